@@ -10,10 +10,12 @@ from heartsay.errors import ConfigError
 
 TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 VOICE_ENCODER = "openai/whisper-base"
+READER = "distilbert/distilbert-base-cased-distilled-squad"
 VOICES = "rhasspy/piper-voices"
 
 _MEGABYTES = {
     TEXT_ENCODER: 91,
+    READER: 262,
     "openai/whisper-tiny": 155,
     "openai/whisper-base": 295,
     "openai/whisper-small": 970,
@@ -31,6 +33,7 @@ class Kind(StrEnum):
     ASR = "asr"
     LLM = "llm"
     VOICE = "voice"
+    READER = "reader"
 
 
 @dataclass(frozen=True)
@@ -83,5 +86,5 @@ def needed_assets(settings: Settings, llm_device: str = "cpu") -> list[Asset]:
         asset_for(Kind.VOICE, settings.tts.sample_voice),
     ]
     if not settings.llm.base_url:
-        assets.append(asset_for(Kind.LLM, settings.llm.model, llm_device))
+        assets += [asset_for(Kind.READER, READER), asset_for(Kind.LLM, settings.llm.model, llm_device)]
     return list(dict.fromkeys(assets))
