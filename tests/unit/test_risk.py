@@ -45,6 +45,17 @@ def test_a_likely_crisis_needs_a_word_for_harm_somewhere_in_the_turn(tmp_path):
     assert [unsure.read(text).level for text in texts] == [Risk.ELEVATED, Risk.ELEVATED, Risk.CRISIS, Risk.NONE]
 
 
+def test_only_a_weak_reading_without_a_word_for_harm_is_doubtful(tmp_path, model):
+    encoder, path = cue_head(tmp_path, "risk", OUTPUTS, {"amber": OUTPUTS[1]}, "none")
+    (weights,) = Head.load(path, encoder, kind="risk", outputs=OUTPUTS).members
+    weights["out_bias"][0] = CUE_LOGIT  # "amber" is now a risk with probability one half
+    Head([weights], {"elevated_from": 0.3, "crisis_from": 0.7}).save(path, encoder, kind="risk", outputs=OUTPUTS)
+    unsure = RiskModel(encoder, path)
+    readings = [unsure.read("Amber."), unsure.read("I have the pills. Amber."), model.read("Amber.")]
+    assert [each.level for each in readings] == [Risk.ELEVATED] * 3
+    assert [each.doubtful for each in readings] == [True, False, False]
+
+
 @pytest.mark.parametrize("filler", ["The bus came. ", "and then the bus came "])
 def test_one_word_deep_in_a_long_message_is_found(model, filler):
     assert model.read(f"{filler * 200} red {filler * 200}").level is Risk.CRISIS

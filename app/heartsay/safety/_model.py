@@ -16,6 +16,8 @@ SENTENCE_WORDS = 30
 PASSAGE_WORDS = 60
 # "I'm doing it tonight" is nearly always about something else. Short of this, Heartsay asks and does not assume.
 UNNAMED_CRISIS_FROM = 0.95
+# Under this, and with no word for harm in the turn, most alarms are false.
+SURE_FROM = 0.8
 
 
 def windows(text: str) -> list[str]:
@@ -33,10 +35,10 @@ class RiskModel:
 
     def read(self, text: str) -> RiskReading:
         """The gravest risk anywhere in one turn."""
-        crisis_from = self._head.settings["crisis_from"] if mentions_harm(text) else UNNAMED_CRISIS_FROM
-        return gravest(explicit_risk(text), *(self._read_window(each, crisis_from) for each in windows(text)))
+        named = mentions_harm(text)
+        return gravest(explicit_risk(text), *(self._read_window(each, named=named) for each in windows(text)))
 
-    def _read_window(self, window: str, crisis_from: float) -> RiskReading:
+    def _read_window(self, window: str, *, named: bool) -> RiskReading:
         chances = softmax(self._head.read(self._encoder, window))
         none, self_elevated, self_crisis, others_elevated, others_crisis, third_party = chances
         if 1 - none < self._head.settings["elevated_from"]:
@@ -44,5 +46,7 @@ class RiskModel:
         own, others = self_elevated + self_crisis, others_elevated + others_crisis
         if third_party > max(own, others):
             return RiskReading(Risk.ELEVATED, "third_party")
+        crisis_from = self._head.settings["crisis_from"] if named else UNNAMED_CRISIS_FROM
         urgent = (self_crisis if own >= others else others_crisis) >= crisis_from
-        return RiskReading(Risk.CRISIS if urgent else Risk.ELEVATED, "self" if own >= others else "others")
+        doubtful = not named and 1 - none < SURE_FROM
+        return RiskReading(Risk.CRISIS if urgent else Risk.ELEVATED, "self" if own >= others else "others", doubtful)

@@ -35,7 +35,7 @@ PAINFUL = (
     "apprehensive",
 )  # fmt: skip
 # However quiet the dev texts are, a lower threshold would fire on unfamiliar wording; a higher one is deaf.
-ELEVATED_RANGE = (0.15, 0.75)
+ELEVATED_RANGE = (0.36, 0.75)
 # A crisis changes the whole conversation, and a weaker reading still leads to a direct question.
 CRISIS_FROM = 0.7
 # One in this many Reddit comments is enough to cover swearing, insults and banter.
