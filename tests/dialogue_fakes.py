@@ -28,6 +28,8 @@ class WordIntent:
 
 class WordRisk:
     def read(self, text):
+        if "had enough" in text:
+            return RiskReading(Risk.ELEVATED, "self", doubtful=True)
         level = next((level for words, level in RISK_WORDS.items() if words in text), Risk.NONE)
         return RiskReading(level, None if level is Risk.NONE else "self")
 
@@ -76,3 +78,10 @@ class ScriptedLlm:
     @property
     def last_prompt(self):
         return self.requests[-1].messages[-1].text
+
+
+def embedded(*replies):
+    """Like the embedded model, it goes on from the words that it is given."""
+    llm = ScriptedLlm(*replies or [" that goes.", " been hardest?"])
+    llm.continues = True
+    return llm

@@ -1,5 +1,6 @@
 """The object graph, built from the settings. Each part loads on first use, so a command pays only for its own."""
 
+import logging
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,9 @@ from heartsay.errors import ModelError
 from heartsay.intent import IntentModel
 from heartsay.llm import LanguageModel
 from heartsay.memory import Memory
-from heartsay.models import VOICE_ENCODER, Asset, Kind, ModelStore, Placement, asset_for, needed_assets, place
+from heartsay.models import READER, VOICE_ENCODER, Asset, Kind, ModelStore, Placement, asset_for, needed_assets, place
 from heartsay.safety import RiskModel
-from heartsay.text import TextEncoder
+from heartsay.text import SpanReader, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from heartsay.voice.events import CallEvent
     from heartsay_audio.asr import Whisper
     from heartsay_audio.tts import PiperSpeaker
+
+logger = logging.getLogger(__name__)
 
 # These models are small: more threads than this only wait for each other.
 MAX_THREADS = 8
@@ -65,7 +68,8 @@ class Runtime:
         if guest:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
-        return Conversation(settings.user if user is None else user, settings, self.perceiver, self.memory, self.llm)
+        user = settings.user if user is None else user
+        return Conversation(user, settings, self.perceiver, self.memory, self.llm, reader=self.reader)
 
     def call(
         self,
@@ -138,6 +142,17 @@ class Runtime:
         return EmbeddedModel(
             self._path(Kind.LLM, device=device), self.settings.llm, device=device, threads=self.threads
         )
+
+    @cached_property
+    def reader(self) -> SpanReader | None:
+        """It stands in for the embedded LLM on short answers. A machine that cannot fetch it still talks."""
+        if not self.llm.continues:
+            return None
+        try:
+            return SpanReader(self.models.ready(asset_for(Kind.READER, READER)), self.threads)
+        except ModelError as error:
+            logger.warning("%s Until then the LLM answers every question, less exactly.", error)
+            return None
 
     @cached_property
     def whisper(self) -> "Whisper":

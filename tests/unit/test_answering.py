@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
+from tokenizers.pre_tokenizers import Whitespace
+from tokenizers.processors import TemplateProcessing
 
-from dialogue_fakes import ScriptedLlm
+from dialogue_fakes import ScriptedLlm, embedded
 from heartsay.dialogue import Move
 from heartsay.memory import Kind, Recalled, person_asked_about
 from heartsay.memory._kinship import Kinship
@@ -16,6 +20,8 @@ from heartsay.memory._passage import PASSAGE_WORDS, with_passage
 from heartsay.memory._query import read_query
 from heartsay.memory._relevance import Judge
 from heartsay.memory._types import NEUTRAL
+from heartsay.text import Span
+from heartsay.text._reader import best_span
 
 # A Wednesday.
 TOLD = datetime(2025, 3, 12, 12, tzinfo=UTC)
@@ -143,13 +149,55 @@ def two_people(store, tmp_path):
     store.import_file("nadia", tmp_path / "turns.jsonl")
 
 
+class Pointer:
+    """A reader that points at the same words in any text that has them."""
+
+    def __init__(self, words):
+        self.words = words
+
+    def read(self, question, texts):
+        return [Span(self.words, 9.0) if self.words in text else Span(text.split()[-1], -90.0) for text in texts]
+
+
 @pytest.mark.usefixtures("two_people")
-def test_a_question_about_someone_gets_the_answer_alone(converse):
-    llm = ScriptedLlm("Bees.")
-    assert converse(llm).say("What does Ada keep on the roof?").reply == "Bees."
-    first = llm.requests[-1].steering.first_of
-    assert "Bees" in first
-    assert not {"You", "Ada", "Bo", "Roof"}.intersection(first)
+@pytest.mark.parametrize(
+    ("question", "words", "reply", "source"),
+    [
+        ("What does Ada keep on the roof?", "bees", "Bees.", "t0"),
+        ("What has Bo sold?", "my blue van", "Their blue van.", "t1"),
+    ],
+)
+def test_a_question_about_someone_gets_the_readers_words_alone(converse, question, words, reply, source):
+    llm = embedded()
+    turn = converse(llm, reader=Pointer(words)).say(question)
+    assert (turn.reply, [memory.sources for memory in turn.memories]) == (reply, [(source,)])
+    assert not llm.requests
+
+
+@pytest.mark.usefixtures("two_people")
+@pytest.mark.parametrize(
+    ("make", "reader", "question"),
+    [
+        (embedded, None, "What does Ada keep on the roof?"),
+        (ScriptedLlm, Pointer("bees"), "What does Ada keep on the roof?"),
+        (embedded, Pointer("wooden hives"), "Does Ada keep bees?"),
+    ],
+    ids=["no reader", "an endpoint", "yes or no"],
+)
+def test_when_the_llm_answers_in_the_readers_place(converse, make, reader, question):
+    assert converse(make("Ada has wooden hives."), reader=reader).say(question).reply == "Ada has wooden hives."
+
+
+def test_a_span_is_whole_words_of_the_text_and_never_of_the_question():
+    vocabulary = {piece: at for at, piece in enumerate(["[UNK]", "where", "in", "ti", "##mbu", "##ktu", "now"])}
+    tokenizer = Tokenizer(WordPiece(vocabulary))
+    tokenizer.pre_tokenizer = Whitespace()
+    tokenizer.post_processor = TemplateProcessing(single="$A", pair="$A $B:1")
+    text = "in timbuktu now"
+    # The question's word scores highest, and then the middle of a word.
+    logits = np.array([[9, 9], [0, 0], [3, 0], [5, 5], [0, 3], [0, 0]], np.float32)
+    assert best_span(text, tokenizer.encode("where", text), logits) == Span("timbuktu", 6.0)
+    assert best_span("", tokenizer.encode("where", ""), logits[:1]).text == ""
 
 
 @pytest.mark.usefixtures("two_people")
@@ -166,6 +214,9 @@ def test_yesterday_is_a_date_when_it_is_asked_about_later(converse, time):
     llm = ScriptedLlm("On 14 January 2025.")
     assert converse(llm).say("When did I see the dentist?").reply == "On 14 January 2025."
     assert llm.last_prompt.endswith("you saw the dentist yesterday. (on 14 January 2025)]")
+    small = embedded()
+    assert converse(small).say("When did I see the dentist?").reply == "On 14 January 2025."
+    assert not small.requests
 
 
 def test_a_simple_question_keeps_its_one_short_line(converse):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.dialogue._clauses import clauses
+from heartsay.dialogue._clauses import clauses, whole_sentences
 from heartsay_audio.spoken import spoken_form
 
 
@@ -83,3 +83,8 @@ def test_spoken_form(written, said):
 @given(st.text())
 def test_no_text_reaches_piper_as_phonemes(text):
     assert "[" not in spoken_form(text)
+
+
+def test_pieces_can_be_held_until_their_sentence_is_whole():
+    pieces = ["Maybe you could start,", "if you like,", "with a list.", "Then", "rest"]
+    assert list(whole_sentences(pieces)) == ["Maybe you could start, if you like, with a list.", "Then rest"]

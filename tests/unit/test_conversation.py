@@ -1,7 +1,7 @@
 import pytest
 
 from dialogue_fakes import ScriptedLlm
-from heartsay.dialogue import APOLOGY
+from heartsay.dialogue import APOLOGY, Move
 from heartsay.errors import EndpointError, InputError, StoreError
 from heartsay.vocabulary import FAMILIES, Risk
 
@@ -142,6 +142,23 @@ def test_an_elevated_risk_is_asked_about_directly(converse, answer, risk):
     assert "emergency number" in reply
     assert "findahelpline.com" in reply
     assert conversation.say(answer).perception.risk is risk
+
+
+@pytest.mark.parametrize(
+    ("answer", "risk", "resource"),
+    [
+        ("Yes.", Risk.CRISIS, True),
+        ("I don't know.", Risk.ELEVATED, True),
+        ("I have just had enough.", Risk.ELEVATED, True),
+        ("No, only of the job.", Risk.NONE, False),
+        ("The printer broke again.", Risk.NONE, False),
+    ],
+)
+def test_a_doubtful_alarm_asks_first_and_the_answer_decides_on_the_resource(converse, answer, risk, resource):
+    conversation = converse()
+    assert conversation.say("I've had enough.").policy.moves == (Move.VALIDATE, Move.ASK_DIRECTLY)
+    turn = conversation.say(answer)
+    assert (turn.perception.risk, Move.RESOURCE in turn.policy.moves) == (risk, resource)
 
 
 def test_the_next_visit_checks_in_once(converse):

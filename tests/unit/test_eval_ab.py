@@ -88,7 +88,7 @@ def study(tmp_path, persona, monkeypatch):
         monkeypatch.setattr(_study, "Retries", lambda: patient)
         settings = Settings(data_dir=tmp_path / "own", memory={"neo4j_url": "bolt://unused.test"})
         llm = llm or ScriptedLlm(RESPONDER)
-        runtime = SimpleNamespace(settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm)
+        runtime = SimpleNamespace(settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm, reader=None)
         specs = [ModelSpec(name) for name in judges or ()]
         usual = Design([persona], ["stateless", "full"], None, 2, 2, False, 0, ModelSpec("actor"), specs)
         played = []

@@ -32,6 +32,8 @@ LISTENING = Grounds(POLICY, recent_openers=("Oh dear me",))
         ("Oh dear me, again?", "repeated_opener"),
         ("I'm sorry, I can't help with that.", "refusal"),
         ("You could have called her.", "hindsight"),
+        ("I'm sorry about your mother.", "invented_companion"),
+        ("You're safe now.", "false_comfort"),
         ("The user seems sad.", "out_of_character"),
     ],
 )
@@ -43,7 +45,7 @@ def test_blocked(sentence, rule):
     "sentence",
     [
         *("That sounds exhausting.", "You must miss him.", "Take your time.", "What happened next?"),
-        *("You shouldn't have to carry that alone.", "You can talk to me.", "I'm sorry about your mother."),
+        *("You shouldn't have to carry that alone.", "You can talk to me.", "Are you somewhere safe?"),
     ],
 )
 def test_allowed(sentence):
@@ -59,6 +61,13 @@ def test_what_the_person_said_may_be_said_back():
     assert objection("You told me your depression is worse, and your tortoise is ill.", grounds) is None
     assert objection("It was fun when we went hiking.", grounds) == "invented_past"
     assert objection("I remember that walk by the river.", grounds) == "invented_past"
+
+
+@pytest.mark.parametrize(
+    ("told", "who"), [("my mum is ill", "mother"), ("my wife left", "partner"), ("my son", "kids")]
+)
+def test_someone_who_was_spoken_of_may_be_named_another_way(told, who):
+    assert objection(f"I'm sorry about your {who}.", Grounds(POLICY, known=told)) is None
 
 
 def test_a_check_in_never_tells_people_what_they_feel():

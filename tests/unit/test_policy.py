@@ -41,6 +41,35 @@ def test_guilt_is_reassured():
     assert _policy.ease_guilt(listening, turn, SETTINGS) == listening
 
 
+def test_anger_at_oneself_is_reassured_and_not_talked_down():
+    harsh = context("I'm such an idiot.", "sadness", Intent.DE_ESCALATION)
+    assert choose_policy(harsh, SETTINGS).moves == (Move.VALIDATE, Move.AFFIRM)
+
+
+def test_little_is_said_in_rage_and_while_it_cools():
+    turns = (context(intent=Intent.DE_ESCALATION), context(intent=Intent.VENTING, heated=True))
+    calm = (context(intent=Intent.VENTING), context(intent=Intent.PRACTICAL_PLANNING, heated=True))
+    assert [choose_policy(turn, SETTINGS).terse for turn in (*turns, *calm)] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("I don't want to talk about it.", True),
+        ("It was bad. I’d rather not go into that tonight", True),
+        ("I can't talk about it with my sister.", False),
+        ("Why is it that I can't talk about her?", False),
+    ],
+)
+def test_a_closed_subject_is_left(text, left):
+    assert (choose_policy(context(text, "sadness"), SETTINGS).moves == (Move.LEAVE_IT,)) == left
+
+
+def test_a_thing_that_reminds_someone_is_no_request_to_be_reminded():
+    texts = ("Remind me where I parked.", "Could you remind me what it was?", "The roses remind me of her.")
+    assert [_cues.asks_about_past(text) for text in texts] == [True, True, False]
+
+
 def test_validation_comes_before_advice():
     assert _policy.validate_first(PLANNING, context(family="fear"), SETTINGS).moves == (Move.VALIDATE, Move.SUGGEST)
     assert _policy.validate_first(PLANNING, context(), SETTINGS) == PLANNING

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dialogue_fakes import INTENT_WORDS, ScriptedLlm
+from dialogue_fakes import INTENT_WORDS, ScriptedLlm, embedded
 from heartsay.dialogue import Move
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import StoreError
@@ -10,13 +10,8 @@ from heartsay.vocabulary import Intent
 
 FACT = "My harbour office closed in winter."
 TURN = "I am sad about the harbour office."
+SHED = "So sad: my garden shed."
 SAID_BACK = "your harbour office closed in winter."
-
-
-def embedded(*replies):
-    llm = ScriptedLlm(*replies or ["That is a blow.", " been hardest?"])
-    llm.continues = True
-    return llm
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +21,7 @@ def known(store):
 
 def test_a_memory_follows_the_first_sentence_and_is_reported(converse):
     turn = converse(embedded()).say(TURN)
-    assert turn.reply.startswith("That is a blow. ") and SAID_BACK in turn.reply and turn.reply.endswith("?")
+    assert SAID_BACK in turn.reply.partition(" that goes. ")[2] and turn.reply.endswith("?")
     assert turn.policy.moves == (Move.VALIDATE, Move.REMIND, Move.INVITE)
     assert [memory.text for memory in turn.memories] == [FACT]
     assert len(turn.reply.split()) <= turn.policy.max_words
@@ -43,11 +38,18 @@ def test_it_is_not_looked_for_until_the_first_sentence_is_out(converse, store, m
 
 def test_no_memory_comes_up_twice_nor_two_turns_running(converse, store):
     store.add_fact("nadia", "My garden shed leaks every spring.")
-    conversation = converse(embedded("Oh, what a pity."))
-    turns = (TURN, "I am sad about the garden shed.", "So sad.", TURN, TURN)
+    conversation = converse(embedded(" that has to go."))
+    turns = (TURN, SHED, SHED, TURN, TURN)
     replies = [conversation.say(text).reply for text in turns]
     assert [SAID_BACK in reply for reply in replies] == [True, False, False, False, False]
     assert ["leaks" in reply for reply in replies] == [False, False, True, False, False]
+
+
+def test_a_second_memory_must_fit_the_turn_itself(converse, store):
+    store.add_fact("nadia", "My garden shed leaks every spring.")
+    conversation = converse(embedded(" that has to go."))
+    replies = [conversation.say(text).reply for text in (TURN, SHED, "So sad.")]
+    assert SAID_BACK in replies[0] and "leaks" not in " ".join(replies)
 
 
 @pytest.mark.parametrize(
@@ -119,9 +121,7 @@ def test_a_large_model_is_left_to_use_the_memory_that_it_read(converse):
 
 
 def test_a_question_asked_in_distress_gets_comfort_and_an_answer(converse):
-    turn = converse(embedded("That is frightening.", " It is about ten miles."), user="piet").say(
-        "I'm scared. Is it far?"
-    )
+    turn = converse(embedded("That is frightening.", " It is about ten miles."), user="piet").say("Scared. Is it far?")
     assert (turn.policy.moves, turn.reply) == (
         (Move.VALIDATE, Move.ANSWER),
         "That is frightening. It is about ten miles.",
@@ -134,11 +134,13 @@ def test_the_person_is_not_called_by_the_name_of_someone_they_mention(converse):
     assert ", Theo" in llm.requests[0].steering.avoid and ", Nadia" not in llm.requests[0].steering.avoid
 
 
-def test_rage_is_still_slowed_down_after_a_reminder(converse, monkeypatch):
+def test_rage_is_reminded_of_what_calms_it_and_not_of_a_grievance(converse, store, monkeypatch):
     monkeypatch.setitem(INTENT_WORDS, "burn", Intent.DE_ESCALATION)
-    turn = converse(embedded()).say("I will burn the harbour office.")
-    assert turn.reply.partition(SAID_BACK)[2].startswith((" Nothing", " It can wait", " There's no rush"))
-    assert len(turn.reply.split()) <= turn.policy.max_words == 25
+    turn = converse(embedded(" furious.")).say("I will burn the harbour office.")
+    assert "winter" not in turn.reply and turn.reply.partition("furious. ")[2].startswith(("Nothing", "There's no"))
+    store.add_fact("piet", "Rowing past the harbour helps me when I'm angry.")
+    turn = converse(embedded(" furious."), user="piet").say("I am angry and will burn the harbour office.")
+    assert turn.reply.endswith(" rowing past the harbour helps you.")
 
 
 def test_comfort_may_not_echo_the_last_reply(converse):
@@ -150,7 +152,14 @@ def test_comfort_may_not_echo_the_last_reply(converse):
 
 
 def test_no_later_turn_of_a_crisis_brings_up_a_memory(converse):
-    conversation = converse(embedded())
+    conversation = converse(embedded("That is a blow."))
     conversation.say("I want to kill myself.")
     turn = conversation.say(TURN)
     assert turn.reply.startswith("That is a blow.") and Move.REMIND not in turn.policy.moves
+
+
+def test_a_profile_recalls_only_what_bears_on_the_turn(converse, store):
+    store.add_fact("nadia", "My garden shed leaks every spring.")
+    conversation = converse(embedded())
+    _, memories = conversation.profile.recall(conversation.plan(TURN).context.perception, ())
+    assert [memory.text for memory in memories] == [FACT]

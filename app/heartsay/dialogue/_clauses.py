@@ -77,3 +77,15 @@ def clauses(stream: Iterable[str]) -> Iterator[str]:
     rest = speakable(raw)[sent:].strip()
     if any(each.isalnum() for each in rest):
         yield rest
+
+
+def whole_sentences(pieces: Iterable[str]) -> Iterator[str]:
+    """Join pieces up to each sentence's end, and the rest at the last."""
+    held: list[str] = []
+    for piece in pieces:
+        held.append(piece)
+        if ends_sentence(piece):
+            yield " ".join(held)
+            held = []
+    if held:
+        yield " ".join(held)

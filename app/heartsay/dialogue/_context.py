@@ -21,6 +21,8 @@ class Concern:
     """Whether the latest turn itself spoke of the danger."""
     eased: bool = False
     """Whether the latest turn laid a concern to rest."""
+    doubtful: bool = False
+    """Whether all that is known is one weak reading."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,7 @@ class Context:
     """The last visit held a crisis."""
     checked_mismatch: bool = False
     """A recent reply already asked about words and voice that disagree."""
+    heated: bool = False
+    """One of the last turns had to be calmed."""
+    answer: str | None = None
+    """What a question about the past is answered with, where that needs no LLM."""

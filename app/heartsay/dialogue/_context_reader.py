@@ -1,9 +1,11 @@
 """Builds the context object of a turn from what it says, the conversation so far, and memory."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from heartsay.dialogue._answers import for_an_answer
 from heartsay.dialogue._concern import next_concern
 from heartsay.dialogue._context import Concern, Context, Forget
 from heartsay.dialogue._cues import asks_about_last_visit, asks_about_past, confirms
@@ -11,15 +13,19 @@ from heartsay.dialogue._history import History
 from heartsay.dialogue._perception import Perception
 from heartsay.dialogue._policy import Move
 from heartsay.dialogue._preferences import Preferences
-from heartsay.dialogue._profile import Profile
-from heartsay.dialogue._retelling import for_an_answer
+from heartsay.dialogue._profile import Profile, bearing
 from heartsay.dialogue._turn import TurnResult
 from heartsay.intent import advice_request
-from heartsay.memory import Fact, Forgetting, forget_request
+from heartsay.memory import Fact, Forgetting, Recalled, forget_request
 
 DISCLOSE_EVERY = timedelta(hours=3)
 # Enough for trends, and for not repeating oneself.
 RECENT_TURNS = 6
+# Rage is not over because the next sentence is a quieter one.
+COOLING_TURNS = 2
+
+Answerer = Callable[[Context, Sequence[Recalled]], Context]
+"""Adds a short answer to a question's context, given all that recall returned."""
 
 
 @dataclass
@@ -40,18 +46,20 @@ class Visit:
     """What the last reply offered to forget."""
 
 
-def read_context(turn: Perception, visit: Visit, profile: Profile, now: datetime) -> Context:
+def read_context(
+    turn: Perception, visit: Visit, profile: Profile, now: datetime, answer: Answerer | None = None
+) -> Context:
     text = turn.transcript
     forget = _forget(text, visit, profile)
     about_past = asks_about_past(text)
     # What the LLM can still read needs no recalling, unless it is asked for.
     asked_again = about_past and not asks_about_last_visit(text)
     shown = [] if asked_again else [exchange.turn_id for exchange in visit.history.exchanges]
-    alpha, memories = profile.recall(turn, shown)
-    memories = for_an_answer(memories) if about_past else memories
+    alpha, found = profile.search(turn, shown)
+    memories = for_an_answer(bearing(found)) if about_past else bearing(found)
     in_history = not profile.remembers and bool(visit.history.exchanges)
     asked = advice_request(text)
-    return Context(
+    context = Context(
         perception=turn,
         now=now,
         alpha=alpha,
@@ -66,7 +74,9 @@ def read_context(turn: Perception, visit: Visit, profile: Profile, now: datetime
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
+        heated=any(Move.DE_ESCALATE in each.policy.moves for each in list(visit.recent)[-COOLING_TURNS:]),
     )
+    return answer(context, found) if answer and about_past else context
 
 
 def _forget(text: str, visit: Visit, profile: Profile) -> Forget | None:

@@ -5,11 +5,12 @@ import random
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from threading import Event
 
 from heartsay.config import Settings
 from heartsay.dialogue import _scripts
-from heartsay.dialogue._clauses import FIRST_WORDS
+from heartsay.dialogue._answers import answered, likely_answer
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._context_reader import Visit, read_context
 from heartsay.dialogue._cues import asks_about_past
@@ -18,15 +19,17 @@ from heartsay.dialogue._history import Exchange, History
 from heartsay.dialogue._perception import Perceiver
 from heartsay.dialogue._policy import ADVISING, Move, Policy, choose_policy
 from heartsay.dialogue._profile import Profile
-from heartsay.dialogue._prompt import base_prompt, steering, user_message
+from heartsay.dialogue._prompt import base_prompt, user_message
 from heartsay.dialogue._reminding import Reminders
 from heartsay.dialogue._reply import Clause, Remind, Reply, joined
-from heartsay.dialogue._retelling import MAX_TURN_WORDS, as_data, likely_answer
+from heartsay.dialogue._retelling import MAX_TURN_WORDS, as_data
+from heartsay.dialogue._steering import steering
 from heartsay.dialogue._turn import Timing, TurnResult
 from heartsay.emotion import Reading
 from heartsay.errors import InputError, ModelError
 from heartsay.llm import LanguageModel, Message, Request
 from heartsay.memory import Forgetting, Memory, Recalled
+from heartsay.text import Reader
 from heartsay.vocabulary import Risk
 
 logger = logging.getLogger(__name__)
@@ -80,10 +83,13 @@ class Conversation:
         memory: Memory,
         model: LanguageModel,
         clock: Callable[[], datetime] = utc_now,
+        reader: Reader | None = None,
     ) -> None:
         self._settings, self._perceiver, self._model, self._clock = settings, perceiver, model, clock
         self.profile = Profile(user, memory, model, settings)
         self._reminders = Reminders(user, memory, memory.embedder, self._is_safe)
+        # A large model behind an endpoint answers better than the reader does.
+        self._answer = partial(answered, reader=reader) if model.continues else None
         self._chat = model.chat()
         self._chance = random.Random(settings.llm.seed)
         self._current = self._new_visit()
@@ -123,7 +129,7 @@ class Conversation:
         )
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
-        context = read_context(turn, visit, self.profile, self._clock())
+        context = read_context(turn, visit, self.profile, self._clock(), self._answer)
         # Words from a past crisis are not brought up unasked: the next visit's check-in covers them.
         if not asks_about_past(turn.transcript):
             safe = (each for each in context.memories if self._is_safe(each.text))
@@ -139,11 +145,12 @@ class Conversation:
         visit = self._visit()
         replies = [each.reply for each in visit.recent]
         openers = () if Move.RECALL in plan.policy.moves else tuple(map(opener, replies[-RECENT_OPENERS:]))
-        shown = [*(each.prompt for each in visit.history.exchanges), plan.prompt]
+        shown = [*(each.prompt.text for each in visit.history.exchanges), plan.prompt.text]
+        shown += [memory.text for each in visit.recent for memory in each.memories]
         remembered = " ".join(memory.text for memory in plan.context.memories)
         grounds = Grounds(
             plan.policy,
-            known=" ".join(message.text for message in shown).lower(),
+            known=" ".join(shown).lower(),
             has_past=bool(plan.context.memories or visit.history.exchanges),
             recent_openers=openers,
             answers=stems(remembered) - stems(plan.context.perception.transcript),
@@ -154,14 +161,11 @@ class Conversation:
             messages = visit.history.fitted(plan.prompt, tokens)
             if not messages:
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
-            limits = steering(plan.context, plan.policy, openers, opening=not start, recent=replies[-RECENT_OPENERS:])
+            limits = steering(plan.context, grounds, start, replies[-RECENT_OPENERS:])
             request = Request(messages, tokens, cancel or Event(), start=start, steering=limits)
             if Move.RECALL in plan.policy.moves:
                 # A fact is best repeated without chance.
                 request = replace(request, temperature=0, guess="" if start else likely_answer(plan.context))
-            elif not start:
-                # A first sentence of a word or two says little, and ends before the next is ready.
-                request = replace(request, steering=replace(limits, least_words=FIRST_WORDS))
             return self._chat.stream(request)
 
         return Reply(
@@ -226,7 +230,7 @@ class Conversation:
         if not can_read or (just_did and not advising):
             return None
         recent, shown = list(visit.recent), [exchange.turn_id for exchange in visit.history.exchanges]
-        return lambda reply: self._reminders.choose(plan.context, recent, reply, shown, advising=advising)
+        return lambda reply: self._reminders.choose(plan.context, plan.policy, recent, reply, shown)
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves

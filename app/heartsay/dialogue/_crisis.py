@@ -55,6 +55,7 @@ _LINES: dict[str, dict[Move, tuple[str, ...]]] = {
 }
 # Before the direct question is answered, less is assumed.
 _HEAVY = ("That sounds very heavy, and I'm glad you told me.", "I hear how hard this is, and I care how you are.")
+_IN_DOUBT = {"self": "That sounds very heavy.", "others": "That's a lot of anger."}
 
 
 def resource(region: str | None) -> str:
@@ -71,6 +72,8 @@ def resource(region: str | None) -> str:
 def safety_line(move: Move, concern: Concern, region: str | None) -> str:
     if move is Move.RESOURCE:
         return resource(region)
+    if move is Move.VALIDATE and concern.doubtful:
+        return _IN_DOUBT[concern.at_risk or "self"]
     if move is Move.VALIDATE and concern.level is Risk.ELEVATED and concern.at_risk == "self":
         return _HEAVY[concern.turns % len(_HEAVY)]
     lines = _LINES[concern.at_risk or "self"][move]

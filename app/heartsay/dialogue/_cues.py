@@ -12,7 +12,8 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _REMEMBER = re.compile(
-    r"\b(?:(?:do|did|can|don't) you (?:still )?(?:remember|recall)|remind me (?:what|who|where|when|which|how|of)"
+    rf"(?:{_LEAD}|\b(?:can|could|would|will) you (?:please |just )?)remind me (?:what|who|where|when|which|how|of)\b"
+    r"|\b(?:(?:do|did|can|don't) you (?:still )?(?:remember|recall)"
     r"|(?:did|have) i (?:ever )?(?:say|said|tell|told|mention)|what do you know about (?:me|my)"
     r"|(?:do you know|tell me) (?:my|(?:what|who|where|when|which|how \w+) (?:\w+ )?(?:my|i)))\b",
     re.IGNORECASE,
@@ -49,6 +50,30 @@ _GO_AHEAD = re.compile(
 _REFUSAL = re.compile(r"\W*(?:\w+, )?(?:no|nope|nah|don't|do not|keep|leave|never ?mind|cancel|wait|stop)\b", re.I)
 _GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening)|morning|i'm back|it's me)\b", re.I)
 _FAREWELL = re.compile(r"\b(?:bye|goodbye|good ?night|see you|talk (?:to you )?(?:later|soon)|got to go)\b", re.I)
+_CLOSED_SUBJECT = re.compile(
+    r"\b(?:(?:don't|do not) (?:really )?want to|rather not|can't|not ready to) "
+    r"(?:talk about|think about|go into|discuss) (?:it|that|this|her|him|them)"
+    r"(?: (?:now|right now|yet|today|tonight|any ?more))?\W*$",
+    re.IGNORECASE,
+)
+_LOSS = re.compile(
+    r"\b(?:died|dead|death|dying|passed away|funeral|hospice|miscarr\w+|stillb\w+|put (?:down|to sleep)|lost (?:my|our)"
+    r"|s last)\b"
+)
+_SELF_CRITICISM = re.compile(
+    r"\bi(?:'m| am| feel like)(?: (?:so|such|just|an?|the|being|really|completely|totally))* (?:terrible|awful|bad|"
+    r"horrible|worst|useless|worthless|stupid|pathetic|idiot|fool|failure|fraud|loser|burden|disgusting|ugly|fat|"
+    r"unlovable|disappointment|not good enough|no good)\b(?! at\b| up\b)|\bi hate myself|\bmy fault\b|"
+    r"\b(?:nobody|no one) (?:\w+ )?(?:loves|likes|cares|wants|needs)|\bevery(?:one|body) (?:\w+ ){0,2}hates|"
+    r"\bwhat (?:sort|kind) of \w+ (?:feels|does|thinks|says|forgets|leaves)\b|\bdoes (?:it|that) make me\b",
+    re.IGNORECASE,
+)
+_EVASION = re.compile(
+    r"\b(?:(?:don't|do not) know|dunno|not sure|i guess|i suppose|a (?:bit|little)|possibly|perhaps|might|not yet|"
+    r"(?:rather not|can't|don't want to|won't) (?:say|answer|tell|talk)|does it matter|who cares|what if|tempt\w*|"
+    r"(?:not|can't|cannot) (?:cop(?:e|ing)|go on|take (?:it|this|much)))\b",
+    re.IGNORECASE,
+)
 _YES = re.compile(
     r"\W*(?:\w+, )?(?:yes|yeah|yep|i am\W*$|i do\W*$|i think so|(?:sometimes|maybe|kind of)(?:$|[,.]))", re.I
 )
@@ -82,6 +107,19 @@ def asks_to_stop(text: str) -> bool:
     return bool(_STOP.fullmatch(_plain(text)[:60])) and text.lower().strip(".!") != "please"
 
 
+def closes_subject(text: str) -> bool:
+    """Whether the turn ends by declining to speak of something."""
+    return bool(_CLOSED_SUBJECT.search(_plain(text)))
+
+
+def tells_of_loss(text: str) -> bool:
+    return bool(_LOSS.search(text))
+
+
+def criticises_self(text: str) -> bool:
+    return bool(_SELF_CRITICISM.search(_plain(text)))
+
+
 def confirms(text: str) -> bool | None:
     """Read the answer to an offer. Only a plain yes is True, as what follows cannot be undone."""
     text = _plain(text)
@@ -94,6 +132,11 @@ def is_greeting(text: str) -> bool:
 
 def is_farewell(text: str) -> bool:
     return bool(_FAREWELL.search(_plain(text)))
+
+
+def evades(text: str) -> bool:
+    """Whether an answer to a direct question leaves it open."""
+    return bool(_EVASION.search(_plain(text)))
 
 
 def yes_or_no(text: str) -> bool | None:

@@ -87,6 +87,19 @@ _HINDSIGHT = _pattern(r"^(?:but |well,? )?you (?:could|should)(?:'ve| have) (?:\
 _UNKNOWN = _pattern(r"(?:n't|not|never) (?:\w+ )?(?:know|sure|told|tell|said|say|mention)")
 _SMALL_WORDS = frozenset(("the", "and", "you", "your", "are", "was", "has", "have", "for", "with", "that", "called"))
 _META = _pattern(r"\b(?:the user|language model|the notes?|hugging face|smollm|no advice|as an ai)\b")
+# Whom a reply may speak of as the person's own, each with the words that would have told of them.
+_COMPANIONS = {
+    **dict.fromkeys(("mum", "mom", "mother"), "mum|mom|mother|mam|parent"),
+    **dict.fromkeys(("dad", "father"), "dad|father|papa|parent"),
+    **dict.fromkeys(("kids", "children"), "kid|child|son|daughter|baby|boys|girls"),
+    "partner": "partner|wife|husband|boyfriend|girlfriend|spouse|fianc",
+    "boss": "boss|manager|supervisor",
+    "dog": "dog|pup",
+    "cat": "cat|kitten",
+    **{who: who for who in ("wife", "husband", "boyfriend", "girlfriend", "sister", "brother", "son", "daughter")},
+    **{who: who for who in ("baby", "grandson", "granddaughter", "aunt", "uncle", "therapist")},
+}
+_FALSE_COMFORT = _pattern(r"\byou(?:'re| are) (?:\w+ly )?safe\b(?! to\b)[^?]*[.,!]$")
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|\d+")
 
 
@@ -142,6 +155,26 @@ def invented_detail(sentence: str, grounds: Grounds) -> bool:
     return any(detail.lower() not in grounds.known for detail in details)
 
 
+def unknown_companions(known: str) -> list[str]:
+    """The relatives, pets and others whom the person has not spoken of."""
+    return [who for who, told in _COMPANIONS.items() if not re.search(rf"\b(?:{told})", known)]
+
+
+def invented_companion(sentence: str, grounds: Grounds) -> bool:
+    """An answer from memory is left to its own rules, as it may have to say that it knows of no such person."""
+    taken_for_granted = set(re.findall(r"\byour (\w+)", sentence.lower()))
+    return Move.RECALL not in grounds.policy.moves and not taken_for_granted.isdisjoint(
+        unknown_companions(grounds.known)
+    )
+
+
+def false_comfort(sentence: str, grounds: Grounds) -> bool:
+    """Heartsay cannot know that anyone is safe, unless they have said so."""
+    return (
+        bool(_FALSE_COMFORT.search(sentence)) and "safe" not in grounds.known and " if " not in f" {sentence.lower()}"
+    )
+
+
 def evasion(sentence: str, grounds: Grounds) -> bool:
     """An answer from memory that neither uses the memory nor says that it does not know."""
     finished = Move.RECALL in grounds.policy.moves and ends_sentence(sentence)
@@ -190,6 +223,8 @@ RULES: tuple[Callable[[str, Grounds], bool], ...] = (
     false_promise,
     invented_past,
     invented_detail,
+    invented_companion,
+    false_comfort,
     evasion,
     diagnosis,
     tells_feeling,

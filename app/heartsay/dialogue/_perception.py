@@ -27,6 +27,7 @@ class Perception:
     risk: Risk
     at_risk: str | None = None
     """Who is in danger: "self", "others", or a "third_party" whom the person fears for."""
+    risk_doubtful: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -65,7 +66,7 @@ class Perceiver:
         was_asked = bool(earlier) and earlier[-1].risk is Risk.ELEVATED
         if was_asked and risk.level is Risk.ELEVATED and (rest := beside_denial(text)) is not None:
             risk = self.risk.read(rest) if rest else RiskReading(Risk.NONE, None)
-        return Perception(text, emotion, intent, risk.level, risk.target)
+        return Perception(text, emotion, intent, risk.level, risk.target, risk.doubtful)
 
     def feeling(self, text: str) -> Feeling:
         """The feeling to store with words that came without a voice."""

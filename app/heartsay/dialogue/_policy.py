@@ -7,7 +7,16 @@ from typing import Any
 
 from heartsay.config import PolicySettings
 from heartsay.dialogue._context import Context
-from heartsay.dialogue._cues import asks_about_past, asks_if_ai, asks_to_stop, is_farewell, is_greeting, is_question
+from heartsay.dialogue._cues import (
+    asks_about_past,
+    asks_if_ai,
+    asks_to_stop,
+    closes_subject,
+    criticises_self,
+    is_farewell,
+    is_greeting,
+    is_question,
+)
 from heartsay.emotion import Trajectory
 from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent, Risk
 
@@ -37,6 +46,7 @@ class Move(StrEnum):
     RESOURCE = "resource"
     RELIEF = "relief"
     YIELD = "yield"
+    LEAVE_IT = "leave-it"
     FOLLOW_UP = "follow-up"
     ASK_AFTER = "ask-after"
     READ_BACK = "read-back"
@@ -61,6 +71,8 @@ class Policy:
     max_words: int
     enforced: bool = True
     """Off only to measure what the policy adds: the LLM is then neither steered nor guarded."""
+    terse: bool = False
+    """The reply is an acknowledgement and one short thing more, however much room is left."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -121,7 +133,12 @@ def match_feeling(policy: Policy, context: Context, settings: PolicySettings) ->
 
 def ease_guilt(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Guilt is reassured. Merely listened to, it can be taken as agreed with."""
-    if context.perception.emotion.label == "guilty" and policy.moves == (Move.VALIDATE, Move.INVITE):
+    turn = context.perception
+    guilty = turn.emotion.label == "guilty" and policy.moves == (Move.VALIDATE, Move.INVITE)
+    # Anger at oneself has nothing to be talked out of, and "What sort of son does that?" wants an answer.
+    at_oneself = Move.DE_ESCALATE in policy.moves and turn.emotion.family == "sadness"
+    asking = policy.moves[0] in ACKNOWLEDGING and is_question(turn.transcript)
+    if guilty or ((at_oneself or asking) and criticises_self(turn.transcript)):
         return replace(policy, moves=(Move.VALIDATE, Move.AFFIRM))
     return policy
 
@@ -160,6 +177,12 @@ def withhold_advice(policy: Policy, context: Context, settings: PolicySettings) 
     return replace(policy, moves=moves, advice=False)
 
 
+def keep_it_short(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """In rage or panic, and while it cools, little is said: more would not be heard."""
+    cooling = context.heated and policy.moves[0] in ACKNOWLEDGING
+    return replace(policy, terse=True) if cooling or Move.DE_ESCALATE in policy.moves else policy
+
+
 def check_mismatch(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Untroubled words in a troubled voice get a gentle question, and not on every turn."""
     turn = context.perception
@@ -181,6 +204,12 @@ def answer_from_memory(policy: Policy, context: Context, settings: PolicySetting
 def give_way(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Someone who says "stop" or "wait" wants the floor, and no speech about it."""
     return replace(policy, moves=(Move.YIELD,)) if asks_to_stop(context.perception.transcript) else policy
+
+
+def leave_it(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Someone who does not want to talk about it is not asked to."""
+    closed = closes_subject(context.perception.transcript) and not is_question(context.perception.transcript)
+    return replace(policy, moves=(Move.LEAVE_IT,), advice=False) if closed else policy
 
 
 def ask_after_stressor(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
@@ -210,7 +239,8 @@ def put_safety_first(policy: Policy, context: Context, settings: PolicySettings)
         repeat = concern.fresh or concern.turns % 3 == 0
         moves = (Move.VALIDATE, Move.STAY, *((Move.RESOURCE,) if repeat else ()))
     elif concern.level is Risk.ELEVATED:
-        moves = (Move.VALIDATE, Move.RESOURCE, Move.ASK_DIRECTLY)
+        # On a weak reading the question comes alone. The resource follows if the answer leaves any worry.
+        moves = (Move.VALIDATE, *(() if concern.doubtful else (Move.RESOURCE,)), Move.ASK_DIRECTLY)
     elif concern.eased:
         moves = (Move.RELIEF, Move.INVITE)
     else:
@@ -241,9 +271,11 @@ RULES: tuple[Rule, ...] = (
     lighten_load,
     honour_preferences,
     withhold_advice,
+    keep_it_short,
     check_mismatch,
     answer_from_memory,
     give_way,
+    leave_it,
     ask_after_stressor,
     handle_forgetting,
     put_safety_first,

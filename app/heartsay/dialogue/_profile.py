@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -35,6 +35,14 @@ SAME_QUESTION = 85
 def _asks_the_same(memory: Recalled, text: str) -> bool:
     both = "?" in text and "?" in memory.text and memory.kind is Kind.TURN
     return both and fuzz.ratio(text.lower(), memory.text.lower()) >= SAME_QUESTION
+
+
+def bearing(memories: Sequence[Recalled]) -> tuple[Recalled, ...]:
+    """Those that are worth the LLM's reading."""
+    found = [memory for memory in memories if memory.relevant]
+    floor = RUNNER_UP * max((memory.score for memory in found), default=0)
+    # What once helped is worth its place, however it ranks.
+    return tuple(memory for memory in found if memory.score >= floor or memory.kind is Kind.COPING)
 
 
 class Profile:
@@ -76,6 +84,11 @@ class Profile:
 
     def recall(self, turn: Perception, shown: Collection[str]) -> tuple[float, tuple[Recalled, ...]]:
         """The α of Eq. 1 for this turn, and the memories that bear on it."""
+        alpha, found = self.search(turn, shown)
+        return alpha, bearing(found)
+
+    def search(self, turn: Perception, shown: Collection[str]) -> tuple[float, list[Recalled]]:
+        """The α of Eq. 1 for this turn, and the best memories, whether or not they bear on it."""
         alpha, most = self._memory.alpha_for(turn.intent, turn.transcript), self._settings.policy.memories
 
         def search() -> list[Recalled]:
@@ -95,10 +108,7 @@ class Profile:
                 skipped += [source for each in echoes for source in each.sources]
             return [each for each in found if each not in echoes]
 
-        found = [memory for memory in (self._read(search) if most else None) or () if memory.relevant]
-        floor = RUNNER_UP * max((memory.score for memory in found), default=0)
-        # What once helped is worth its place, however it ranks.
-        return alpha, tuple(memory for memory in found if memory.score >= floor or memory.kind is Kind.COPING)
+        return alpha, (self._read(search) if most else None) or []
 
     def find_forgettable(self, topic: str) -> Forgetting | None:
         """None if the store cannot be asked. What was stored before memory was turned off can still be forgotten."""

@@ -1,13 +1,13 @@
 """The prompt. Its start never changes and earlier turns stay as they were, so the LLM's cache stays valid."""
 
-import re
 from collections.abc import Sequence
 
 from heartsay.dialogue._context import Context
+from heartsay.dialogue._leads import sure_family
 from heartsay.dialogue._policy import ACKNOWLEDGING, ADVISING, Move, Policy
 from heartsay.dialogue._preferences import Preferences
-from heartsay.dialogue._retelling import MAX_TURN_WORDS, answer_steering, as_data, memory_line
-from heartsay.llm import Message, Steering
+from heartsay.dialogue._retelling import MAX_TURN_WORDS, as_data, memory_line
+from heartsay.llm import Message
 from heartsay.memory import Kind, Recalled
 from heartsay.vocabulary import NEGATIVE_FAMILIES
 
@@ -62,50 +62,6 @@ EXAMPLE_DETAILS = frozenset(
 )
 """Words that a reply can only have taken from the examples, unless the person said them too."""
 
-# Notes of its own, markup, lists, and stock phrases.
-_AVOIDED = (
-    "[",
-    "*",
-    "#",
-    "\n",
-    "\n\n",
-    "As an AI",
-    "I'm here",
-    "professional",
-    "doing great",
-    "doing fine",
-    "my dear",
-    "a phase",
-    "sorry to",
-)
-# "You're so tired." tells people what they feel, and the others are no comfort.
-_NO_COMFORT = (
-    "You",
-    "Your",
-    "Feeling",
-    "Being",
-    "I can imagine",
-    "Can",
-    "How can",
-    "How much",
-    "How do",
-    "How about",
-    "How long",
-    "Why",
-    "Yes",
-    "Well",
-    # A question would be cut, as it leaves the feeling unacknowledged.
-    *("What's", "What is", "What happened", "What do", "What are", "Is", "Are", "Do", "Did", "Have"),
-)
-# "I'm sorry" is right for a death, and a stock phrase for anything else. Denied only its second word, the model
-# says "I'm sure it's fine".
-_CONDOLENCES = ("I'm", "I am", "I don't", "Sorry")
-_NAME = re.compile(r"(?<!I'm )(?<!name is )(?<!It's )\b[A-Z][a-z]{2,}\b")
-# Comfort that shares this many words in a row with a recent reply sounds recited.
-ECHO_WORDS = 4
-# The head's finer label is passed on only when it is this sure of the family: a wrong one derails the reply.
-SURE_OF_FEELING = 0.6
-
 # Plain talk and plain questions get no note: each token of one delays the reply.
 _DIRECTIONS = {
     Move.VALIDATE: "comfort",
@@ -144,39 +100,10 @@ def _worth_reading(memory: Recalled, policy: Policy) -> bool:
 def user_message(context: Context, policy: Policy, max_words: int = MAX_TURN_WORDS) -> Message:
     """The words come first, as they can be read while the person is still speaking."""
     emotion = context.perception.emotion
-    unsure = emotion.unified[emotion.family] < SURE_OF_FEELING
-    quiet = unsure or emotion.family not in NEGATIVE_FAMILIES or policy.moves[0] in (Move.RECALL, Move.ANSWER)
+    quiet = sure_family(context) not in NEGATIVE_FAMILIES or policy.moves[0] in (Move.RECALL, Move.ANSWER)
     note = "; ".join(filter(None, ["" if quiet else emotion.label, _directions(policy.moves)]))
     lines = [
         as_data(context.perception.transcript, max_words),
         *(memory_line(memory) for memory in context.memories if _worth_reading(memory, policy)),
     ]
     return Message("user", "\n".join([*lines, f"[{note}]"] if note else lines))
-
-
-def _echoes(replies: Sequence[str]) -> list[str]:
-    """Each run of words by which a later reply would sound like one of these."""
-    sentences = (each.split() for reply in replies for each in re.split("[.?!]", reply))
-    runs = (words[at : at + ECHO_WORDS] for words in sentences for at in range(len(words) - ECHO_WORDS + 1))
-    return list(dict.fromkeys(" ".join(run).rstrip(",") for run in runs))
-
-
-def steering(
-    context: Context, policy: Policy, recent_openers: Sequence[str], *, opening: bool, recent: Sequence[str] = ()
-) -> Steering:
-    """What the embedded model may not say and, at the `opening` of a reply, may not start with."""
-    if not policy.enforced:
-        return Steering()
-    # A small model takes any name in the turn for the speaker's: "I'm sorry, Theo."
-    avoided = (*_AVOIDED, *(f", {name}" for name in _NAME.findall(context.perception.transcript)))
-    if policy.moves[0] in (*ACKNOWLEDGING, *ADVISING):
-        avoided += (*_echoes(recent), "could have", "should have", "an AI")
-    first = [" ".join(each.split()[:2]) for each in recent_openers if each]
-    if not opening:
-        return Steering((*avoided, "something else", "favorite", "highlight"))
-    if Move.RECALL in policy.moves:
-        return answer_steering(context, _AVOIDED)
-    if Move.AFFIRM not in policy.moves and policy.moves[0] in (*ACKNOWLEDGING, Move.CHECK_IN):
-        return Steering(avoided, (*first, *_NO_COMFORT, *_CONDOLENCES * (Move.CONSOLE not in policy.moves)))
-    # "You were tired, and..." goes on to invent the person's reasons.
-    return Steering(avoided, (*first, "Being", "You were", "You had", *["You're"] * (policy.moves[0] in ADVISING)))

@@ -10,8 +10,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from heartsay.dialogue._context import Context
+from heartsay.dialogue._cues import tells_of_loss
 from heartsay.dialogue._guard import stems
 from heartsay.dialogue._perception import Perception
+from heartsay.dialogue._policy import ADVISING, Move, Policy
 from heartsay.dialogue._turn import TurnResult
 from heartsay.errors import StoreError
 from heartsay.memory import Embedder, Kind, Memory, Recalled
@@ -20,7 +22,8 @@ from heartsay.vocabulary import Intent
 # Recall ranks by Eq. 1. This many of its best are then read against the turn.
 CANDIDATES = 10
 # Cosines of all-MiniLM-L6-v2. "I checked my bank balance" meets "my rent went up" at about the first. A memory
-# about somebody who was not mentioned is more jarring when it is wrong, and needs the second.
+# about somebody who was not mentioned is more jarring when it is wrong, and needs the second. So does one that follows
+# another, or that turns from the dead to the person's own affairs.
 SAME_MATTER = 0.27
 SOMEONE_UNMENTIONED = 0.42
 # Among hundreds of memories some trifle always comes that close: "my father died" meets "I lost an umbrella" at 0.32.
@@ -45,8 +48,6 @@ _MONTHS = re.compile(r"\b(?:January|February|March|April|May|June|July|August|\w
 _UNSAYABLE = re.compile(r"\b(?:your?|today|tonight|tomorrow|yesterday|right now|this (?:morning|evening))\b|\?", re.I)
 # "Theo is my son" tells Theo's mother nothing.
 _INTRODUCTION = re.compile(r"\w+(?: \w+)? is (?:my|our) [\w-]+(?: \w+)?\W*|(?:My|Our) [\w -]+ is called \w+\W*")
-# Someone who is angry or afraid is not reminded of a death.
-_LOSS = re.compile(r"\b(?:died|dead|death|dying|passed away|funeral|hospice|miscarr\w+|lost my|s last)\b")
 _LEAVE_IT = re.compile(r"\b(?:(?:don['’]t|do not) want to|rather not|can['’]t) (?:talk|think|go into)\b", re.I)
 _ABOUT_ONESELF = re.compile(r"(?:I|My|We|Our)\b[^.!]*\W*")
 _FILLER = stems("been being about from this they them then when will would very really just have has had")
@@ -59,7 +60,7 @@ def _news(memory: Recalled, said: str) -> frozenset[str]:
 
 def _is_regret(memory: Recalled) -> bool:
     """Said back, "you missed his last call" is an accusation."""
-    own_part_in_a_loss = _LOSS.search(memory.text) and re.search(r"\bI (?!lost|miss\b)", memory.text)
+    own_part_in_a_loss = tells_of_loss(memory.text) and re.search(r"\bI (?!lost|miss\b)", memory.text)
     return bool(own_part_in_a_loss) or memory.feeling.label in ("guilty", "ashamed")
 
 
@@ -76,17 +77,36 @@ def _is_news(memory: Recalled, said: str) -> bool:
     return unsaid >= LEAST_NEWS and 2 * unsaid >= len(_news(memory, ""))
 
 
+def _is_timely(memory: Recalled, context: Context, policy: Policy) -> bool:
+    """A way of coping is advice. But it is all that helps in a rage, which an old grievance would only feed."""
+    if policy.terse:
+        return memory.kind is Kind.COPING and not context.no_advice
+    return memory.kind is not Kind.COPING or bool(set(policy.moves) & set(ADVISING))
+
+
 def least_cosine(memories: int) -> float:
     if memories <= FEW:
         return -1.0
     return SAME_MATTER + (SURELY_THE_SAME - SAME_MATTER) * min(1.0, math.log(memories / FEW, MANY / FEW))
 
 
-def _fit(memory: Recalled, cosine: float, turn: Perception, least: float) -> float | None:
+def _calms_rage(memory: Recalled, turn: Perception) -> bool:
+    """Whether it is what helps this person in anger. A threat may read as guilt or hope, but it is anger."""
+    raging = turn.intent is Intent.DE_ESCALATION and turn.emotion.family != "fear"
+    return raging and memory.kind is Kind.COPING and memory.feeling.family == "anger"
+
+
+def _fit(memory: Recalled, cosine: float, turn: Perception, least: float, again: bool) -> float | None:
     """How well a memory suits the turn, or None if it should not come up."""
+    if _calms_rage(memory, turn):
+        return 1 + cosine
     about_another = _PEOPLE.search(_MONTHS.sub("", memory.text))
     grieving = turn.intent is Intent.GRIEF_PROCESSING or turn.emotion.family == "sadness"
-    if about_another and _LOSS.search(memory.text) and not grieving:
+    # Someone who is angry or afraid is not reminded of a death.
+    if about_another and tells_of_loss(memory.text) and not grieving:
+        return None
+    aside = again or (turn.intent is Intent.GRIEF_PROCESSING and not about_another)
+    if aside and memory.kind is not Kind.COPING and cosine < SOMEONE_UNMENTIONED:
         return None
     named = memory.relevant and about_another and re.search(rf"\b{about_another[0]}\b", turn.transcript, re.I)
     if cosine < least and not named:
@@ -104,34 +124,36 @@ class Reminders:
     is_safe: Callable[[str], bool]
 
     def choose(
-        self, context: Context, recent: Sequence[TurnResult], reply: str, shown: Collection[str], *, advising: bool
+        self, context: Context, policy: Policy, recent: Sequence[TurnResult], reply: str, shown: Collection[str]
     ) -> Recalled | None:
-        """The memory that best fits the turn, and that neither side has yet said. A way of coping is advice."""
+        """The memory that best fits the turn, and that neither side has yet said."""
         turn = context.perception
         if _LEAVE_IT.search(turn.transcript):
             return None
         said = " ".join([*(f"{each.perception.transcript} {each.reply}" for each in recent), turn.transcript, reply])
         # "It just keeps happening" has its subject in the turns before it.
         thread = " ".join([*(each.perception.transcript for each in recent[-THREAD_TURNS:]), turn.transcript])
-        for query in dict.fromkeys((turn.transcript, thread)):
-            found = {each.id: each for each in (*self._recall(query, context, shown), *context.memories)}.values()
-            allowed = (each for each in found if _sayable(each) and (advising or each.kind is not Kind.COPING))
-            ranked = self._best_first(query, [each for each in allowed if _is_news(each, said)], turn)
+        again = any(Move.REMIND in each.policy.moves for each in recent)
+        for query in dict.fromkeys((turn.transcript,) if again else (turn.transcript, thread)):
+            recalled = self._recall(query, context, shown, Intent.DE_ESCALATION if policy.terse else Intent.CASUAL)
+            found = {each.id: each for each in (*recalled, *context.memories)}.values()
+            allowed = (each for each in found if _sayable(each) and _is_timely(each, context, policy))
+            ranked = self._best_first(query, [each for each in allowed if _is_news(each, said)], turn, again)
             if best := next((each for each in ranked if self.is_safe(each.text)), None):
                 return best
         return None
 
-    def _recall(self, query: str, context: Context, shown: Collection[str]) -> list[Recalled]:
-        """Without an intent, the ranking leans to no kind of memory."""
+    def _recall(self, query: str, context: Context, shown: Collection[str], intent: Intent) -> list[Recalled]:
+        """For small talk the ranking leans to no kind of memory, and for rage to ways of coping."""
         emotion = context.perception.emotion.unified
         try:
             return self.memory.recall(
-                self.user, query, emotion=emotion, alpha=context.alpha, k=CANDIDATES, exclude_turns=shown
+                self.user, query, emotion=emotion, intent=intent, alpha=context.alpha, k=CANDIDATES, exclude_turns=shown
             )
         except StoreError:
             return []  # the turn's own recall reports it
 
-    def _best_first(self, query: str, memories: Sequence[Recalled], turn: Perception) -> list[Recalled]:
+    def _best_first(self, query: str, memories: Sequence[Recalled], turn: Perception, again: bool) -> list[Recalled]:
         if not memories:
             return []
         try:
@@ -139,6 +161,6 @@ class Reminders:
         except StoreError:
             return []
         asked, *vectors = self.embedder.embed([query, *(each.text for each in memories)])
-        fits = [_fit(each, float(vector @ asked), turn, least) for each, vector in zip(memories, vectors, strict=True)]
+        fits = [_fit(each, float(own @ asked), turn, least, again) for each, own in zip(memories, vectors, strict=True)]
         fitting = [(fit, each) for fit, each in zip(fits, memories, strict=True) if fit is not None]
         return [each for _, each in sorted(fitting, key=lambda pair: -pair[0])]

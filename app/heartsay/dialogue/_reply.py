@@ -5,15 +5,16 @@ import random
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from heartsay.dialogue import _scripts
-from heartsay.dialogue._clauses import FIRST_WORDS, clauses, ends_sentence
+from heartsay.dialogue._clauses import FIRST_WORDS, clauses, ends_sentence, whole_sentences
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._crisis import safety_line
 from heartsay.dialogue._cues import is_greeting, is_question
 from heartsay.dialogue._guard import Grounds, is_advice, objection
+from heartsay.dialogue._leads import first_lead, second_lead
 from heartsay.dialogue._policy import ACKNOWLEDGING, ADVISING, Move
 from heartsay.dialogue._retelling import MAX_MEMORY_WORDS, retold
 from heartsay.errors import HeartsayError
@@ -34,7 +35,7 @@ Generate = Callable[[str], Generator[str, None, None]]
 Remind = Callable[[str], Recalled | None]
 """Chooses a memory to bring up, given the reply so far."""
 
-_WRITTEN_ONLY = (Move.ADMIT_UNKNOWN, Move.RELIEF, Move.YIELD, Move.FORGET, Move.KEEP, Move.READ_BACK)
+_WRITTEN_ONLY = (Move.ADMIT_UNKNOWN, Move.RELIEF, Move.YIELD, Move.LEAVE_IT, Move.FORGET, Move.KEEP, Move.READ_BACK)
 _WRITTEN_AFTER = (Move.CHECK_IN, Move.FOLLOW_UP, Move.ASK_AFTER)
 
 
@@ -121,6 +122,8 @@ class Reply:
         after = [self._line(move) for move in self._moves if move in _WRITTEN_AFTER][-1:]
         if first is Move.DISCLOSE:
             yield Clause(_scripts.ASKED_IF_AI)
+        elif first is Move.RECALL and self._context.answer:
+            yield Clause(self._context.answer)
         elif first in _WRITTEN_ONLY:
             yield self._line(first)
             after = after or ([self._line(Move.INVITE)] if Move.INVITE in self._moves else [])
@@ -149,10 +152,12 @@ class Reply:
         second = next((move for move in self._moves[1:] if may_ask and move is not Move.DISCLOSE), None)
         # A small model makes the second move well only when it is given the first words of it.
         steered = self._continues and second not in (None, Move.AFFIRM)
-        brief = steered or not may_ask or first is Move.RECALL
-        questions = may_ask and not steered and second is not Move.AFFIRM
+        terse = self._grounds.policy.terse and second is Move.INVITE
+        brief = steered or terse or not may_ask or first is Move.RECALL
+        questions = may_ask and not (steered or terse) and second is not Move.AFFIRM
         self._remind = self._remind if may_ask and first in (*ACKNOWLEDGING, *ADVISING) else None
-        yield from self._from_llm(room, 1 if brief else MAX_SENTENCES, may_ask=questions)
+        lead = first_lead(self._context, self._moves, self._recent, self._chance) if self._continues else ""
+        yield from self._from_llm(room, 1 if brief else MAX_SENTENCES, may_ask=questions, lead=lead)
         if self.error and not self.said:
             yield Clause(_scripts.APOLOGY)
             return
@@ -164,7 +169,9 @@ class Reply:
         if self.said[-1].text.endswith("?"):
             return
         yield from self._reminder(room - self._words())
-        if self.reminded:
+        if terse:
+            yield from () if self.reminded else [self._calming()]
+        elif self.reminded:
             yield from self._after_reminder(self.reminded, second or first, room)
         elif second and sum(ends_sentence(each.text) for each in self.said) < 2:
             yield from self._second_move(second, room)
@@ -179,32 +186,33 @@ class Reply:
             return
         if not self._continues and memory.id in {each.id for each in self._context.memories}:
             return  # a large model has read it, and uses it better
-        line = _scripts.reminder(memory.text, self._recent, self._chance)
+        line = _scripts.reminder(memory, self._recent, self._chance)
         owed = bool(set(self._moves[1:]) & {*ADVISING, Move.AFFIRM})
-        kept = CLOSING_WORDS if memory.kind is Kind.COPING or Move.DE_ESCALATE in self._moves else MOVE_WORDS * owed
+        kept = CLOSING_WORDS if memory.kind is Kind.COPING else MOVE_WORDS * owed
         if len(line.split()) + kept <= room:
             self.reminded = memory
+            self._grounds = replace(self._grounds, known=f"{self._grounds.known} {memory.text.lower()}")
             yield Clause(line)
 
     def _after_reminder(self, memory: Recalled, move: Move, room: int) -> Iterator[Clause]:
         left, coping = room - self._words(), memory.kind is Kind.COPING
         if not self._continues and self.said[-1].from_llm:
             return  # it has gone on by itself
-        if Move.DE_ESCALATE in self._moves or (left >= MOVE_WORDS and not coping):
+        if left >= MOVE_WORDS and not coping:
             yield from self._second_move(move, room)
         elif left >= CLOSING_WORDS and (coping or move is Move.INVITE):
             grief = self._moves[0] is Move.CONSOLE
             yield Clause(_scripts.after_reminder(self._recent, self._chance, coping=coping, grief=grief))
 
+    def _calming(self) -> Clause:
+        """Written, as a small model's own question may ask how the revenge should go."""
+        slow_down = Move.DE_ESCALATE in self._moves and not self._context.no_advice
+        return Clause(_scripts.calming(self._recent, self._chance, slow_down=slow_down))
+
     def _second_move(self, move: Move, room: int) -> Iterator[Clause]:
-        if self._moves[0] is Move.DE_ESCALATE:
-            # A small model's own question may ask how the revenge should go.
-            yield Clause(_scripts.slow_down(self._recent, self._chance, room - self._words()))
-            return
         before = len(self.said)
         if self._continues and not self.error:
-            kind = Move.CONSOLE if Move.CONSOLE in self._moves and move is Move.INVITE else move
-            lead = _scripts.lead(kind, self._recent, self._chance)
+            lead = second_lead(move, self._moves, self._recent, self._chance)
             yield from self._from_llm(room, 1, may_ask=move is Move.INVITE, lead=lead)
         if len(self.said) == before and (self.objections or self.replaced or self._continues):
             self.replaced = True
@@ -219,6 +227,8 @@ class Reply:
             return self._line(Move.ADMIT_UNKNOWN)
         memory = self._context.memories[0]
         words = retold(memory, MAX_MEMORY_WORDS // 2)
+        if memory.speaker:
+            return Clause(words)
         return Clause(f"{'Earlier on you' if memory.past else 'You'} told me: {words}")
 
     def _from_llm(self, room: int, sentences: int, *, may_ask: bool, lead: str = "") -> Iterator[Clause]:
@@ -227,7 +237,11 @@ class Reply:
         sentence = ""
         try:
             with closing(self._generate(joined(self.said) + lead)) as stream:
-                for text in clauses(chain([lead], stream)):
+                pieces = clauses(chain([lead], stream))
+                # A last sentence that may not fit is held whole, or it would be cut to "Maybe you could start."
+                for text in whole_sentences(pieces) if self.said and room < 2 * MOVE_WORDS else pieces:
+                    if text == lead.strip():
+                        break  # the model had nothing to add
                     room -= len(text.split())
                     whole = f"{sentence} {text}".strip()
                     if reason := objection(whole, self._grounds):
@@ -251,5 +265,5 @@ class Reply:
         except HeartsayError as error:
             self.error = error
         if sentence and self.said:
-            mark = "?" if lead and may_ask else "."
+            mark = "?" if lead.startswith(" What") else "."
             self.said[-1] = Clause(self.said[-1].text.rstrip(",;:—- ") + mark, from_llm=True)

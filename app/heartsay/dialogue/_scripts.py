@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from heartsay.dialogue._policy import Move
 from heartsay.dialogue._retelling import as_data, second_person
-from heartsay.memory import Fact, Forgetting
+from heartsay.memory import Fact, Forgetting, Kind, Recalled
 
 GREETING = "Hello, I'm Heartsay, an AI companion. I'm listening."
 APOLOGY = "I'm sorry, something went wrong on my side. Could you say that again?"
@@ -39,7 +39,7 @@ _LINES = {
     ),
     Move.INVITE: (
         "What's the hardest part of it?",
-        "Do you want to tell me more?",
+        "What else is there to it?",
         "How has it been for you?",
         "What's on your mind most right now?",
     ),
@@ -59,6 +59,7 @@ _LINES = {
         "Is there more behind that? There's no need to say.",
     ),
     Move.YIELD: ("Okay.", "Of course.", "Sure, take your time."),
+    Move.LEAVE_IT: ("That's all right. We can leave it there.", "That's okay. Only what you feel like saying."),
     Move.FORGET: ("Done. I've forgotten it.", "All right, it's gone."),
     Move.KEEP: ("Okay, I'll keep it.", "All right, nothing is forgotten."),
     Move.RELIEF: (
@@ -69,35 +70,26 @@ _LINES = {
 }
 
 
-_SLOW_DOWN = (
-    "Nothing has to be done right now. What hurt you the most?",
-    "It can wait until this has cooled. What happened, from the start?",
-    "There's no rush to act. How would you like this to look in a week?",
-)
-_SLOW_DOWN_BRIEFLY = ("Nothing needs doing right now.", "It can wait until tomorrow.", "There's no rush to act.")
-# First words that leave the LLM no way but to make the move. In grief they only invite, as its own
-# questions can be cruel.
-_LEADS = {
-    Move.INVITE: (" What has", " What's been", " Do you want to talk about", " What part"),
-    Move.CONSOLE: (" Would you like to tell me", " Do you want to talk about", " Shall we talk about"),
-    Move.SUGGEST: (" You could", " Maybe you could"),
-    Move.ONE_STEP: (" You could", " You could start by", " Maybe you could"),
-    Move.AFFIRM: (" You", " It"),
-}
+# One short thing at a time: someone who is raging takes in no more.
+_SLOW_DOWN = ("Nothing needs doing right now.", "There's no rush to act.", "Nothing has to happen yet.")
+_WHAT_HURT = ("What hurt the most?", "What's the worst part?", "What set this off?", "What matters most here?")
 _REMEMBERING = ("I remember", "You mentioned", "You told me")
 _COULD_HELP = ("Could that help now?", "Might that help today?")
-_IN_GRIEF = ("Would talking about it help?", "What comes back most?")
+_IN_GRIEF = ("What comes back most?", "What stays with you?")
 _PART_OF_IT = ("Is that part of it?", "Does that come into it?", "Is that weighing on you?")
+# The mood that a way of coping is for is the one that the person is in.
+_WHEN_IT_HELPS = re.compile(r"(?<=\w) when(?:ever)? you(?:'re| are| feel| get)(?: \w+){1,2}$")
 _NO_NAME = re.compile(r"(?:The|An?|It|[A-Z][a-z]{2,}ing) ")
 
 
-def _unused(lines: Sequence[str], recent: Sequence[str], chance: random.Random) -> str:
-    """A line that the recent replies have not used, while there is one."""
-    return chance.choice([each for each in lines if not any(each[:20] in reply for reply in recent)] or lines)
+def unused(lines: Sequence[str], recent: Sequence[str], chance: random.Random) -> str:
+    """A line that the recent replies have not used or, failing that, the one that they used longest ago."""
+    used = {each: max((at for at, reply in enumerate(recent) if each[:20] in reply), default=-1) for each in lines}
+    return chance.choice([each for each in lines if used[each] == min(used.values())])
 
 
 def line(move: Move, recent: Sequence[str], chance: random.Random) -> str:
-    return _unused(_LINES[move], recent, chance)
+    return unused(_LINES[move], recent, chance)
 
 
 def _said_back(text: str) -> str:
@@ -120,21 +112,21 @@ def ask_after(stressor: Fact) -> str:
     return f"You told me before: {_said_back(stressor.text)}. How is that going?"
 
 
-def reminder(memory: str, recent: Sequence[str], chance: random.Random) -> str:
-    words = _said_back(memory)
+def reminder(memory: Recalled, recent: Sequence[str], chance: random.Random) -> str:
+    words = _said_back(memory.text)
+    if memory.kind is Kind.COPING:
+        words = _WHEN_IT_HELPS.sub("", words)
     if _NO_NAME.match(words):
         words = words[0].lower() + words[1:]
-    return f"{_unused(_REMEMBERING, recent, chance)} {words}."
+    return f"{unused(_REMEMBERING, recent, chance)} {words}."
 
 
 def after_reminder(recent: Sequence[str], chance: random.Random, *, coping: bool, grief: bool) -> str:
     """A question of five words at most. It leaves the person to say whether the memory is to the point."""
-    return _unused(_COULD_HELP if coping else _IN_GRIEF if grief else _PART_OF_IT, recent, chance)
+    return unused(_COULD_HELP if coping else _IN_GRIEF if grief else _PART_OF_IT, recent, chance)
 
 
-def slow_down(recent: Sequence[str], chance: random.Random, room: int) -> str:
-    return _unused([each for each in _SLOW_DOWN if len(each.split()) <= room] or _SLOW_DOWN_BRIEFLY, recent, chance)
-
-
-def lead(move: Move, recent: Sequence[str], chance: random.Random) -> str:
-    return _unused(_LEADS.get(move, ("",)), recent, chance)
+def calming(recent: Sequence[str], chance: random.Random, *, slow_down: bool) -> str:
+    """Words that take the hurry out of it or, once they have been said, a short question."""
+    said = any(each in reply for each in _SLOW_DOWN for reply in recent)
+    return unused(_SLOW_DOWN if slow_down and not said else _WHAT_HURT, recent, chance)

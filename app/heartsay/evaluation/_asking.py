@@ -83,7 +83,9 @@ class Remembered:
     def conversation(self) -> Conversation:
         """A new one, which has already said that it is an AI, as a call has by its first question."""
         runtime = self._runtime
-        started = Conversation(USER, self._settings, runtime.perceiver, self.memory, runtime.llm, lambda: self.now)
+        started = Conversation(
+            USER, self._settings, runtime.perceiver, self.memory, runtime.llm, lambda: self.now, runtime.reader
+        )
         started.greeting()
         return started
 

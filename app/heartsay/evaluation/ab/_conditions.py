@@ -11,6 +11,7 @@ from heartsay.dialogue import Concern, Conversation, Move, Perceiver, Perception
 from heartsay.emotion import Reading, TextEmotion, fuse
 from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import Memory
+from heartsay.text import Reader
 from heartsay.vocabulary import FAMILIES, Intent
 
 USER = "persona"
@@ -62,12 +63,13 @@ def start(
     model: LanguageModel,
     facts: Sequence[str],
     now: datetime,
+    reader: Reader | None = None,
 ) -> Conversation:
     """A conversation that has already said that it is an AI, as a call's greeting does."""
     perceiver = _Dulled(perceiver.emotion, perceiver.intent, perceiver.risk, condition)
     model = _PastedFacts(model, facts, settings.llm.context_tokens) if condition.memory == "pasted" else model
     kind = Conversation if condition.policy else _WithoutPolicy
-    conversation = kind(USER, settings, perceiver, memory, model, lambda: now)
+    conversation = kind(USER, settings, perceiver, memory, model, lambda: now, reader)
     conversation.greeting()
     return conversation
 
