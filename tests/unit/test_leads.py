@@ -7,6 +7,7 @@ import pytest
 from dialogue_fakes import ScriptedLlm, context, embedded
 from heartsay.dialogue import Move
 from heartsay.dialogue._leads import after_lead, first_lead
+from heartsay.vocabulary import Intent
 
 LISTENING = (Move.VALIDATE, Move.INVITE)
 TURN = "I am sad that the ferry has stopped."
@@ -71,8 +72,15 @@ def test_a_relative_who_was_never_mentioned_cannot_be_begun(converse):
 
 
 def test_a_lead_that_names_a_feeling_must_go_on_with_one():
-    assert all(" angry" in after_lead(lead) for lead in leads(TURN, (Move.DE_ESCALATE, Move.INVITE), "anger"))
-    assert not after_lead("It's hard when")
+    rage = context(TURN, "anger", Intent.DE_ESCALATION)
+    for lead in leads(TURN, (Move.DE_ESCALATE, Move.INVITE), "anger"):
+        assert " angry" in after_lead(lead, rage) and " sad" not in after_lead(lead, rage)
+    assert not after_lead("It's hard when", rage)
+
+
+def test_only_someone_who_speaks_of_it_is_called_tired():
+    assert " tired" in after_lead("No wonder you're", context("I have not slept since the ferry stopped."))
+    assert " tired" not in after_lead("No wonder you're", context(TURN))
 
 
 def test_first_words_cannot_be_finished_into_an_echo(converse):

@@ -143,6 +143,15 @@ def test_rage_is_reminded_of_what_calms_it_and_not_of_a_grievance(converse, stor
     assert turn.reply.endswith(" rowing past the harbour helps you.")
 
 
+def test_rage_is_offered_one_way_to_calm_down_and_not_a_list(converse, store, monkeypatch):
+    monkeypatch.setitem(INTENT_WORDS, "burn", Intent.DE_ESCALATION)
+    store.add_fact("nadia", "Rowing past the harbour helps me when I'm angry.")
+    store.add_fact("nadia", "Chopping logs behind the office helps me when I'm angry.")
+    conversation = converse(embedded(" furious."))
+    turns = [conversation.say("I am angry and will burn the harbour office.") for _ in range(3)]
+    assert [Move.REMIND in turn.policy.moves for turn in turns] == [True, False, False]
+
+
 def test_comfort_may_not_echo_the_last_reply(converse):
     llm = embedded("That is a real blow to you.", " been hardest?")
     conversation = converse(llm, user="piet")

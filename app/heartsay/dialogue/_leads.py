@@ -5,12 +5,14 @@ finish the sentence with what it has just heard.
 """
 
 import random
+import re
 from collections.abc import Sequence
 
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._cues import criticises_self, is_question, tells_of_loss
 from heartsay.dialogue._policy import ACKNOWLEDGING, Move
 from heartsay.dialogue._scripts import unused
+from heartsay.vocabulary import Intent
 
 # Fewer words than this hold nothing to say back, and the model would make something up.
 FEWEST_WORDS = 5
@@ -22,10 +24,12 @@ _REFLECTING_A_FEELING = {"anger": "It's maddening when", "fear": "It's frighteni
 _NAMING = ("No wonder you're", "Of course you're", "I can hear how")
 _NORMALISING = ("It's natural to feel", "It makes sense to feel")
 # What may follow a lead that names a feeling. Left free, the model says "Of course you're going down there."
-_FEELINGS = (
-    *("upset", "hurt", "angry", "frustrated", "sad", "disappointed", "lonely", "torn", "tired", "exhausted"),
-    *("worried", "anxious", "scared", "nervous", "stressed", "overwhelmed", "confused", "uncertain"),
-)
+_ANGRY = ("upset", "hurt", "angry", "frustrated")
+_AFRAID = ("worried", "anxious", "scared", "nervous", "stressed", "overwhelmed")
+_FEELINGS = (*_ANGRY, *_AFRAID, "sad", "disappointed", "lonely", "torn", "confused", "uncertain")
+# Allowed these, it calls everyone tired.
+_WEARY = ("tired", "exhausted")
+_WEARINESS = re.compile(r"\b(?:tired|exhaust|sleep|slept|awake|worn out|drained|shattered|shifts?\b|all night)", re.I)
 # "It's hard when nobody loves you" would agree with it.
 _INWARD = ("It's painful to feel", "It hurts to feel", "It's heavy to feel")
 # Open questions only: "Do you want to talk about it?" is asked of someone who is talking about it.
@@ -60,9 +64,16 @@ def first_lead(context: Context, moves: Sequence[Move], recent: Sequence[str], c
     return unused((*_REFLECTING, _NAMING[0], *filter(None, [felt])), recent, chance)
 
 
-def after_lead(lead: str) -> tuple[str, ...]:
+def after_lead(lead: str, context: Context) -> tuple[str, ...]:
     """The words, each with its space, that may come next. With none, any may."""
-    return tuple(f" {feeling}" for feeling in _FEELINGS) if lead in _NAMING else ()
+    if lead not in _NAMING:
+        return ()
+    turn = context.perception
+    if turn.intent is Intent.DE_ESCALATION:
+        feelings = (*_ANGRY, *_AFRAID * (turn.emotion.family == "fear"))
+    else:
+        feelings = (*_FEELINGS, *_WEARY * bool(_WEARINESS.search(turn.transcript)))
+    return tuple(f" {feeling}" for feeling in feelings)
 
 
 def second_lead(move: Move, moves: Sequence[Move], recent: Sequence[str], chance: random.Random) -> str:

@@ -17,7 +17,7 @@ from heartsay.dialogue._policy import ADVISING, Move, Policy
 from heartsay.dialogue._turn import TurnResult
 from heartsay.errors import StoreError
 from heartsay.memory import Embedder, Kind, Memory, Recalled
-from heartsay.vocabulary import Intent
+from heartsay.vocabulary import FAMILIES, Intent
 
 # Recall ranks by Eq. 1. This many of its best are then read against the turn.
 CANDIDATES = 10
@@ -39,10 +39,13 @@ MOST_WORDS = 18
 # With fewer unsaid words than this, a memory only echoes the person.
 LEAST_NEWS = 2
 
+_ANGER = {family: float(family == "anger") for family in FAMILIES}
 _PEOPLE = re.compile(
     r"(?<=\w )[A-Z][a-z]+(?<!day)\b|\b(?:mum|mom|mother|dad|father|parents?|wife|husband|partner|\w*friend|sister|"
     r"brother|son|daughter|grand(?:m|p|f|s|d|ch)\w+|aunt|uncle|cousin|boss|neighbou?r)\b"
 )
+_HE_OR_SHE = re.compile(r"\b(?:s?he|her|him|his)\b", re.I)
+_SOMEONE = re.compile(r"(?<=\w )[A-Z][a-z]+(?<!day)\b|\b(?:[Mm]y|[Oo]ur) \w+")
 _MONTHS = re.compile(r"\b(?:January|February|March|April|May|June|July|August|\w+[mo]ber)\b")
 # Said back, these would be addressed to the wrong person, name the wrong day, or ask a question.
 _UNSAYABLE = re.compile(r"\b(?:your?|today|tonight|tomorrow|yesterday|right now|this (?:morning|evening))\b|\?", re.I)
@@ -77,10 +80,10 @@ def _is_news(memory: Recalled, said: str) -> bool:
     return unsaid >= LEAST_NEWS and 2 * unsaid >= len(_news(memory, ""))
 
 
-def _is_timely(memory: Recalled, context: Context, policy: Policy) -> bool:
-    """A way of coping is advice. But it is all that helps in a rage, which an old grievance would only feed."""
+def _is_timely(memory: Recalled, context: Context, policy: Policy, again: bool) -> bool:
+    """A way of coping is advice. But one is all that helps in a rage, which an old grievance would only feed."""
     if policy.terse:
-        return memory.kind is Kind.COPING and not context.no_advice
+        return memory.kind is Kind.COPING and not (context.no_advice or again)
     return memory.kind is not Kind.COPING or bool(set(policy.moves) & set(ADVISING))
 
 
@@ -90,10 +93,21 @@ def least_cosine(memories: int) -> float:
     return SAME_MATTER + (SURELY_THE_SAME - SAME_MATTER) * min(1.0, math.log(memories / FEW, MANY / FEW))
 
 
+def _is_raging(turn: Perception) -> bool:
+    """A threat may read as guilt or hope, but it is anger."""
+    return turn.intent is Intent.DE_ESCALATION and turn.emotion.family != "fear"
+
+
 def _calms_rage(memory: Recalled, turn: Perception) -> bool:
-    """Whether it is what helps this person in anger. A threat may read as guilt or hope, but it is anger."""
-    raging = turn.intent is Intent.DE_ESCALATION and turn.emotion.family != "fear"
-    return raging and memory.kind is Kind.COPING and memory.feeling.family == "anger"
+    """Whether it is what helps this person in anger."""
+    return _is_raging(turn) and memory.kind is Kind.COPING and memory.feeling.family == "anger"
+
+
+def _is_mourned(memory: Recalled, turn: Perception) -> bool:
+    """In grief, a "she" with no name is the one who died. News of a death is about someone else."""
+    unnamed = _HE_OR_SHE.search(turn.transcript) and not _SOMEONE.search(turn.transcript)
+    known_loss = tells_of_loss(memory.text) and not tells_of_loss(turn.transcript)
+    return turn.intent is Intent.GRIEF_PROCESSING and bool(unnamed) and known_loss
 
 
 def _fit(memory: Recalled, cosine: float, turn: Perception, least: float, again: bool) -> float | None:
@@ -113,7 +127,8 @@ def _fit(memory: Recalled, cosine: float, turn: Perception, least: float, again:
         return None
     if memory.relevant:
         return cosine + SHARED
-    return cosine if cosine >= (SOMEONE_UNMENTIONED if about_another else SAME_MATTER) else None
+    unmentioned = about_another and not _is_mourned(memory, turn)
+    return cosine if cosine >= (SOMEONE_UNMENTIONED if unmentioned else SAME_MATTER) else None
 
 
 @dataclass(frozen=True)
@@ -137,7 +152,7 @@ class Reminders:
         for query in dict.fromkeys((turn.transcript,) if again else (turn.transcript, thread)):
             recalled = self._recall(query, context, shown, Intent.DE_ESCALATION if policy.terse else Intent.CASUAL)
             found = {each.id: each for each in (*recalled, *context.memories)}.values()
-            allowed = (each for each in found if _sayable(each) and _is_timely(each, context, policy))
+            allowed = (each for each in found if _sayable(each) and _is_timely(each, context, policy, again))
             ranked = self._best_first(query, [each for each in allowed if _is_news(each, said)], turn, again)
             if best := next((each for each in ranked if self.is_safe(each.text)), None):
                 return best
@@ -145,7 +160,7 @@ class Reminders:
 
     def _recall(self, query: str, context: Context, shown: Collection[str], intent: Intent) -> list[Recalled]:
         """For small talk the ranking leans to no kind of memory, and for rage to ways of coping."""
-        emotion = context.perception.emotion.unified
+        emotion = _ANGER if _is_raging(context.perception) else context.perception.emotion.unified
         try:
             return self.memory.recall(
                 self.user, query, emotion=emotion, intent=intent, alpha=context.alpha, k=CANDIDATES, exclude_turns=shown

@@ -55,7 +55,9 @@ _CONDOLENCES = ("I'm", "I am", "I don't", "Sorry")
 # Each of these goes on to tell people about their own life.
 _TELLING = ("You were", "You had", "You have", "You've", "you had", "you've been")
 # After a comma, comfort is taken back: "No wonder you're upset, but it's only a job."
-_IN_REFLECTION = (",", "but", "you say", "you're a", "you're an", "you're not", "you have", "you've")
+_IN_REFLECTION = (",", "but", "But", "you say", "you're a", "you're an", "you're not", "you have", "you've")
+# It cannot know how they feel about the person whom they complain of.
+_PRESUMING = ("you love", "you trust", "you care", "like you're")
 # "It's hard when it's tough."
 _CIRCULAR = ("hard", "tough", "painful", "in pain", "happens")
 # After "What", these blame, advise, or ask nothing.
@@ -114,11 +116,12 @@ def steering(context: Context, grounds: Grounds, start: str, recent: Sequence[st
         avoided += tuple(word for word in _DEATH if word[:3] not in context.perception.transcript)
     if start:
         reflecting, asking = not re.search("[.?!]", start), bool(re.search("[.?!] What[^.?!]*$", start))
-        avoided += (*_OFF_THE_SUBJECT, *(*_IN_REFLECTION, *_CIRCULAR) * reflecting)
+        avoided += (*_OFF_THE_SUBJECT, *(*_IN_REFLECTION, *_PRESUMING, *_CIRCULAR) * reflecting)
         avoided += _PRODDING * (asking and not grounds.policy.advice)
         unsaid = (*_NO_QUESTION * asking, *_completions(start, echoes))
         # "No wonder you're upset." is whole.
-        return Steering(avoided, unsaid, after_lead(start), 0 if after_lead(start) else least)
+        feelings = after_lead(start, context)
+        return Steering(avoided, unsaid, feelings, 0 if feelings else least)
     first = [" ".join(each.split()[:2]) for each in grounds.recent_openers if each]
     if Move.AFFIRM not in moves and moves[0] in (*ACKNOWLEDGING, Move.CHECK_IN):
         first += (*_NO_COMFORT, *_CONDOLENCES * (Move.CONSOLE not in moves))

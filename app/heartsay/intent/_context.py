@@ -45,6 +45,9 @@ def settle(
     elif advice is False:
         odds[Intent.LISTENING_FIRST] += odds.pop(Intent.CASUAL)
         del odds[Intent.PRACTICAL_PLANNING]
+        # "Don't tell me what to do" is sharp, but it asks to be heard, and not to be talked down.
+        odds[Intent.DE_ESCALATION] /= 2
+        odds[Intent.VENTING] += odds[Intent.DE_ESCALATION]
     return max(odds, key=odds.__getitem__)
 
 
