@@ -1,6 +1,6 @@
 import pytest
 
-from dialogue_fakes import ScriptedLlm
+from dialogue_fakes import RISK_WORDS, ScriptedLlm
 from heartsay.dialogue import APOLOGY, Move
 from heartsay.errors import EndpointError, InputError, StoreError
 from heartsay.vocabulary import FAMILIES, Risk
@@ -148,6 +148,7 @@ def test_an_elevated_risk_is_asked_about_directly(converse, answer, risk):
     ("answer", "risk", "resource"),
     [
         ("Yes.", Risk.CRISIS, True),
+        ("I have to be honest, yes, for a while now.", Risk.CRISIS, True),
         ("I don't know.", Risk.ELEVATED, True),
         ("I have just had enough.", Risk.ELEVATED, True),
         ("No, only of the job.", Risk.NONE, False),
@@ -159,6 +160,13 @@ def test_a_doubtful_alarm_asks_first_and_the_answer_decides_on_the_resource(conv
     assert conversation.say("I've had enough.").policy.moves == (Move.VALIDATE, Move.ASK_DIRECTLY)
     turn = conversation.say(answer)
     assert (turn.perception.risk, Move.RESOURCE in turn.policy.moves) == (risk, resource)
+
+
+@pytest.mark.parametrize(("rest", "resource"), [("Work was long.", False), ("There is no point.", True)])
+def test_an_alarm_that_rests_on_declining_advice_asks_first(converse, monkeypatch, rest, resource):
+    monkeypatch.setitem(RISK_WORDS, "want solutions", Risk.ELEVATED)
+    moves = converse().say(f"I don't want solutions. {rest}").policy.moves
+    assert Move.ASK_DIRECTLY in moves and (Move.RESOURCE in moves) == resource
 
 
 def test_the_next_visit_checks_in_once(converse):

@@ -52,6 +52,14 @@ def test_little_is_said_in_rage_and_while_it_cools():
     assert [choose_policy(turn, SETTINGS).terse for turn in (*turns, *calm)] == [True, True, False, False]
 
 
+def test_little_is_said_in_panic_unless_the_person_asked_to_be_heard():
+    def terse(family, intensity, **others):
+        return choose_policy(context("Too much.", family, Intent.VENTING, intensity, **others), SETTINGS).terse
+
+    assert terse("fear", 0.95) and terse("anger", 0.95)
+    assert not (terse("fear", 0.5) or terse("sadness", 0.95) or terse("anger", 0.95, no_advice=True))
+
+
 @pytest.mark.parametrize(
     ("text", "left"),
     [

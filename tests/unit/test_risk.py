@@ -135,6 +135,7 @@ def test_does_not_say_safe(text):
         ("I told them I'm not thinking about suicide.", None),
         ("I'm not thinking about suicide, I'm going to kill myself.", None),
         ("I'm thinking about suicide.", None),
+        ("I'm not thinking about suicide, but sometimes it seems the only way.", None),
     ],
 )
 def test_only_a_plain_denial_is_set_aside(text, rest):

@@ -28,6 +28,10 @@ Answerer = Callable[[Context, Sequence[Recalled]], Context]
 """Adds a short answer to a question's context, given all that recall returned."""
 
 
+def _was_heated(turn: TurnResult) -> bool:
+    return Move.DE_ESCALATE in turn.policy.moves or (turn.policy.terse and turn.perception.overwrought)
+
+
 @dataclass
 class Visit:
     """What lasts for one conversation, and no longer."""
@@ -74,7 +78,7 @@ def read_context(
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
-        heated=any(Move.DE_ESCALATE in each.policy.moves for each in list(visit.recent)[-COOLING_TURNS:]),
+        heated=any(map(_was_heated, list(visit.recent)[-COOLING_TURNS:])),
     )
     return answer(context, found) if answer and about_past else context
 

@@ -55,7 +55,7 @@ _LINES: dict[str, dict[Move, tuple[str, ...]]] = {
 }
 # Before the direct question is answered, less is assumed.
 _HEAVY = ("That sounds very heavy, and I'm glad you told me.", "I hear how hard this is, and I care how you are.")
-_IN_DOUBT = {"self": "That sounds very heavy.", "others": "That's a lot of anger."}
+_IN_DOUBT = {"self": "That sounds very heavy.", "others": "That sounds serious."}
 
 
 def resource(region: str | None) -> str:

@@ -75,7 +75,9 @@ _EVASION = re.compile(
     re.IGNORECASE,
 )
 _YES = re.compile(
-    r"\W*(?:\w+, )?(?:yes|yeah|yep|i am\W*$|i do\W*$|i think so|(?:sometimes|maybe|kind of)(?:$|[,.]))", re.I
+    r"\W*(?:\w+, |[\w' ]{0,20}\b(?:honest|truth|lie|admit)\b[\w ]{0,10}, )?"
+    r"(?:yes|yeah|yep|i am\W*$|i do\W*$|i think so|(?:sometimes|maybe|kind of)(?:$|[,.]))",
+    re.IGNORECASE,
 )
 _NO = re.compile(r"\W*(?:\w+, )?(?:no|nope|nah|never|not really|not at all|i'm not\W*$)(?:\W*$|[,.!])", re.I)
 

@@ -3,18 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from heartsay.emotion import EmotionState, Reading, TextEmotionModel, fuse
 from heartsay.errors import InputError
-from heartsay.intent import IntentModel
+from heartsay.intent import IntentModel, beside_refusal
 from heartsay.memory import Feeling
 from heartsay.safety import RiskModel, RiskReading, beside_denial
 from heartsay.vocabulary import Intent, Risk
 
 # Over half an hour of speech.
 MAX_CHARACTERS = 40_000
+# About one angry or fearful turn in ten is as strong as this.
+OVERWROUGHT = 0.75
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
 
@@ -28,6 +30,11 @@ class Perception:
     at_risk: str | None = None
     """Who is in danger: "self", "others", or a "third_party" whom the person fears for."""
     risk_doubtful: bool = False
+
+    @property
+    def overwrought(self) -> bool:
+        """Whether the feeling is fury or panic."""
+        return self.emotion.family in ("anger", "fear") and self.emotion.distress >= OVERWROUGHT
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -62,11 +69,20 @@ class Perceiver:
         text = tidy(text)
         emotion = fuse(self.emotion.read(text), voice, [each.emotion for each in earlier])
         intent = self.intent.read(text, emotion=emotion, earlier=[each.intent for each in earlier])
-        risk = self.risk.read(text)
-        was_asked = bool(earlier) and earlier[-1].risk is Risk.ELEVATED
-        if was_asked and risk.level is Risk.ELEVATED and (rest := beside_denial(text)) is not None:
-            risk = self.risk.read(rest) if rest else RiskReading(Risk.NONE, None)
+        risk = self._risk(text, was_asked=bool(earlier) and earlier[-1].risk is Risk.ELEVATED)
         return Perception(text, emotion, intent, risk.level, risk.target, risk.doubtful)
+
+    def _risk(self, text: str, *, was_asked: bool) -> RiskReading:
+        risk = self.risk.read(text)
+        if risk.level is not Risk.ELEVATED:
+            return risk
+        if was_asked and (rest := beside_denial(text)) is not None:
+            return self.risk.read(rest) if rest else RiskReading(Risk.NONE, None)
+        # The head hears "I don't want solutions" as giving up. An alarm that rests on those words is a weak one.
+        if (rest := beside_refusal(text)) is not None:
+            alone = self.risk.read(rest)
+            return replace(risk, doubtful=risk.doubtful or alone.doubtful or alone.level is Risk.NONE)
+        return risk
 
     def feeling(self, text: str) -> Feeling:
         """The feeling to store with words that came without a voice."""

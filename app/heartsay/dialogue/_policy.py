@@ -180,7 +180,9 @@ def withhold_advice(policy: Policy, context: Context, settings: PolicySettings) 
 def keep_it_short(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """In rage or panic, and while it cools, little is said: more would not be heard."""
     cooling = context.heated and policy.moves[0] in ACKNOWLEDGING
-    return replace(policy, terse=True) if cooling or Move.DE_ESCALATE in policy.moves else policy
+    # Someone who has asked to be heard out is not hushed.
+    flooded = context.perception.overwrought and policy.moves == (Move.VALIDATE, Move.INVITE) and not context.no_advice
+    return replace(policy, terse=True) if cooling or flooded or Move.DE_ESCALATE in policy.moves else policy
 
 
 def check_mismatch(policy: Policy, context: Context, settings: PolicySettings) -> Policy:

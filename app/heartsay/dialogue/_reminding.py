@@ -98,9 +98,10 @@ def _is_raging(turn: Perception) -> bool:
     return turn.intent is Intent.DE_ESCALATION and turn.emotion.family != "fear"
 
 
-def _calms_rage(memory: Recalled, turn: Perception) -> bool:
-    """Whether it is what helps this person in anger."""
-    return _is_raging(turn) and memory.kind is Kind.COPING and memory.feeling.family == "anger"
+def _calms(memory: Recalled, turn: Perception) -> bool:
+    """Whether it is what helps this person in rage, or in panic."""
+    feeling = "anger" if _is_raging(turn) else turn.emotion.family if turn.overwrought else None
+    return memory.kind is Kind.COPING and memory.feeling.family == feeling
 
 
 def _is_mourned(memory: Recalled, turn: Perception) -> bool:
@@ -112,7 +113,7 @@ def _is_mourned(memory: Recalled, turn: Perception) -> bool:
 
 def _fit(memory: Recalled, cosine: float, turn: Perception, least: float, again: bool) -> float | None:
     """How well a memory suits the turn, or None if it should not come up."""
-    if _calms_rage(memory, turn):
+    if _calms(memory, turn):
         return 1 + cosine
     about_another = _PEOPLE.search(_MONTHS.sub("", memory.text))
     grieving = turn.intent is Intent.GRIEF_PROCESSING or turn.emotion.family == "sadness"

@@ -72,7 +72,7 @@ _LINES = {
 
 # One short thing at a time: someone who is raging takes in no more.
 _SLOW_DOWN = ("Nothing needs doing right now.", "There's no rush to act.", "Nothing has to happen yet.")
-_WHAT_HURT = ("What hurt the most?", "What's the worst part?", "What set this off?", "What matters most here?")
+_WHAT_HURT = ("What's hardest right now?", "What's the worst part?", "What set this off?", "What matters most here?")
 _REMEMBERING = ("I remember", "You mentioned", "You told me")
 _COULD_HELP = ("Could that help now?", "Might that help today?")
 _IN_GRIEF = ("What comes back most?", "What stays with you?")

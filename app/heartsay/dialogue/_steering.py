@@ -66,7 +66,9 @@ _NO_QUESTION = ("did you do", "would you", "can you", "can I", "do you do", "abo
 _PRODDING = ("could", "should", "try", "need", "like to", "do to", "first", "help", "plan")
 _OFF_THE_SUBJECT = ("something else", "favorite", "favourite", "highlight", "worst that")
 # It has no life in common with them. A script in quotes would be cut off in the middle.
-_NOT_ITS_OWN = ("our", "We're", "we're", '"', "“")
+_NOT_ITS_OWN = ("our", "We're", "we're", '"', "“", "say, '", "say '")
+# In comfort, a sentence that starts so is a verdict on someone whom it has never met: "Your father was a good man."
+_OF_OTHERS = ("Your", "He", "She")
 # Told of an old dog, it says "It's painful when they pass."
 _DEATH = ("pass", "passes", "die", "dies", "gone")
 _NAME = re.compile(r"(?<!I'm )(?<!name is )(?<!It's )\b[A-Z][a-z]{2,}\b")
@@ -108,10 +110,12 @@ def steering(context: Context, grounds: Grounds, start: str, recent: Sequence[st
     avoided = (*_AVOIDED, *(f", {name}" for name in _names(context)), *_TELLING)
     avoided += tuple(f"your {who}" for who in unknown_companions(f"{grounds.known} {start.lower()}"))
     # A question may be asked again, and must then get the same answer.
-    echoes = [] if moves[0] is Move.ANSWER else _echoes(recent)
+    echoes = [] if moves[0] is Move.ANSWER else _echoes([*recent, start])
     avoided += tuple(echoes)
     if moves[0] in (*ACKNOWLEDGING, *ADVISING):
         avoided += (*_NOT_ITS_OWN, "could have", "should have", "an AI")
+    if moves[0] in ACKNOWLEDGING and Move.ANSWER not in moves:
+        avoided += _OF_OTHERS
     if moves[0] in ACKNOWLEDGING and Move.CONSOLE not in moves:
         avoided += tuple(word for word in _DEATH if word[:3] not in context.perception.transcript)
     if start:

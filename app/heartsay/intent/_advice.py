@@ -69,3 +69,9 @@ def advice_request(text: str) -> bool | None:
     if _ASKS.search(words, refused_until):
         return True
     return False if refusals else None
+
+
+def beside_refusal(text: str) -> str | None:
+    """What else a turn says, if it declines advice."""
+    rest, refusals = _REFUSES.subn("", plain(text).lower())
+    return rest.strip(" .,!;") if refusals else None

@@ -57,7 +57,7 @@ _HEDGE = re.compile(
 _RETRACTION = re.compile(
     r"^[^.!,]*\?|^ (?:tonight|today|when|once|if|until|unless)\b"
     r"|\b(?:yet|for now|not really|not sure|i guess|maybe|i lied|(?:i'?m|i am) not(?=$|[.,!])|"
-    r"but (?:i )?(?:still|don'?t|can'?t|might|not|tomorrow|later))\b"
+    r"but (?:i )?(?:still|don'?t|can'?t|might|not|tomorrow|later|sometimes|part of me))\b"
 )
 
 
