@@ -5,6 +5,7 @@ import pytest
 from fake_text_encoder import cue_head
 from heartsay.emotion import Reading, TextEmotion, fuse
 from heartsay.intent import OUTPUTS, IntentModel, advice_request
+from heartsay.intent._context import settle
 from heartsay.vocabulary import FAMILIES, Intent
 
 
@@ -47,6 +48,14 @@ def test_the_voice_decides_an_empty_turn_but_not_a_plain_question(model):
 
 def test_declining_advice_rules_out_planning(model):
     assert model.read("No advice about the plan, please.") is not Intent.PRACTICAL_PLANNING
+
+
+@pytest.mark.parametrize(
+    ("rage", "advice", "intent"),
+    [(0.7, None, Intent.DE_ESCALATION), (0.7, False, Intent.VENTING), (0.95, False, Intent.DE_ESCALATION)],
+)
+def test_a_sharp_refusal_of_advice_is_venting_unless_rage_is_plain(rage, advice, intent):
+    assert settle({"de-escalation": rage, "venting": 1 - rage}, advice=advice, emotion=None, earlier=[]) is intent
 
 
 def test_the_end_of_a_long_turn_counts_most(model):

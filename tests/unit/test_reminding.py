@@ -152,6 +152,14 @@ def test_rage_is_offered_one_way_to_calm_down_and_not_a_list(converse, store, mo
     assert [Move.REMIND in turn.policy.moves for turn in turns] == [True, False, False]
 
 
+@pytest.mark.parametrize(("who", "reminded"), [("her", True), ("Odile", False)])
+def test_in_grief_a_person_with_no_name_is_the_one_who_died(converse, store, monkeypatch, who, reminded):
+    monkeypatch.setitem(INTENT_WORDS, "without", Intent.GRIEF_PROCESSING)
+    store.add_fact("piet", "My wife died one cold winter night, after long illness.")
+    turn = converse(embedded(), user="piet").say(f"Each cold night feels so long without {who} beside me, since then.")
+    assert ("your wife died" in turn.reply) == reminded
+
+
 def test_comfort_may_not_echo_the_last_reply(converse):
     llm = embedded("That is a real blow to you.", " been hardest?")
     conversation = converse(llm, user="piet")

@@ -18,6 +18,8 @@ UPSET = 0.35
 DISTRESS_FACTOR = 0.25
 # Asking for advice in so many words settles all but a confident reading to the contrary.
 ASKED_FACTOR = 3.0
+# "Don't tell me what to do" is sharp, but it asks to be heard. This share of rage is then taken for venting.
+SHARP_REFUSAL = 0.45
 
 
 def settle(
@@ -45,9 +47,8 @@ def settle(
     elif advice is False:
         odds[Intent.LISTENING_FIRST] += odds.pop(Intent.CASUAL)
         del odds[Intent.PRACTICAL_PLANNING]
-        # "Don't tell me what to do" is sharp, but it asks to be heard, and not to be talked down.
-        odds[Intent.DE_ESCALATION] /= 2
-        odds[Intent.VENTING] += odds[Intent.DE_ESCALATION]
+        odds[Intent.VENTING] += SHARP_REFUSAL * odds[Intent.DE_ESCALATION]
+        odds[Intent.DE_ESCALATION] *= 1 - SHARP_REFUSAL
     return max(odds, key=odds.__getitem__)
 
 
