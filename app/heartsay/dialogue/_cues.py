@@ -51,7 +51,7 @@ _REFUSAL = re.compile(r"\W*(?:\w+, )?(?:no|nope|nah|don't|do not|keep|leave|neve
 _GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening)|morning|i'm back|it's me)\b", re.I)
 _FAREWELL = re.compile(r"\b(?:bye|goodbye|good ?night|see you|talk (?:to you )?(?:later|soon)|got to go)\b", re.I)
 _CLOSED_SUBJECT = re.compile(
-    r"\b(?:(?:don't|do not) (?:really )?want to|rather not|can't|not ready to) "
+    r"\b(?:(?:don't|do not) (?:really )?want to|rather not|prefer not to|can't|not ready to) "
     r"(?:talk about|think about|go into|discuss) (?:it|that|this|her|him|them)"
     r"(?: (?:now|right now|yet|today|tonight|any ?more))?\W*$",
     re.IGNORECASE,

@@ -39,3 +39,8 @@ class Preferences:
             no_advice=self.no_advice or (lasting and bool(_NO_ADVICE.search(text))),
             one_step=self.one_step or bool(_STEPS.search(text)),
         )
+
+
+def is_preference(text: str) -> bool:
+    """Whether these words are a wish that the policy honours, and so need not be read or said."""
+    return Preferences().told(text, lasting=True) != Preferences()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._leads import sure_family
 from heartsay.dialogue._policy import ACKNOWLEDGING, ADVISING, Move, Policy
-from heartsay.dialogue._preferences import Preferences
+from heartsay.dialogue._preferences import is_preference
 from heartsay.dialogue._retelling import MAX_TURN_WORDS, as_data, memory_line
 from heartsay.llm import Message
 from heartsay.memory import Kind, Recalled
@@ -93,7 +93,7 @@ def _worth_reading(memory: Recalled, policy: Policy) -> bool:
     if policy.moves[0] not in (*ACKNOWLEDGING, *ADVISING):
         return True
     if memory.kind is Kind.SUPPORT:
-        return Preferences().told(memory.text, lasting=True) == Preferences()
+        return not is_preference(memory.text)
     return policy.advice or memory.kind is not Kind.COPING
 
 

@@ -14,6 +14,7 @@ from heartsay.dialogue._cues import tells_of_loss
 from heartsay.dialogue._guard import stems
 from heartsay.dialogue._perception import Perception
 from heartsay.dialogue._policy import ADVISING, Move, Policy
+from heartsay.dialogue._preferences import is_preference
 from heartsay.dialogue._turn import TurnResult
 from heartsay.errors import StoreError
 from heartsay.memory import Embedder, Kind, Memory, Recalled
@@ -70,7 +71,8 @@ def _is_regret(memory: Recalled) -> bool:
 def _sayable(memory: Recalled) -> bool:
     whole = memory.kind is not Kind.TURN or bool(_ABOUT_ONESELF.fullmatch(memory.text))
     plain = not (memory.past or memory.speaker or memory.in_reply_to or _UNSAYABLE.search(memory.text))
-    telling = memory.kind is not Kind.SUPPORT and not (_INTRODUCTION.fullmatch(memory.text) or _is_regret(memory))
+    a_wish = memory.kind is Kind.SUPPORT or is_preference(memory.text)
+    telling = not (a_wish or _INTRODUCTION.fullmatch(memory.text) or _is_regret(memory))
     return whole and plain and telling and len(memory.text.split()) <= MOST_WORDS
 
 

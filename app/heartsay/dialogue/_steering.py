@@ -56,8 +56,8 @@ _CONDOLENCES = ("I'm", "I am", "I don't", "Sorry")
 _TELLING = ("You were", "You had", "You have", "You've", "you had", "you've been")
 # After a comma, comfort is taken back: "No wonder you're upset, but it's only a job."
 _IN_REFLECTION = (",", "but", "But", "you say", "you're a", "you're an", "you're not", "you have", "you've")
-# It cannot know how they feel about the person whom they complain of.
-_PRESUMING = ("you love", "you trust", "you care", "like you're")
+# It cannot know how they feel about someone whom they name, or that this is not a person.
+_PRESUMING = ("you love", "you trust", "you care", "like you're", "pets")
 # "It's hard when it's tough."
 _CIRCULAR = ("hard", "tough", "painful", "in pain", "happens")
 # After "What", these blame, advise, or ask nothing.
@@ -69,6 +69,8 @@ _OFF_THE_SUBJECT = ("something else", "favorite", "favourite", "highlight", "wor
 _NOT_ITS_OWN = ("our", "We're", "we're", '"', "“", "say, '", "say '")
 # In comfort, a sentence that starts so is a verdict on someone whom it has never met: "Your father was a good man."
 _OF_OTHERS = ("Your", "He", "She")
+# It copies these from the written reminder, without the reminder's tact.
+_REMINDING = ("You told", "You mentioned", "I remember")
 # Told of an old dog, it says "It's painful when they pass."
 _DEATH = ("pass", "passes", "die", "dies", "gone")
 _NAME = re.compile(r"(?<!I'm )(?<!name is )(?<!It's )\b[A-Z][a-z]{2,}\b")
@@ -115,7 +117,7 @@ def steering(context: Context, grounds: Grounds, start: str, recent: Sequence[st
     if moves[0] in (*ACKNOWLEDGING, *ADVISING):
         avoided += (*_NOT_ITS_OWN, "could have", "should have", "an AI")
     if moves[0] in ACKNOWLEDGING and Move.ANSWER not in moves:
-        avoided += _OF_OTHERS
+        avoided += (*_OF_OTHERS, *_REMINDING)
     if moves[0] in ACKNOWLEDGING and Move.CONSOLE not in moves:
         avoided += tuple(word for word in _DEATH if word[:3] not in context.perception.transcript)
     if start:

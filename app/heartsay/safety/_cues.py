@@ -9,7 +9,8 @@ import re
 _DEATH = (
     r"di(?:e|es|ed)|dying|dead\w*(?<!line)(?<!lines)|death|suicid\w*|k[i*]ll\w*|kms|unalive|murder\w*|homicid\w*"
     r"|lethal|fatal|alive|exist\w*|surviv\w*|funeral|grave|heaven|my body|on this earth|wak(?:e|ing) up"
-    r"|(?:to|worth|keep|of|on|in) liv(?:e|ing)(?! (?:in|with|at|near|by|alone))|(?:my|own) life|breathing"
+    r"|(?:to|worth|keep|of|on|in) liv(?:e|ing)(?! (?:in|with|at|near|by|alone))|(?:my|own) life"
+    r"|(?:stop\w*|not|n't|still|barely|keep) breathing"
 )
 _PARTING = (
     r"end(?:s|ed|ing)? (?:it|things|everything|tonight|h(?:is|er) life)|goodbyes?|for good|for ?ever|better off"
