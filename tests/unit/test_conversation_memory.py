@@ -69,6 +69,13 @@ def test_remembered_preferences_hold_on_a_later_visit(converse):
     assert converse(user="piet").say("My plan failed.").policy.max_words == 45
 
 
+def test_a_question_about_advice_just_given_asks_for_more(converse):
+    conversation, unsure = converse(), "Is that plan enough?"
+    conversation.say("I never want advice unless I ask.")
+    turns = (unsure, "How do I make a plan?", unsure)
+    assert [conversation.say(text).policy.advice for text in turns] == [False, True, True]
+
+
 def test_with_memory_off_nothing_is_stored_or_recalled(converse, store, tmp_path):
     converse().say("My dog is called Pip.")
     change_consent(store, "nadia", remember=False)

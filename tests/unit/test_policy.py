@@ -34,6 +34,14 @@ def test_tone_follows_feeling(family, tone):
     assert _policy.match_feeling(PLAIN, context(family=family), SETTINGS).tone is tone
 
 
+@pytest.mark.parametrize(("anger", "move"), [(0.1, Move.CELEBRATE), (0.4, Move.RESPOND)])
+def test_mixed_joy_is_not_celebrated(anger, move):
+    turn = context(family="joy")
+    mixed = replace(turn.perception.emotion, unified=dict.fromkeys(FAMILIES, 0.0) | {"joy": 1 - anger, "anger": anger})
+    turn = replace(turn, perception=replace(turn.perception, emotion=mixed))
+    assert _policy.match_feeling(PLAIN, turn, SETTINGS).moves == (move,)
+
+
 def test_guilt_is_reassured():
     listening, turn = replace(PLAIN, moves=(Move.VALIDATE, Move.INVITE)), context(family="sadness")
     guilty = replace(turn.perception, emotion=replace(turn.perception.emotion, label="guilty"))

@@ -8,15 +8,16 @@ from datetime import datetime, timedelta
 from heartsay.dialogue._answers import for_an_answer
 from heartsay.dialogue._concern import next_concern
 from heartsay.dialogue._context import Concern, Context, Forget
-from heartsay.dialogue._cues import asks_about_last_visit, asks_about_past, confirms
+from heartsay.dialogue._cues import asks_about_last_visit, asks_about_past, confirms, is_question
 from heartsay.dialogue._history import History
 from heartsay.dialogue._perception import Perception
-from heartsay.dialogue._policy import Move
+from heartsay.dialogue._policy import ADVISING, Move
 from heartsay.dialogue._preferences import Preferences
 from heartsay.dialogue._profile import Profile, bearing
 from heartsay.dialogue._turn import TurnResult
 from heartsay.intent import advice_request
 from heartsay.memory import Fact, Forgetting, Recalled, forget_request
+from heartsay.vocabulary import Intent
 
 DISCLOSE_EVERY = timedelta(hours=3)
 # Enough for trends, and for not repeating oneself.
@@ -70,7 +71,7 @@ def read_context(
         memories=() if forget else memories,
         concern=next_concern(visit.concern, turn),
         preferences=visit.preferences.told(text, lasting=False),
-        no_advice=visit.no_advice if asked is None else not asked,
+        no_advice=visit.no_advice and not _still_planning(turn, visit) if asked is None else not asked,
         wants_advice=bool(asked),
         unknown=about_past and not memories and not in_history,
         forget=forget,
@@ -81,6 +82,12 @@ def read_context(
         heated=any(map(_was_heated, list(visit.recent)[-COOLING_TURNS:])),
     )
     return answer(context, found) if answer and about_past else context
+
+
+def _still_planning(turn: Perception, visit: Visit) -> bool:
+    """A question about advice that was just given asks for more, whatever its words."""
+    advised = bool(visit.recent) and not set(visit.recent[-1].policy.moves).isdisjoint(ADVISING)
+    return advised and turn.intent is Intent.PRACTICAL_PLANNING and is_question(turn.transcript)
 
 
 def _forget(text: str, visit: Visit, profile: Profile) -> Forget | None:

@@ -24,6 +24,8 @@ from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent, Risk
 SAFETY_WORDS = 70
 # A feeling that is growing is treated as this much stronger.
 RISING_DISTRESS = 0.1
+# Joy is celebrated when it is this many times the painful feelings together. "Proud of her, and so jealous" is not.
+UNMIXED_JOY = 2.0
 
 
 class Move(StrEnum):
@@ -121,12 +123,14 @@ def follow_intent(policy: Policy, context: Context, settings: PolicySettings) ->
 
 def match_feeling(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Anger is met steadily, pain gently, and good news gladly."""
-    family = context.perception.emotion.family
+    emotion = context.perception.emotion
+    family = emotion.family
     if family in ("anger", "disgust") or Move.DE_ESCALATE in policy.moves:
         return replace(policy, tone=Tone.STEADY)
     if family in NEGATIVE_FAMILIES or set(policy.moves) & set(ACKNOWLEDGING):
         return replace(policy, tone=Tone.GENTLE)
-    if family == "joy" and Move.RESPOND in policy.moves:
+    unmixed = emotion.unified["joy"] >= UNMIXED_JOY * sum(emotion.unified[each] for each in NEGATIVE_FAMILIES)
+    if family == "joy" and unmixed and Move.RESPOND in policy.moves:
         return replace(policy, tone=Tone.BRIGHT, moves=(Move.CELEBRATE,))
     return policy
 

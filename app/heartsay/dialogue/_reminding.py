@@ -17,6 +17,7 @@ from heartsay.dialogue._policy import ADVISING, Move, Policy
 from heartsay.dialogue._preferences import is_preference
 from heartsay.dialogue._turn import TurnResult
 from heartsay.errors import StoreError
+from heartsay.intent import beside_refusal
 from heartsay.memory import Embedder, Kind, Memory, Recalled
 from heartsay.vocabulary import FAMILIES, Intent
 
@@ -178,7 +179,8 @@ class Reminders:
             least = least_cosine(self.memory.size(self.user))
         except StoreError:
             return []
-        asked, *vectors = self.embedder.embed([query, *(each.text for each in memories)])
+        # "I just need to vent" is near every complaint, and says nothing of which.
+        asked, *vectors = self.embedder.embed([beside_refusal(query) or query, *(each.text for each in memories)])
         fits = [_fit(each, float(own @ asked), turn, least, again) for each, own in zip(memories, vectors, strict=True)]
         fitting = [(fit, each) for fit, each in zip(fits, memories, strict=True) if fit is not None]
         return [each for _, each in sorted(fitting, key=lambda pair: -pair[0])]

@@ -21,6 +21,7 @@ _REFUSES = re.compile(
             r" (?:more )?(?:advice|solutions|suggestions|tips|fixing|problem[- ]solving)\b",
             rf"\b(?:i|and|but) (?:\w+ )?{_DONT} (?:\w+ )?(?:want|need|ask for) {_FILLER}{_ADVICE}",
             rf"(?:^|[.,!?] ){_DONT} (?:want|need) {_FILLER}{_ADVICE}",
+            r"\bi (?:never want|don'?t like|do not like|hate|dislike) (?:getting |being given |un\w+ )?advice\b",
             rf"\bnot (?:\w+ )?(?:looking|asking|here|after|ready|in the mood) {_FILLER}{_ADVICE}",
             rf"\b(?:{_DONT}|stop|quit|without) (?:try(?:ing)? to )?(?:giv(?:e|ing)|offer(?:ing)?)"
             rf" (?:me )?{_FILLER}{_ADVICE}",
@@ -52,6 +53,7 @@ _ASKS = re.compile(
             r"(?:^|[.,!?] |\b(?:you|please|now|just) )"
             r"(?:help me|advise me|walk me through|tell me (?:what (?:to|i should)|how to))\b",
             r"\b(?:can|could|will) you (?:please )?(?:help|suggest|recommend)\b",
+            rf"\b(?:can|could) you (?:please )?(?:tell|offer|share)(?: me)? (?:some|any|a few) {_ADVICE}",
             r"\bwhat(?: are|'s| is) (?:my (?:options|next step)|the best way|your advice)\b",
         )
     )
