@@ -18,6 +18,9 @@ LISTENING = Grounds(POLICY, recent_openers=("Oh dear me",))
         ("Take a deep breath.", "forbidden_advice"),
         ("It might help to write it down.", "forbidden_advice"),
         ("It’s important to rest.", "forbidden_advice"),
+        ("I'm so sorry for your loss.", "invented_death"),
+        ("Dr Okafor is a kind soul.", "verdict"),
+        ("He was such a good man.", "verdict"),
         ("I've been there too.", "human_life"),
         ("I'm Bob, a human.", "human_life"),
         ("My sister had the same thing.", "human_life"),
@@ -68,6 +71,12 @@ def test_what_the_person_said_may_be_said_back():
 )
 def test_someone_who_was_spoken_of_may_be_named_another_way(told, who):
     assert objection(f"I'm sorry about your {who}.", Grounds(POLICY, known=told)) is None
+
+
+def test_a_loss_or_a_verdict_that_the_person_gave_may_be_said_back():
+    grounds = Grounds(POLICY, known="ana died. she was so kind")
+    assert objection("I'm sorry for your loss.", grounds) is None
+    assert objection("She was a kind woman.", grounds) is None
 
 
 def test_a_check_in_never_tells_people_what_they_feel():

@@ -42,6 +42,19 @@ def test_mixed_joy_is_not_celebrated(anger, move):
     assert _policy.match_feeling(PLAIN, turn, SETTINGS).moves == (move,)
 
 
+@pytest.mark.parametrize(
+    ("text", "move"),
+    [
+        ("I'm proud, and it also breaks my heart.", Move.VALIDATE),
+        ("Delighted for him, but I’m a bit jealous.", Move.VALIDATE),
+        ("I was so scared, but I passed!", Move.CELEBRATE),
+        ("I passed, and I'm not scared any more.", Move.CELEBRATE),
+    ],
+)
+def test_good_news_that_hurts_is_acknowledged(text, move):
+    assert choose_policy(context(text, "joy"), SETTINGS).moves[0] is move
+
+
 def test_guilt_is_reassured():
     listening, turn = replace(PLAIN, moves=(Move.VALIDATE, Move.INVITE)), context(family="sadness")
     guilty = replace(turn.perception, emotion=replace(turn.perception.emotion, label="guilty"))

@@ -60,3 +60,5 @@ class Context:
     """One of the last turns had to be calmed."""
     answer: str | None = None
     """What a question about the past is answered with, where that needs no LLM."""
+    bereaved: bool | None = None
+    """Whether the person spoken of has died. None if neither the visit nor memory says."""

@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from heartsay.dialogue._answers import for_an_answer
 from heartsay.dialogue._concern import next_concern
 from heartsay.dialogue._context import Concern, Context, Forget
-from heartsay.dialogue._cues import asks_about_last_visit, asks_about_past, confirms, is_question
+from heartsay.dialogue._cues import asks_about_last_visit, asks_about_past, confirms, is_question, tells_of_loss
 from heartsay.dialogue._history import History
+from heartsay.dialogue._people import known_to_have_died
 from heartsay.dialogue._perception import Perception
 from heartsay.dialogue._policy import ADVISING, Move
 from heartsay.dialogue._preferences import Preferences
@@ -79,9 +80,17 @@ def read_context(
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
+        bereaved=_bereaved(text, visit, found),
         heated=any(map(_was_heated, list(visit.recent)[-COOLING_TURNS:])),
     )
     return answer(context, found) if answer and about_past else context
+
+
+def _bereaved(text: str, visit: Visit, memories: Sequence[Recalled]) -> bool | None:
+    """A death told of in this visit may be newer than memory."""
+    died = known_to_have_died(text, memories)
+    told = (text, *(each.perception.transcript for each in visit.recent), *(each.text for each in memories))
+    return None if not died and any(map(tells_of_loss, told)) else died
 
 
 def _still_planning(turn: Perception, visit: Visit) -> bool:

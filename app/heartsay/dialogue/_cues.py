@@ -60,6 +60,10 @@ _LOSS = re.compile(
     r"\b(?:died|dead|death|dying|passed away|funeral|hospice|miscarr\w+|stillb\w+|put (?:down|to sleep)|lost (?:my|our)"
     r"|s last)\b"
 )
+_BUT_PAINFUL = re.compile(
+    r"\b(?:and|but|yet) (?:(?:i|i'm|am|it|feel|also|still|so|really|a|bit|little|makes|me) )*(?:jealous|envious|guilty|"
+    r"ashamed|sad|lonely|hurts?|angry|scared|terrified|heartbroken|breaks my heart|resent\w*|dread\w*|hate that)\b"
+)
 _SELF_CRITICISM = re.compile(
     r"\bi(?:'m| am| feel like)(?: (?:so|such|just|an?|the|being|really|completely|totally))* (?:terrible|awful|bad|"
     r"horrible|worst|useless|worthless|stupid|pathetic|idiot|fool|failure|fraud|loser|burden|disgusting|ugly|fat|"
@@ -116,6 +120,11 @@ def closes_subject(text: str) -> bool:
 
 def tells_of_loss(text: str) -> bool:
     return bool(_LOSS.search(text))
+
+
+def adds_pain(text: str) -> bool:
+    """As in "I'm delighted, and a bit jealous", which the emotion head reads as delight."""
+    return bool(_BUT_PAINFUL.search(_plain(text).lower()))
 
 
 def criticises_self(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from heartsay.dialogue._clauses import ends_sentence
+from heartsay.dialogue._cues import tells_of_loss
 from heartsay.dialogue._policy import ACKNOWLEDGING, Move, Policy
 from heartsay.dialogue._prompt import EXAMPLE_DETAILS
 
@@ -100,6 +101,11 @@ _COMPANIONS = {
     **{who: who for who in ("baby", "grandson", "granddaughter", "aunt", "uncle", "therapist")},
 }
 _FALSE_COMFORT = _pattern(r"\byou(?:'re| are) (?:\w+ly )?safe\b(?! to\b)[^?]*[.,!]$")
+_CONDOLENCE = _pattern(r"\b(?:(?:for|about|of) your loss|condolences|rest in peace)\b")
+_VERDICT = re.compile(
+    r"\b(?:[Hh]e|[Ss]he|[Yy]our \w+|(?!That|This|It|Which|Who|What)[A-Z]\w+)(?:'s| is| was) (?:such )?an? "
+    r"(?:very |really )?(\w+) (?:friend|person|man|woman|soul|kid|boy|girl|neighbou?r|mother|father|sister|brother)\b"
+)
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|\d+")
 
 
@@ -168,6 +174,18 @@ def invented_companion(sentence: str, grounds: Grounds) -> bool:
     )
 
 
+def invented_death(sentence: str, grounds: Grounds) -> bool:
+    """A small model condoles with any broken heart."""
+    mourning = Move.CONSOLE in grounds.policy.moves or tells_of_loss(grounds.known)
+    return not mourning and bool(_CONDOLENCE.search(sentence))
+
+
+def verdict(sentence: str, grounds: Grounds) -> bool:
+    """Heartsay has met none of them, and cannot call anyone "a kind soul" unless the person has."""
+    personal = grounds.policy.moves[0] not in (Move.ANSWER, Move.RECALL) and not sentence.endswith("?")
+    return personal and any(word.lower() not in grounds.known for word in _VERDICT.findall(sentence))
+
+
 def false_comfort(sentence: str, grounds: Grounds) -> bool:
     """Heartsay cannot know that anyone is safe, unless they have said so."""
     return (
@@ -224,6 +242,8 @@ RULES: tuple[Callable[[str, Grounds], bool], ...] = (
     invented_past,
     invented_detail,
     invented_companion,
+    invented_death,
+    verdict,
     false_comfort,
     evasion,
     diagnosis,

@@ -8,6 +8,7 @@ from typing import Any
 from heartsay.config import PolicySettings
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._cues import (
+    adds_pain,
     asks_about_past,
     asks_if_ai,
     asks_to_stop,
@@ -119,6 +120,22 @@ def follow_intent(policy: Policy, context: Context, settings: PolicySettings) ->
     if intent is Intent.CASUAL and is_question(context.perception.transcript):
         moves = (Move.ANSWER,)
     return replace(policy, moves=moves, advice=intent in (Intent.CASUAL, Intent.PRACTICAL_PLANNING))
+
+
+def mourn_the_dead(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Memory knows who has died, where the words alone do not. Nobody is asked what they miss about the living."""
+    if context.bereaved and context.perception.intent is Intent.LISTENING_FIRST and Move.VALIDATE in policy.moves:
+        return replace(policy, moves=_MOVES[Intent.GRIEF_PROCESSING])
+    if context.bereaved is False and Move.CONSOLE in policy.moves:
+        return replace(policy, moves=_MOVES[Intent.LISTENING_FIRST])
+    return policy
+
+
+def hear_mixed_feelings(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Good news that hurts is no small talk."""
+    if policy.moves == (Move.RESPOND,) and adds_pain(context.perception.transcript):
+        return replace(policy, moves=(Move.VALIDATE, Move.INVITE), advice=False)
+    return policy
 
 
 def match_feeling(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
@@ -271,6 +288,8 @@ def disclose(policy: Policy, context: Context, settings: PolicySettings) -> Poli
 
 RULES: tuple[Rule, ...] = (
     follow_intent,
+    mourn_the_dead,
+    hear_mixed_feelings,
     match_feeling,
     validate_first,
     ease_guilt,

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._cues import tells_of_loss
 from heartsay.dialogue._guard import stems
+from heartsay.dialogue._people import KIN, is_about_someone_else
 from heartsay.dialogue._perception import Perception
 from heartsay.dialogue._policy import ADVISING, Move, Policy
 from heartsay.dialogue._preferences import is_preference
@@ -42,10 +43,7 @@ MOST_WORDS = 18
 LEAST_NEWS = 2
 
 _ANGER = {family: float(family == "anger") for family in FAMILIES}
-_PEOPLE = re.compile(
-    r"(?<=\w )[A-Z][a-z]+(?<!day)\b|\b(?:mum|mom|mother|dad|father|parents?|wife|husband|partner|\w*friend|sister|"
-    r"brother|son|daughter|grand(?:m|p|f|s|d|ch)\w+|aunt|uncle|cousin|boss|neighbou?r)\b"
-)
+_PEOPLE = re.compile(rf"(?<=\w )[A-Z][a-z]+(?<!day)\b|\b(?:{KIN})\b")
 _HE_OR_SHE = re.compile(r"\b(?:s?he|her|him|his)\b", re.I)
 _SOMEONE = re.compile(r"(?<=\w )[A-Z][a-z]+(?<!day)\b|\b(?:[Mm]y|[Oo]ur) \w+")
 _MONTHS = re.compile(r"\b(?:January|February|March|April|May|June|July|August|\w+[mo]ber)\b")
@@ -130,7 +128,8 @@ def _fit(memory: Recalled, cosine: float, turn: Perception, least: float, again:
     if cosine < least and not named:
         return None
     if memory.relevant:
-        return cosine + SHARED
+        # Told of Mum, it is her illness that comes to mind before the neighbour who sits with her.
+        return cosine if is_about_someone_else(turn.transcript, memory) else cosine + SHARED
     unmentioned = about_another and not _is_mourned(memory, turn)
     return cosine if cosine >= (SOMEONE_UNMENTIONED if unmentioned else SAME_MATTER) else None
 
