@@ -40,3 +40,9 @@ def test_a_reminder_is_about_the_person_who_was_mentioned(converse, store):
     store.add_fact("nadia", "My mother has dementia, and forgets names.")
     store.add_fact("nadia", "My neighbour often drives mother around.")
     assert "dementia" in converse(embedded()).say("I am sad about my mother.").reply
+
+
+def test_words_that_the_llm_took_for_a_loss_are_not_cheered(converse):
+    turn = converse(embedded("I'm so sorry for your loss.")).say("I wish she could see me happy again.")
+    assert turn.policy.moves == (Move.CELEBRATE,)
+    assert "loss" not in turn.reply and not turn.reply.endswith("!")

@@ -13,7 +13,7 @@ from heartsay.dialogue._clauses import FIRST_WORDS, clauses, ends_sentence, whol
 from heartsay.dialogue._context import Context
 from heartsay.dialogue._crisis import safety_line
 from heartsay.dialogue._cues import is_greeting, is_question
-from heartsay.dialogue._guard import Grounds, is_advice, objection
+from heartsay.dialogue._guard import Grounds, invented_death, is_advice, objection
 from heartsay.dialogue._leads import first_lead, second_lead
 from heartsay.dialogue._policy import ACKNOWLEDGING, ADVISING, Move
 from heartsay.dialogue._retelling import MAX_MEMORY_WORDS, retold
@@ -218,8 +218,9 @@ class Reply:
             self.replaced = True
             yield self._line(move)
 
-    @staticmethod
-    def _stand_in(move: Move) -> Move:
+    def _stand_in(self, move: Move) -> Move:
+        if move is Move.CELEBRATE and invented_death.__name__ in self.objections:
+            return Move.RESPOND  # the LLM heard bad news where the heads heard good
         return Move.VALIDATE if move is Move.CHECK_IN else move
 
     def _from_memory(self) -> Clause:
