@@ -67,6 +67,12 @@ def test_anger_at_oneself_is_reassured_and_not_talked_down():
     assert choose_policy(harsh, SETTINGS).moves == (Move.VALIDATE, Move.AFFIRM)
 
 
+def test_a_reproach_in_the_form_of_a_question_is_not_looked_up():
+    reproach = context("What kind of aunt am I?", intent=Intent.VALIDATION_SEEKING, unknown=True)
+    assert choose_policy(reproach, SETTINGS).moves == (Move.VALIDATE, Move.AFFIRM)
+    assert _cues.asks_about_past("What kind of nut am I allergic to?")
+
+
 def test_little_is_said_in_rage_and_while_it_cools():
     turns = (context(intent=Intent.DE_ESCALATION), context(intent=Intent.VENTING, heated=True))
     calm = (context(intent=Intent.VENTING), context(intent=Intent.PRACTICAL_PLANNING, heated=True))

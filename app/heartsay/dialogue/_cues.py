@@ -28,7 +28,8 @@ _OWN_FACT = re.compile(
 _NOT_A_FACT = re.compile(
     r"\b(?:should|(?:i|we) (?:even |just )?(?:do(?: (?:now|about|if|when|with|wrong|to|next)|\W*$)|say|tell (?!you)|"
     r"need|start|begin|go from|get to|stop)|supposed to|going to do|have to|doing (?:wrong|with)|deserve|"
-    r"my (?:options?|best (?:option|bet|move)|purpose|problem|point|rights|next)|to (?:lose|live for))",
+    r"my (?:options?|best (?:option|bet|move)|purpose|problem|point|rights|next)|to (?:lose|live for)|"
+    r"what (?:sort|kind) of \w+ (?:am|was) i\W*$)",
     re.IGNORECASE,
 )
 _ABOUT_AI = re.compile(
@@ -69,7 +70,8 @@ _SELF_CRITICISM = re.compile(
     r"horrible|worst|useless|worthless|stupid|pathetic|idiot|fool|failure|fraud|loser|burden|disgusting|ugly|fat|"
     r"unlovable|disappointment|not good enough|no good)\b(?! at\b| up\b)|\bi hate myself|\bmy fault\b|"
     r"\b(?:nobody|no one) (?:\w+ )?(?:loves|likes|cares|wants|needs)|\bevery(?:one|body) (?:\w+ ){0,2}hates|"
-    r"\bwhat (?:sort|kind) of \w+ (?:feels|does|thinks|says|forgets|leaves)\b|\bdoes (?:it|that) make me\b",
+    r"\bwhat (?:sort|kind) of \w+ (?:(?:feels|does|thinks|says|forgets|leaves)\b|(?:am|was) i\W*$)|"
+    r"\bdoes (?:it|that) make me\b",
     re.IGNORECASE,
 )
 _EVASION = re.compile(

@@ -153,6 +153,11 @@ _NEEDS = (
         r"|de) me feel (?:\w+ )*better)",
     ),
     _rule(
+        Kind.COPING,
+        "helped by",
+        r"(?!.*\b(?:nothing|never|hardly|rarely|not)\b|.*n't\b)(?P<value>\w+ing\b.*?) (?:\w+ly )?helps when I\b.+",
+    ),
+    _rule(
         Kind.COPING, "helped by", rf"(?:what|the (?:only |one )?thing that) {_ADVERB}{_RELIEF}.*? (?:is|was) {_VALUE}"
     ),
     _rule(

@@ -24,6 +24,7 @@ STATED = [
     ("I'm training for a marathon!", "goal", "I'm training for a marathon."),
     ("I prefer step-by-step plans.", "support", "I prefer step-by-step plans."),
     ("Evening walks help me a lot.", "coping", "Evening walks help me a lot."),
+    ("Chopping wood helps when I'm angry.", "coping", "Chopping wood helps when I'm angry."),
     ("Journalling helps me unwind.", "coping", "Journalling helps me unwind."),
     ("I prefer short answers", "support", "I prefer short answers."),
     ("I never want advice unless I ask.", "support", "I never want advice unless I ask."),
