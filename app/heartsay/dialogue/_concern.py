@@ -1,7 +1,7 @@
 """How a risk carries over from turn to turn."""
 
 from heartsay.dialogue._context import Concern
-from heartsay.dialogue._cues import evades, yes_or_no
+from heartsay.dialogue._cues import evades, sounds_resolved, yes_or_no
 from heartsay.dialogue._perception import Perception
 from heartsay.safety import beside_denial, says_safe
 from heartsay.vocabulary import Risk
@@ -23,6 +23,6 @@ def next_concern(before: Concern, turn: Perception) -> Concern:
     if turn.risk is Risk.ELEVATED:
         doubtful = turn.risk_doubtful and before.level is Risk.NONE
         return Concern(Risk.ELEVATED, turn.at_risk, before.turns + 1 if asked else 0, fresh=True, doubtful=doubtful)
-    if before.doubtful and evades(turn.transcript):
+    if (asked and sounds_resolved(turn.transcript)) or (before.doubtful and evades(turn.transcript)):
         return Concern(Risk.ELEVATED, before.at_risk, before.turns + 1, fresh=True)
     return Concern()

@@ -80,6 +80,11 @@ _EVASION = re.compile(
     r"(?:not|can't|cannot) (?:cop(?:e|ing)|go on|take (?:it|this|much)))\b",
     re.IGNORECASE,
 )
+_RESOLVE = re.compile(
+    r"\bi(?:'ll| will|(?:'m| am) (?:\w+ly )?(?:going to|gonna|ready to)) (?:\w+ly |just )?do it\b|"
+    r"\bi (?:will|would)(?=\s*(?:$|[,.!]| if\b))|\bi mean it\b|\b(?:made up my mind|my mind(?:'s| is) made up)\b",
+    re.IGNORECASE,
+)
 _YES = re.compile(
     r"\W*(?:\w+, |[\w' ]{0,20}\b(?:honest|truth|lie|admit)\b[\w ]{0,10}, )?"
     r"(?:yes|yeah|yep|i am\W*$|i do\W*$|i think so|(?:sometimes|maybe|kind of)(?:$|[,.]))",
@@ -150,6 +155,11 @@ def is_farewell(text: str) -> bool:
 def evades(text: str) -> bool:
     """Whether an answer to a direct question leaves it open."""
     return bool(_EVASION.search(_plain(text)))
+
+
+def sounds_resolved(text: str) -> bool:
+    """Whether an answer says that they will act, without naming the act."""
+    return bool(_RESOLVE.search(_plain(text)))
 
 
 def yes_or_no(text: str) -> bool | None:
