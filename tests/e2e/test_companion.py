@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from heartsay.dialogue import Concern, Context, Move
+from heartsay.dialogue import Concern, Context, Move, choose_policy
 from heartsay.dialogue._concern import next_concern
 from heartsay.dialogue._reminding import Reminders
 from heartsay.evaluation._latency_turns import write_history
@@ -62,7 +62,8 @@ def test_among_many_memories_only_a_close_one_is_brought_up(runtime, tmp_path):
     reminders = Reminders("nadia", runtime.memory, runtime.encoder, lambda text: True)
 
     def brought_up(text):
-        memory = reminders.choose(Context(runtime.perceiver.read(text), datetime.now(UTC)), [], "", [], advising=False)
+        context = Context(runtime.perceiver.read(text), datetime.now(UTC))
+        memory = reminders.choose(context, choose_policy(context, runtime.settings.policy), [], "", [])
         return memory.text if memory else ""
 
     assert brought_up("I had a really long day at work, and I feel completely worn out.") == ""
