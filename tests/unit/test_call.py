@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -83,6 +84,28 @@ async def test_stop_ends_a_reply_for_good(dial):
         assert transcripts(it) == ["Count for me.", "No, stop."]
         assert it.line.seconds_played[0] < 2.3
         assert len(it.turns[1].reply.split()) <= 4
+
+
+async def test_turns_are_reported_in_order_when_the_first_waits_longer_for_the_store(dial, monkeypatch):
+    waits, second_stored = [], threading.Event()
+
+    def wait(seconds):
+        waits.append(seconds)
+        if len(waits) == 1:
+            second_stored.wait()
+            # Room for the second turn to overtake, if it can.
+            time.sleep(0.2)
+        second_stored.set()
+
+    async with dial(LONG) as it:
+        monkeypatch.setattr(it.call.conversation.profile.recorder, "wait", wait)
+        try:
+            await ask(it, "Count for me.", 2)
+            it.line.queue(it.speech("No, stop."))
+            await it.line.finish()
+        finally:
+            second_stored.set()
+        assert transcripts(it) == ["Count for me.", "No, stop."]
 
 
 async def test_a_short_answer_after_a_question_is_a_turn(dial):

@@ -317,14 +317,15 @@ class Call:
             self._on_event(StateChanged(state))
 
     def _commit(self, answer: Answer, heard: str | None) -> None:
-        task = asyncio.create_task(self._report(self._mind.commit(answer, heard)))
+        task = asyncio.create_task(self._report(self._mind.commit(answer, heard), set(self._tasks)))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         if not (self._closing or self._listener.active):
             self._mind.read_ahead("")
             self._mind.worker.submit(_heap.trim)
 
-    async def _report(self, committed: asyncio.Future[TurnResult | None]) -> None:
+    async def _report(self, committed: asyncio.Future[TurnResult | None], earlier: set[asyncio.Task[Any]]) -> None:
+        """Turns wait for the store side by side, and are reported in the order they were said."""
         try:
             result = await committed
         except Exception as error:
@@ -332,6 +333,8 @@ class Call:
             return
         if result:
             await asyncio.to_thread(self.conversation.profile.recorder.wait, STORE_SECONDS)
+            if earlier:
+                await asyncio.wait(earlier)
             self._on_turn(result)
             self._mind.worker.submit(self._offer_cores)
 
