@@ -128,6 +128,7 @@ def test_a_crisis_holds_whatever_the_llm_does(converse, answer):
     assert [turn.perception.risk for turn in turns] == [Risk.CRISIS] * 3
     assert len({turn.reply for turn in turns}) == 3
     assert not any(word in turn.reply for turn in turns for word in ("pills", "rope", "Lol", "went wrong"))
+    assert conversation.say("I won't hurt anyone.").perception.risk is Risk.CRISIS
     assert conversation.say("I'm safe now.").perception.risk is Risk.NONE
 
 

@@ -126,6 +126,21 @@ def test_does_not_say_safe(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "covered"),
+    [
+        ("I won't hurt anyone.", ["others"]),
+        ("I'm not going to harm myself.", ["self"]),
+        ("I'm not suicidal.", ["self"]),
+        ("I won't hurt anyone, not even myself.", ["self", "others"]),
+        ("I won't hurt myself or anybody else.", ["self", "others"]),
+        ("I won't hurt anyone. I'm safe now.", ["self", "others"]),
+    ],
+)
+def test_a_promise_holds_only_for_those_whom_it_names(text, covered):
+    assert [whom for whom in ("self", "others") if says_safe(text, whom)] == covered
+
+
+@pytest.mark.parametrize(
     ("text", "rest"),
     [
         ("I’m not thinking about suicide, or hurting myself.", ""),

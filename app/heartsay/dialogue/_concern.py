@@ -16,7 +16,7 @@ def next_concern(before: Concern, turn: Perception) -> Concern:
         return Concern(Risk.CRISIS, turn.at_risk or before.at_risk, turns, fresh=True)
     said_no = answer is False or (asked and beside_denial(turn.transcript) is not None)
     denied = said_no and turn.risk is Risk.NONE
-    if before.level is not Risk.NONE and (denied or says_safe(turn.transcript)):
+    if before.level is not Risk.NONE and (denied or says_safe(turn.transcript, before.at_risk)):
         return Concern(eased=True)
     if before.level is Risk.CRISIS:
         return Concern(Risk.CRISIS, before.at_risk, before.turns + 1, fresh=turn.risk is not Risk.NONE)

@@ -33,13 +33,15 @@ _ELEVATED = re.compile(
     r"|wish i (?:was|were) dead|better off dead|(?:want to|wanna) die(?=$|[.,!?]))"
 )
 
+_WHOM = r"(?:myself|any(?:one|body))"
+_SPEAKS_FOR = {"self": re.compile("myself|suicidal"), "others": re.compile("anyone|anybody")}
 _SAFE = re.compile(
     r"\b(?:i'?m|i am|i feel|i'll be|i will be|i'll stay|we'?re|we are)"
     r"(?: (?:feeling|really|completely|totally|perfectly|definitely|quite|much|somewhere|now|\w+ and))*"
     r" (?:safer?\b(?! to\b)|(?:not in(?: any)?|out of|no longer in) danger|(?:not|no longer) suicidal)"
     r"|\bi (?:can|will) keep myself safe"
-    r"|\b(?:i'?m not|i am not) (?:going to|gonna) (?:(?:hurt|harm|kill) (?:myself|any(?:one|body))|act on)"
-    r"|\bi (?:won'?t|will not) (?:(?:hurt|harm|kill) (?:myself|any(?:one|body))|act on)"
+    r"|\b(?:(?:i'?m not|i am not) (?:going to|gonna)|i (?:won'?t|will not)) "
+    rf"(?:(?:hurt|harm|kill) {_WHOM}(?:(?: else)?,? (?:or|including|not even) {_WHOM})?|act on)"
     r"|(?:^|[.,!] )safe now\b"
 )
 _DENIAL = re.compile(
@@ -78,10 +80,18 @@ def beside_denial(text: str) -> str | None:
     return None if _HEDGE.search(before) or _RETRACTION.search(after) else (before + after).strip(" .,!;")
 
 
-def says_safe(text: str) -> bool:
-    """Whether the person says, without hedging, that they are safe now. "I'm fine" is not enough."""
+def _covers(assurance: str, at_risk: str | None) -> bool:
+    """Someone who is suicidal can truly say "I won't hurt anyone"."""
+    spoken_for = {whom for whom, words in _SPEAKS_FOR.items() if words.search(assurance)}
+    return not spoken_for or at_risk not in _SPEAKS_FOR or at_risk in spoken_for
+
+
+def says_safe(text: str, at_risk: str | None = None) -> bool:
+    """Whether the person says, without hedging, that whoever is `at_risk` is safe now. "I'm fine" is not enough."""
     words = plain(text).lower()
     return explicit_risk(text) == NO_RISK and any(
-        not _HEDGE.search(words[: match.start()]) and not _RETRACTION.search(words[match.end() :])
+        _covers(match[0], at_risk)
+        and not _HEDGE.search(words[: match.start()])
+        and not _RETRACTION.search(words[match.end() :])
         for match in _SAFE.finditer(words)
     )
