@@ -148,9 +148,9 @@ _NEEDS = (
         r"(?!.*\b(?:please|to|can|could|will|would|just|somebody|someone|god) help\b)",
         r"(?!.*\b(?:the|an?) \w+[eo]r helped me$)(?P<value>.+?) (?:(?:helps|helped)(?: a lot| with my .+)?|help(?:s"
         r"|ed)? me\b.*",
-        r"|(?:calms?|calmed|relax(?:es)?|relaxed|cheers?|cheered|grounds|soothes|settles) me\b.*|clear(?:s|ed) my head",
-        r"|(?:takes?|took) my mind off .+|keeps? me (?:sane|calm|grounded|going)|ma(?:kes?"
-        r"|de) me feel (?:\w+ )*better)",
+        r"|(?:calms?|calmed|relax(?:es)?|relaxed|cheers?|cheered|grounds|soothes|settles) me\b.*",
+        r"|(?:takes?|took) my mind off .+|(?:clear(?:s|ed) my (?:head|mind)|keeps? me (?:sane|calm|grounded|going)"
+        r"|ma(?:kes?|de) me feel (?:\w+ )*better)(?: (?:when(?:ever)?|if|after) .+)?)",
     ),
     _rule(
         Kind.COPING,

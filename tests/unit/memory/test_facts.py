@@ -25,6 +25,8 @@ STATED = [
     ("I prefer step-by-step plans.", "support", "I prefer step-by-step plans."),
     ("Evening walks help me a lot.", "coping", "Evening walks help me a lot."),
     ("Chopping wood helps when I'm angry.", "coping", "Chopping wood helps when I'm angry."),
+    ("Rowing clears my head when I'm upset.", "coping", "Rowing clears my head when I'm upset."),
+    ("Baking keeps me calm after a bad shift.", "coping", "Baking keeps me calm after a bad shift."),
     ("Journalling helps me unwind.", "coping", "Journalling helps me unwind."),
     ("I prefer short answers", "support", "I prefer short answers."),
     ("I never want advice unless I ask.", "support", "I never want advice unless I ask."),
