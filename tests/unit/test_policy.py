@@ -55,6 +55,11 @@ def test_good_news_that_hurts_is_acknowledged(text, move):
     assert choose_policy(context(text, "joy"), SETTINGS).moves[0] is move
 
 
+@pytest.mark.parametrize(("family", "move"), [("neutral", Move.CONSOLE), ("anger", Move.VALIDATE)])
+def test_a_complaint_about_the_dead_is_grief_unless_it_is_angry(family, move):
+    assert choose_policy(context(family=family, intent=Intent.VENTING, bereaved=True), SETTINGS).moves[0] is move
+
+
 def test_guilt_is_reassured():
     listening, turn = replace(PLAIN, moves=(Move.VALIDATE, Move.INVITE)), context(family="sadness")
     guilty = replace(turn.perception, emotion=replace(turn.perception.emotion, label="guilty"))

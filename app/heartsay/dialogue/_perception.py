@@ -11,12 +11,15 @@ from heartsay.errors import InputError
 from heartsay.intent import IntentModel, beside_refusal
 from heartsay.memory import Feeling
 from heartsay.safety import RiskModel, RiskReading, beside_denial
-from heartsay.vocabulary import Intent, Risk
+from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent, Risk
 
 # Over half an hour of speech.
 MAX_CHARACTERS = 40_000
 # About one angry or fearful turn in ten is as strong as this.
 OVERWROUGHT = 0.75
+# "I'm thrilled for her, and I feel left behind" reads as joy when whole. "I cried with joy" stays under this.
+PAINFUL_ENDING = 0.7
+_JOINT = re.compile(r"\b(?:and|but|yet|(?:al)?though)\b(?=(?: \S+){3})")
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
 
@@ -30,6 +33,8 @@ class Perception:
     at_risk: str | None = None
     """Who is in danger: "self", "others", or a "third_party" whom the person fears for."""
     risk_doubtful: bool = False
+    ends_in_pain: bool = False
+    """Glad words whose last clause, read alone, is painful."""
 
     @property
     def overwrought(self) -> bool:
@@ -70,7 +75,12 @@ class Perceiver:
         emotion = fuse(self.emotion.read(text), voice, [each.emotion for each in earlier])
         intent = self.intent.read(text, emotion=emotion, earlier=[each.intent for each in earlier])
         risk = self._risk(text, was_asked=bool(earlier) and earlier[-1].risk is Risk.ELEVATED)
-        return Perception(text, emotion, intent, risk.level, risk.target, risk.doubtful)
+        ends_in_pain = emotion.family == "joy" and self._ends_in_pain(text)
+        return Perception(text, emotion, intent, risk.level, risk.target, risk.doubtful, ends_in_pain)
+
+    def _ends_in_pain(self, text: str) -> bool:
+        *before, last = _JOINT.split(text)
+        return bool(before) and sum(self.feeling(last).scores[each] for each in NEGATIVE_FAMILIES) >= PAINFUL_ENDING
 
     def _risk(self, text: str, *, was_asked: bool) -> RiskReading:
         risk = self.risk.read(text)

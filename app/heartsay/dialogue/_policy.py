@@ -124,7 +124,10 @@ def follow_intent(policy: Policy, context: Context, settings: PolicySettings) ->
 
 def mourn_the_dead(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Memory knows who has died, where the words alone do not. Nobody is asked what they miss about the living."""
-    if context.bereaved and context.perception.intent is Intent.LISTENING_FIRST and Move.VALIDATE in policy.moves:
+    turn = context.perception
+    # Someone who is angry with the dead is not asked that either.
+    wistful = turn.intent is Intent.VENTING and turn.emotion.family not in ("anger", "disgust")
+    if context.bereaved and (turn.intent is Intent.LISTENING_FIRST or wistful) and Move.VALIDATE in policy.moves:
         return replace(policy, moves=_MOVES[Intent.GRIEF_PROCESSING])
     if context.bereaved is False and Move.CONSOLE in policy.moves:
         return replace(policy, moves=_MOVES[Intent.LISTENING_FIRST])
@@ -133,7 +136,8 @@ def mourn_the_dead(policy: Policy, context: Context, settings: PolicySettings) -
 
 def hear_mixed_feelings(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Good news that hurts is no small talk."""
-    if policy.moves == (Move.RESPOND,) and adds_pain(context.perception.transcript):
+    turn = context.perception
+    if policy.moves == (Move.RESPOND,) and (turn.ends_in_pain or adds_pain(turn.transcript)):
         return replace(policy, moves=(Move.VALIDATE, Move.INVITE), advice=False)
     return policy
 
