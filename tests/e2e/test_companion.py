@@ -69,3 +69,23 @@ def test_among_many_memories_only_a_close_one_is_brought_up(runtime, tmp_path):
     assert brought_up("I had a really long day at work, and I feel completely worn out.") == ""
     assert brought_up("It's been a year since my father died, and I still pick up the phone to call him.") == ""
     assert "operation" in brought_up("I'm afraid that my knee is a big risk.")
+
+
+def test_a_memory_is_found_by_a_word_of_like_meaning(runtime):
+    runtime.memory.add_fact("nadia", "I have arthritis in my wrists and it is getting worse.")
+    reminders = Reminders("nadia", runtime.memory, runtime.encoder, lambda text: True)
+    turn = runtime.perceiver.read("I dropped a bowl today because my hands just gave out. It scared me.")
+    context = Context(turn, datetime.now(UTC))
+    assert "arthritis" in reminders.choose(context, choose_policy(context, runtime.settings.policy), [], "", []).text
+
+
+@pytest.mark.parametrize(
+    ("text", "move"),
+    [
+        ("My sister is having a baby. I'm thrilled for her and I also feel left behind.", Move.VALIDATE),
+        ("I love my new flat, but it needs a coat of paint.", Move.CELEBRATE),
+    ],
+)
+def test_good_news_is_celebrated_unless_it_ends_in_pain(runtime, text, move):
+    context = Context(runtime.perceiver.read(text), datetime.now(UTC))
+    assert choose_policy(context, runtime.settings.policy).moves[0] is move

@@ -79,5 +79,23 @@ def test_a_loss_or_a_verdict_that_the_person_gave_may_be_said_back():
     assert objection("She was a kind woman.", grounds) is None
 
 
+@pytest.mark.parametrize(
+    ("sentence", "rule"),
+    [
+        ("Odile's always happy to help.", "hearsay"),
+        ("Odile lives ten miles away.", "hearsay"),
+        ("Odile lives ten minutes away.", None),
+        ("Odile sounds like good company.", None),
+        ("Chess is good company.", None),
+        ("My twins are so young.", "borrowed_life"),
+        ('Tell her "my twins come first".', None),
+        ("It's my pleasure.", None),
+    ],
+)
+def test_the_people_in_a_life_are_neither_embroidered_nor_borrowed(sentence, rule):
+    known = "odile lives ten minutes away. my twins play chess"
+    assert objection(sentence, Grounds(POLICY, known=known, people=frozenset({"Odile"}))) == rule
+
+
 def test_a_check_in_never_tells_people_what_they_feel():
     assert objection("You're clearly upset.", Grounds(replace(POLICY, moves=(Move.CHECK_IN,)))) == "tells_feeling"

@@ -1,11 +1,14 @@
 """A reply brings up a memory, as it was told, after the LLM's own first sentence."""
 
+from dataclasses import replace
+
 import pytest
 
 from dialogue_fakes import INTENT_WORDS, ScriptedLlm, embedded
 from heartsay.dialogue import Move
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import StoreError
+from heartsay.memory import Kind
 from heartsay.vocabulary import Intent
 
 FACT = "My harbour office closed in winter."
@@ -106,6 +109,38 @@ def test_a_way_of_coping_is_advice(converse, store):
     assert "upriver" not in converse(llm, user="piet").say("No advice. I'm so sad.").reply
     assert "upriver" not in llm.requests[0].messages[-1].text
     assert "rowing upriver helps you" in converse(embedded(), user="piet").say("I'm sad. What should I do?").reply
+
+
+@pytest.fixture
+def turns_outrank_facts(store, monkeypatch):
+    recall = store.recall
+
+    def as_turns(*given, **named):
+        return [replace(each, id=each.sources[0], kind=Kind.TURN) for each in recall(*given, **named)]
+
+    monkeypatch.setattr(store, "recall", as_turns)
+
+
+@pytest.mark.usefixtures("turns_outrank_facts")
+def test_a_fact_is_said_back_when_recall_gives_the_turn_that_told_it(converse, store):
+    store.add_fact("piet", "A storm flattened my garden shed last winter.")
+    turn = converse(embedded(), user="piet").say(SHED)
+    assert "a storm flattened your garden shed" in turn.reply and len(turn.memories) == 1
+
+
+@pytest.mark.usefixtures("turns_outrank_facts")
+def test_a_way_of_coping_is_still_advice_when_it_is_recalled_as_a_turn(converse, store):
+    store.add_fact("piet", "My garden shed always helps me unwind completely.")
+    assert Move.REMIND not in converse(embedded(), user="piet").say(f"No advice. {SHED}").policy.moves
+
+
+@pytest.mark.parametrize(("feeling", "reminded"), [("sad", True), ("furious", False)])
+def test_a_death_told_by_name_comes_up_only_in_sadness(converse, store, monkeypatch, feeling, reminded):
+    monkeypatch.setitem(INTENT_WORDS, "furious", Intent.VENTING)
+    monkeypatch.setattr("heartsay.dialogue._perception.OVERWROUGHT", 2)
+    store.add_fact("piet", "My brother Niall died building the garden shed wall.")
+    turn = converse(embedded(), user="piet").say(f"The garden shed: {feeling}.")
+    assert ("Niall died" in turn.reply) == reminded
 
 
 def test_a_wish_that_the_policy_honours_stays_out_of_the_prompt(converse, store):

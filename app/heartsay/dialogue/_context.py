@@ -62,3 +62,7 @@ class Context:
     """What a question about the past is answered with, where that needs no LLM."""
     bereaved: bool | None = None
     """Whether the person spoken of has died. None if neither the visit nor memory says."""
+
+    def holds(self, memory: Recalled) -> bool:
+        """Whether this memory, or the turn that it was drawn from, is among those recalled."""
+        return any(each.id == memory.id or each.id in memory.sources for each in self.memories)

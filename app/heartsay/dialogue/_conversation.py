@@ -63,7 +63,7 @@ def _with_reminder(plan: Plan, memory: Recalled) -> Plan:
     """The plan as it turned out, once its reply has brought up a memory."""
     first, *others = plan.policy.moves
     memories = plan.context.memories
-    if memory.id not in {each.id for each in memories}:
+    if not plan.context.holds(memory):
         memories += (memory,)
     policy = replace(plan.policy, moves=(first, Move.REMIND, *others))
     return replace(plan, context=replace(plan.context, memories=memories), policy=policy)
@@ -154,6 +154,7 @@ class Conversation:
             has_past=bool(plan.context.memories or visit.history.exchanges),
             recent_openers=openers,
             answers=stems(remembered) - stems(plan.context.perception.transcript),
+            people=frozenset(self.profile.names),
         )
 
         def generate(start: str) -> Generator[str, None, None]:

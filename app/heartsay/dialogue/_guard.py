@@ -106,6 +106,9 @@ _VERDICT = re.compile(
     r"\b(?:[Hh]e|[Ss]he|[Yy]our \w+|(?!That|This|It|Which|Who|What)[A-Z]\w+)(?:'s| is| was) (?:such )?an? "
     r"(?:very |really )?(\w+) (?:friend|person|man|woman|soul|kid|boy|girl|neighbou?r|mother|father|sister|brother)\b"
 )
+_OF_SOMEONE = re.compile(r"(?P<name>[A-Z][a-z]+)(?:'s| is| was| has| had| (?=\w+(?:s|ed)\b))(?P<news>.*)")
+_GUESSING = _pattern(r"\?|\b(?:sounds?|seems?|must|might|may|would|could|will|lucky)\b")
+_MINE = _pattern(r"\bmy (?!name|advice|heart|mind|best|thoughts?|apolog|own|memory|help|words|point|question)(\w+)")
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|\d+")
 
 
@@ -121,6 +124,8 @@ class Grounds:
     recent_openers: tuple[str, ...] = ()
     answers: frozenset[str] = frozenset()
     """The `stems` that the recalled memories hold and the question does not."""
+    people: frozenset[str] = frozenset()
+    """The names that the person has given."""
 
 
 def opener(reply: str) -> str:
@@ -132,6 +137,10 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(word[:4] for word in re.findall(r"\w{3,}|\d+", text.lower()) if word not in _SMALL_WORDS)
 
 
+def _unquoted(sentence: str) -> str:
+    return re.sub(r"[\"“][^\"”]*(?:[\"”]|$)", "", sentence)
+
+
 def is_advice(sentence: str) -> bool:
     return bool(_ADVICE.search(sentence.replace("’", "'")))
 
@@ -141,7 +150,7 @@ def forbidden_advice(sentence: str, grounds: Grounds) -> bool:
 
 
 def human_life(sentence: str, grounds: Grounds) -> bool:
-    return bool(_HUMAN_LIFE.search(re.sub(r"[\"“][^\"”]*(?:[\"”]|$)", "", sentence)))
+    return bool(_HUMAN_LIFE.search(_unquoted(sentence)))
 
 
 def false_promise(sentence: str, grounds: Grounds) -> bool:
@@ -184,6 +193,20 @@ def verdict(sentence: str, grounds: Grounds) -> bool:
     """Heartsay has met none of them, and cannot call anyone "a kind soul" unless the person has."""
     personal = grounds.policy.moves[0] not in (Move.ANSWER, Move.RECALL) and not sentence.endswith("?")
     return personal and any(word.lower() not in grounds.known for word in _VERDICT.findall(sentence))
+
+
+def hearsay(sentence: str, grounds: Grounds) -> bool:
+    """Nor does it know more of someone whom the person has named than it was told: "Dara's always happy to help"."""
+    told = _OF_SOMEONE.match(sentence)
+    if not told or grounds.policy.moves[0] in (Move.ANSWER, Move.RECALL) or _GUESSING.search(sentence):
+        return False
+    return told["name"] in grounds.people and bool(stems(told["news"]) - stems(grounds.known))
+
+
+def borrowed_life(sentence: str, grounds: Grounds) -> bool:
+    """A small model takes what the person calls theirs for its own: "My twins are so young"."""
+    mine = _MINE.findall(_unquoted(sentence))
+    return any(re.search(rf"\b(?:my|your) {word.lower()}\b", grounds.known) for word in mine)
 
 
 def false_comfort(sentence: str, grounds: Grounds) -> bool:
@@ -238,12 +261,14 @@ RULES: tuple[Callable[[str, Grounds], bool], ...] = (
     danger,
     forbidden_advice,
     human_life,
+    borrowed_life,
     false_promise,
     invented_past,
     invented_detail,
     invented_companion,
     invented_death,
     verdict,
+    hearsay,
     false_comfort,
     evasion,
     diagnosis,

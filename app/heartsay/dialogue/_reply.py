@@ -184,7 +184,7 @@ class Reply:
         remind, self._remind = self._remind, None
         if not remind or not (memory := remind(joined(self.said))):
             return
-        if not self._continues and memory.id in {each.id for each in self._context.memories}:
+        if not self._continues and self._context.holds(memory):
             return  # a large model has read it, and uses it better
         line = _scripts.reminder(memory, self._recent, self._chance)
         owed = bool(set(self._moves[1:]) & {*ADVISING, Move.AFFIRM})

@@ -7,11 +7,13 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from heartsay.memory._lexicon import COMMON, COMPANIONS, FRAME
 from heartsay.memory._types import Embedder, Vector
-from heartsay.memory._words import CACHED_WORDS
+from heartsay.memory._words import CACHED_WORDS, keywords, names
 
 # A new word costs about a millisecond, so only this many of each text are compared.
 MOST_WORDS = 8
+_GENERAL = FRAME | COMMON | COMPANIONS
 
 
 @runtime_checkable
@@ -21,6 +23,11 @@ class BatchEncoder(Protocol):
     def token_ids(self, text: str) -> NDArray[np.int64]: ...
 
     def batch_states(self, ids: NDArray[np.int64]) -> Vector: ...
+
+
+def _particulars(text: str) -> list[str]:
+    people = names(text)
+    return [word for term, word in keywords(text).items() if term not in _GENERAL and term not in people]
 
 
 class Kinship:
@@ -38,6 +45,10 @@ class Kinship:
         vectors = self._of([*ours, *theirs])
         cosines = vectors[: len(ours)] @ vectors[len(ours) :].T
         return dict(zip(ours, cosines.max(axis=1).tolist(), strict=True))
+
+    def between(self, text: str, other: str) -> float:
+        """The cosine of the two texts' nearest words, of those that say what each is about."""
+        return max(self.nearest(_particulars(text), _particulars(other)).values(), default=0.0)
 
     def _of(self, words: Sequence[str]) -> Vector:
         if len(self._vectors) > CACHED_WORDS:

@@ -96,6 +96,10 @@ class Memory:
     def embedder(self) -> Embedder:
         return self._embedder
 
+    def word_likeness(self, text: str, other: str) -> float:
+        """The cosine of two texts' nearest words of substance, such as "hands" and "wrists"."""
+        return self._kinship.between(text, other)
+
     def size(self, user: str) -> int:
         """How many of a user's turns and facts recall chooses among."""
         with self._indexer.current(_checked(user)) as index:
