@@ -21,6 +21,7 @@ LISTENING = Grounds(POLICY, recent_openers=("Oh dear me",))
         ("I'm so sorry for your loss.", "invented_death"),
         ("Dr Okafor is a kind soul.", "verdict"),
         ("He was such a good man.", "verdict"),
+        ("You're a great dancer.", "verdict"),
         ("I've been there too.", "human_life"),
         ("I'm Bob, a human.", "human_life"),
         ("My sister had the same thing.", "human_life"),
@@ -49,6 +50,7 @@ def test_blocked(sentence, rule):
     [
         *("That sounds exhausting.", "You must miss him.", "Take your time.", "What happened next?"),
         *("You shouldn't have to carry that alone.", "You can talk to me.", "Are you somewhere safe?"),
+        *("You're a good person.", "You're a caring daughter."),
     ],
 )
 def test_allowed(sentence):

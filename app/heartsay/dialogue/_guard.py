@@ -106,6 +106,11 @@ _VERDICT = re.compile(
     r"\b(?:[Hh]e|[Ss]he|[Yy]our \w+|(?!That|This|It|Which|Who|What)[A-Z]\w+)(?:'s| is| was) (?:such )?an? "
     r"(?:very |really )?(\w+) (?:friend|person|man|woman|soul|kid|boy|girl|neighbou?r|mother|father|sister|brother)\b"
 )
+# "You're a good person" and "You're a caring daughter" are comfort. A skill is a thing that it would have to know.
+_SKILL = _pattern(
+    r"\byou(?:'re| are) (?:such )?an? (?:very |really )?(\w+) "
+    r"(?!(?:fa|mo|bro|grandfa|grandmo)ther|sister|daughter|partner|carer|caregiver)(?:\w{3,}(?:er|ist|ian)|cook|student)\b"
+)
 _OF_SOMEONE = re.compile(r"(?P<name>[A-Z][a-z]+)(?:'s| is| was| has| had| (?=\w+(?:s|ed)\b))(?P<news>.*)")
 _GUESSING = _pattern(r"\?|\b(?:sounds?|seems?|must|might|may|would|could|will|lucky)\b")
 _MINE = _pattern(r"\bmy (?!name|advice|heart|mind|best|thoughts?|apolog|own|memory|help|words|point|question)(\w+)")
@@ -190,9 +195,10 @@ def invented_death(sentence: str, grounds: Grounds) -> bool:
 
 
 def verdict(sentence: str, grounds: Grounds) -> bool:
-    """Heartsay has met none of them, and cannot call anyone "a kind soul" unless the person has."""
+    """Heartsay has met none of them, and cannot call anyone "a kind soul" or "a great dancer" unless the person has."""
     personal = grounds.policy.moves[0] not in (Move.ANSWER, Move.RECALL) and not sentence.endswith("?")
-    return personal and any(word.lower() not in grounds.known for word in _VERDICT.findall(sentence))
+    praise = _VERDICT.findall(sentence) + _SKILL.findall(sentence)
+    return personal and any(word.lower() not in grounds.known for word in praise)
 
 
 def hearsay(sentence: str, grounds: Grounds) -> bool:
