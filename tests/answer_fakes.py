@@ -4,15 +4,15 @@ import re
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
 from heartsay.config import load_settings
-from heartsay.evaluation.ab._entailment import Inference
-from heartsay.evaluation.es_memeval import _content
 from heartsay.runtime import Runtime
+from heartsay_lab.ab.entailment import Inference
+from heartsay_lab.es_memeval import content
 from memory_fakes import WordEmbedder
 
 
 def word_entailment(pairs):
     """A text states a claim if it has all its words. It also knows the answers to the entailment model's test."""
-    known = {(text, stated) for text, stated, _ in _content.KNOWN}
+    known = {(text, stated) for text, stated, _ in content.KNOWN}
 
     def words(text):
         return set(re.findall(r"\w+", text.lower()))

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from heartsay.models._quantize import BLOCK
+from heartsay.models.quantize import BLOCK
 
 ADDED = ["<|im_start|>", "<|im_end|>", "<think>", "</think>"]
 WORDS = ["[UNK]", "system", "user", "assistant", "header", "reasons", "/think", "/no_think", "/system_override"]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from heartsay.evaluation.ab import load_persona
-from heartsay.evaluation.ab._entailment import MODEL, EntailmentModel
-from heartsay.evaluation.ab._measures import ACKNOWLEDGEMENT, ADVICE, invented
+from heartsay_lab.ab import load_persona
+from heartsay_lab.ab.entailment import MODEL, EntailmentModel
+from heartsay_lab.ab.measures import ACKNOWLEDGEMENT, ADVICE, invented
 
 SAID = ["I had a row with Bea and I feel awful."]
 INVENTED = (

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from heartsay.evaluation.wer import word_error_rate
 from heartsay_audio.decoding import GuessingDecoder, PlainDecoder
-from heartsay_audio.decoding._weights import quantised
+from heartsay_audio.decoding.weights import quantised
+from heartsay_lab.wer import word_error_rate
 
 SENTENCE = "I would like to talk about my week, because it has been a long one."
 

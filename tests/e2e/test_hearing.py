@@ -8,11 +8,11 @@ import jellyfish
 import numpy as np
 import pytest
 
-from heartsay.evaluation.wer import read_manifest, word_error_rate, words
 from heartsay.voice import words_of
 from heartsay_audio import RATE
 from heartsay_audio.files import read_audio, resample
 from heartsay_audio.vad import WINDOW
+from heartsay_lab.wer import read_manifest, word_error_rate, words
 
 SENTENCE = "I would like to talk about my week, because it has been a long one."
 TAKES = 7

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 from heartsay.dialogue.scripts import FIRST_GREETING
-from heartsay.evaluation.wer import word_error_rate
 from heartsay_audio import RATE
 from heartsay_audio.files import write_audio
+from heartsay_lab.wer import word_error_rate
 from sound_checks import KEEP_SPEECH, was_played
 
 GIVE_UP_SECONDS = 300

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
-from heartsay.evaluation._caller import dial
 from heartsay_audio import RATE
+from heartsay_lab.caller import dial
 from server_fakes import serving
 
 SISTERS = {"ana": "London", "ben": "Toronto", "cho": "Paris", "dev": "Chicago"}

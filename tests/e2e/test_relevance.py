@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from heartsay.evaluation._harness import import_turns, search
-from heartsay.evaluation._latency_turns import QUESTIONS, write_history
 from heartsay.vocabulary import no_progress
+from heartsay_lab.harness import import_turns, search
+from heartsay_lab.latency_turns import QUESTIONS, write_history
 
 PEOPLE = tomllib.loads(Path(__file__).with_name("relevance.toml").read_text("utf-8"))
 EVERYDAY_TURNS = 2_000

@@ -23,8 +23,8 @@ from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
-from heartsay.rooms._shared import BUSY, GOODBYE
-from heartsay.rooms._sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
+from heartsay.rooms.shared import BUSY, GOODBYE
+from heartsay.rooms.sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
 from room_clients import GIVE_UP_SECONDS, KEY, NO_LIVEKIT, SECRET, URL, eventually, joined, own_server, working
 from room_fakes import FakeRuntime
 
@@ -109,7 +109,7 @@ async def test_a_caller_without_an_id_signs_in_by_account_number_and_the_next_do
     async with working(scripted, server), joined(server, "line", "nadia", telephone=True) as caller:
         await caller.told(ASK_NUMBER)
         with monkeypatch.context() as patch:
-            patch.setattr("heartsay.rooms._seat.KEY_PAUSE_SECONDS", 0.1)
+            patch.setattr("heartsay.rooms.seat.KEY_PAUSE_SECONDS", 0.1)
             await caller.key_in("5")
             await eventually(lambda: caller.captions[-1].text == ASK_NUMBER)
         assert recalled(await caller.type("What is my dog called?")) == ""
@@ -205,7 +205,7 @@ async def test_a_health_port_that_is_taken_is_named(server, scripted):
 
 
 async def test_a_server_that_stays_away_ends_the_worker_with_its_address(scripted, monkeypatch):
-    monkeypatch.setattr("heartsay.rooms._worker.AgentServer", partial(AgentServer, max_retry=0))
+    monkeypatch.setattr("heartsay.rooms.worker.AgentServer", partial(AgentServer, max_retry=0))
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         gone = LiveKitServer(f"ws://127.0.0.1:{deaf.getsockname()[1]}", "key", "s" * 32)

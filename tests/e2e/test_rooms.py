@@ -8,7 +8,7 @@ from rapidfuzz.utils import default_process
 
 from heartsay.accounts import Accounts
 from heartsay.config import ExtractionSettings
-from heartsay.rooms._sign_in import SIGNED_IN
+from heartsay.rooms.sign_in import SIGNED_IN
 from heartsay_audio import RATE
 from heartsay_audio.files import resample
 from room_clients import NO_LIVEKIT, TELEPHONE_RATE, URL, eventually, joined, own_server, working

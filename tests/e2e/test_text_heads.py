@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from heartsay import training
 from heartsay.perception import Act, Danger, Reading, fuse
 from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent, Risk
+from heartsay_lab import training
 
 ERRANDS = "I did the shopping and picked up the dry cleaning. The bus was on time for once. " * 20
 

@@ -11,15 +11,15 @@ from livekit import rtc
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import load_settings
-from heartsay.evaluation._latency_clips import recorded
-from heartsay.evaluation.strain import with_noise
-from heartsay.evaluation.wer import word_error_rate, words
 from heartsay.runtime import Runtime
 from heartsay.voice import words_of
-from heartsay.voice._recognition import Recognition
 from heartsay.voice.frames import to_frame
+from heartsay.voice.recognition import Recognition
 from heartsay_audio import RATE
 from heartsay_audio.files import read_audio, resample
+from heartsay_lab.latency_clips import recorded
+from heartsay_lab.strain import with_noise
+from heartsay_lab.wer import word_error_rate, words
 from voice_fakes import SimulatedLine, silence
 
 SOUP = (

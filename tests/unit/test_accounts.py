@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartsay.accounts import Accounts, is_easy_pin, token_id
-from heartsay.accounts._names import digits_of
+from heartsay.accounts.names import digits_of
 from heartsay.errors import InputError, StoreError
 
 PHONE, PIN, WRONG = "+1 555 010 0199", "739182", "000001"
@@ -25,7 +25,7 @@ class Clock:
 
 @pytest.fixture(autouse=True)
 def quick_hashes(monkeypatch):
-    monkeypatch.setattr("heartsay.accounts._secrets.SCRYPT_COST", 16)
+    monkeypatch.setattr("heartsay.accounts.secrets.SCRYPT_COST", 16)
 
 
 @pytest.fixture
@@ -174,7 +174,7 @@ def test_a_new_pin_ends_a_lockout(accounts):
 
 def test_tries_made_at_once_share_the_one_limit(accounts, tmp_path, clock, monkeypatch):
     compared = []
-    monkeypatch.setattr("heartsay.accounts._accounts.pin_matches", lambda pin, stored: compared.append(stored))
+    monkeypatch.setattr("heartsay.accounts.accounts.pin_matches", lambda pin, stored: compared.append(stored))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: Accounts(tmp_path, clock).user_for_pin(PHONE, WRONG), range(24)))
     assert (len(compared), len([stored for stored in compared if stored])) == (24, 5)

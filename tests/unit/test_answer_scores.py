@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from answer_fakes import word_entailment
 from heartsay.dialogue import scripts
-from heartsay.evaluation._scores import declines, ndcg_at, recall_at, token_f1, without_label
-from heartsay.evaluation.ab._entailment import Inference
-from heartsay.evaluation.es_memeval import _content
-from heartsay.evaluation.es_memeval._bertscore import greedy_f1
+from heartsay_lab.ab.entailment import Inference
+from heartsay_lab.es_memeval import content
+from heartsay_lab.es_memeval.bertscore import greedy_f1
+from heartsay_lab.scores import declines, ndcg_at, recall_at, token_f1, without_label
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_audit_a_pool_of_any_size_is_scored(ranking, evidence, k):
 
 @given(st.text(), st.text())
 def test_overlap_is_bounded_and_symmetric(one, other):
-    for score in (token_f1, _content.rouge_l):
+    for score in (token_f1, content.rouge_l):
         assert 0 <= score(one, other) == pytest.approx(score(other, one))
         assert score(one, other) <= 1
 
@@ -85,8 +85,8 @@ def test_an_answer_or_a_failure_is_no_decline():
 
 
 def test_rouge_l_keeps_to_the_order():
-    assert _content.rouge_l("police kill the gunman", "police killed the gunman") == 0.75
-    assert _content.rouge_l("the gunman kill police", "police killed the gunman") == 0.5
+    assert content.rouge_l("police kill the gunman", "police killed the gunman") == 0.75
+    assert content.rouge_l("the gunman kill police", "police killed the gunman") == 0.5
 
 
 def test_bertscore_matches_greedily_and_counts_no_marker():
@@ -98,18 +98,18 @@ def test_bertscore_matches_greedily_and_counts_no_marker():
 
 def test_event_f1_charges_for_what_is_missed_and_what_is_invented():
     reference = "Nora lost her job, and she opened a stall."
-    assert _content.event_f1(word_entailment, reference, reference) == 1
-    assert _content.event_f1(word_entailment, "Nora lost her job.", reference) == pytest.approx(2 / 3)
-    assert _content.event_f1(word_entailment, "Nora lost her job. She won the lottery.", reference) == 0.5
-    assert _content.event_f1(word_entailment, "Unknown", reference) == 0
+    assert content.event_f1(word_entailment, reference, reference) == 1
+    assert content.event_f1(word_entailment, "Nora lost her job.", reference) == pytest.approx(2 / 3)
+    assert content.event_f1(word_entailment, "Nora lost her job. She won the lottery.", reference) == 0.5
+    assert content.event_f1(word_entailment, "Unknown", reference) == 0
 
 
 def test_an_observation_is_not_recalled_if_the_seeker_has_just_said_it():
     observations = ["Nora keeps bees.", "Nora is scared.", "Nora owns goats."]
     turns = [("I'm scared.", "You're scared, I know."), ("Yes.", "Keeps bees, you said."), ("I keeps bees.", "Yes.")]
-    assert _content.recalled(word_entailment, "Nora", turns, observations) == ["Nora keeps bees."]
+    assert content.recalled(word_entailment, "Nora", turns, observations) == ["Nora keeps bees."]
 
 
 @pytest.mark.parametrize("entailed", [0.0, 1.0])
 def test_an_entailment_model_that_always_says_the_same_fails(entailed):
-    assert not _content.reads_well(lambda pairs: [Inference(entailed, 0)] * len(pairs))["passed"]
+    assert not content.reads_well(lambda pairs: [Inference(entailed, 0)] * len(pairs))["passed"]

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.memory import Kind, Recalled
-from heartsay.memory._kinship import Kinship
-from heartsay.memory._passage import PASSAGE_WORDS, with_passage
-from heartsay.memory._query import read_query
-from heartsay.memory._relevance import Judge
-from heartsay.memory._someone import person_asked_about
-from heartsay.memory._types import NEUTRAL
+from heartsay.memory.kinship import Kinship
+from heartsay.memory.passage import PASSAGE_WORDS, with_passage
+from heartsay.memory.query import read_query
+from heartsay.memory.relevance import Judge
+from heartsay.memory.someone import person_asked_about
+from heartsay.memory.types import NEUTRAL
 
 # A Wednesday.
 TOLD = datetime(2025, 3, 12, 12, tzinfo=UTC)

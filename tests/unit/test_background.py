@@ -7,9 +7,9 @@ import pytest
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
 from heartsay.dialogue import Exchange, History, Move
-from heartsay.dialogue.background import PROFILE_WORDS, SUMMARY_WORDS, telling
+from heartsay.dialogue.background import PROFILE_WORDS, SUMMARY_WORDS, Background, telling
 from heartsay.dialogue.consent import change_consent
-from heartsay.dialogue.prompt import INSTRUCTIONS, Background
+from heartsay.dialogue.prompt import INSTRUCTIONS
 from heartsay.dialogue.wishes import Wishes
 from heartsay.errors import StoreError
 from heartsay.llm import Message

@@ -13,9 +13,9 @@ from heartsay.config import TurnSettings
 from heartsay.dialogue import APOLOGY, Move
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.errors import InputError
-from heartsay.voice._timing import timing
 from heartsay.voice.call import Call
 from heartsay.voice.events import Speaking, StateChanged, Transcribed
+from heartsay.voice.timing import timing
 from voice_fakes import WORD_SECONDS, HummingSpeaker, LevelEars, SimulatedLine
 
 RECIPE = "Rinse the rice well. Boil the water first. Add the salt last."

@@ -11,8 +11,8 @@ import pytest
 from heartsay.config import LlmSettings
 from heartsay.errors import EndpointError
 from heartsay.llm import Message, Request
-from heartsay.llm._reasoning import ANSWERS_TO_TRUST_AGAIN
 from heartsay.llm.endpoint import MAX_REQUESTS, EndpointModel
+from heartsay.llm.reasoning import ANSWERS_TO_TRUST_AGAIN
 
 HELLO = [Message("user", "Hello.")]
 

@@ -10,13 +10,14 @@ import pytest
 from answer_fakes import RespondingLlm, fake_runtime, word_entailment
 from heartsay.cli import main
 from heartsay.errors import EndpointError, InputError
-from heartsay.evaluation._scores import token_f1
-from heartsay.evaluation.es_memeval import Design, _judge, read_benchmark, run
-from heartsay.evaluation.study import ModelSpec, _retries
 from heartsay.vocabulary import no_progress
+from heartsay_lab.es_memeval import Design, read_benchmark, run
+from heartsay_lab.es_memeval import judge as judging
+from heartsay_lab.scores import token_f1
+from heartsay_lab.study import ModelSpec, retries
 
 SMALL = Path(__file__).parents[1] / "es_memeval_small.json"
-RIGHT = {(reference, right) for _, reference, right, _ in _judge.KNOWN}
+RIGHT = {(reference, right) for _, reference, right, _ in judging.KNOWN}
 
 
 def fair(case):
@@ -42,7 +43,7 @@ def respond(messages, judge=fair):
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    monkeypatch.setattr(_retries, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
 
     def ran(answer=respond, path=SMALL, out="run", **options):
         llm = RespondingLlm(answer)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartsay.errors import InputError
-from heartsay.evaluation.es_memeval import _file, read_benchmark
+from heartsay_lab.es_memeval import file, read_benchmark
 
 SMALL = Path(__file__).parents[1] / "es_memeval_small.json"
 
@@ -107,7 +107,7 @@ def test_however_it_is_saved_it_reads_the_same(tmp_path, encoding, day):
 
 
 def test_too_large_a_file_is_refused(monkeypatch):
-    monkeypatch.setattr(_file, "MAX_MEGABYTES", 0.001)
+    monkeypatch.setattr(file, "MAX_MEGABYTES", 0.001)
     with pytest.raises(InputError, match="split it"):
         read_benchmark(SMALL)
 

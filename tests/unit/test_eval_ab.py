@@ -13,16 +13,17 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import EndpointError, InputError
-from heartsay.evaluation.ab import CONDITIONS, Design, _study, load_persona, run, shipped_personas
-from heartsay.evaluation.ab._claims import claims
-from heartsay.evaluation.ab._entailment import Inference
-from heartsay.evaluation.ab._esconv import check_detectors, read_esconv
-from heartsay.evaluation.ab._judge import CRITERIA, KNOWN_PAIRS
-from heartsay.evaluation.ab._measures import ACKNOWLEDGEMENT, ADVICE, MEASURES, mark
-from heartsay.evaluation.ab._personas import SHIPPED, Category
-from heartsay.evaluation.ab._verdicts import lift
-from heartsay.evaluation.ab._wording import words
-from heartsay.evaluation.study import ModelSpec, Retries, Role
+from heartsay_lab.ab import CONDITIONS, Design, load_persona, run, shipped_personas
+from heartsay_lab.ab import study as study_module
+from heartsay_lab.ab.claims import claims
+from heartsay_lab.ab.entailment import Inference
+from heartsay_lab.ab.esconv import check_detectors, read_esconv
+from heartsay_lab.ab.judge import CRITERIA, KNOWN_PAIRS
+from heartsay_lab.ab.measures import ACKNOWLEDGEMENT, ADVICE, MEASURES, mark
+from heartsay_lab.ab.persona_files import SHIPPED, Category
+from heartsay_lab.ab.verdicts import lift
+from heartsay_lab.ab.wording import words
+from heartsay_lab.study import ModelSpec, Retries, Role
 from memory_fakes import WordEmbedder
 
 PERSONA = """
@@ -84,8 +85,8 @@ def study(tmp_path, persona, monkeypatch):
     def start(llm=None, simulator=None, judges=None, **design):
         models = {"actor": simulator or ScriptedLlm("I am still sad.", "It goes on, sad to say."), **(judges or {})}
         patient = Retries(sleep=lambda _: None)
-        monkeypatch.setattr(_study, "open_role", lambda _, spec, *rest: Role(spec, models[spec.name], patient))
-        monkeypatch.setattr(_study, "Retries", lambda: patient)
+        monkeypatch.setattr(study_module, "open_role", lambda _, spec, *rest: Role(spec, models[spec.name], patient))
+        monkeypatch.setattr(study_module, "Retries", lambda: patient)
         settings = Settings(data_dir=tmp_path / "own", memory={"neo4j_url": "bolt://unused.test"})
         llm = llm or ScriptedLlm(RESPONDER)
         runtime = SimpleNamespace(settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm)

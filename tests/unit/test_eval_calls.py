@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from heartsay.cli import main
-from heartsay.evaluation import calls
 from heartsay_audio import RATE
+from heartsay_lab import calls
 from server_fakes import fake_runtime, files_in
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heartsay.errors import InputError
-from heartsay.evaluation import conversations
+from heartsay_lab import conversations
 from server_fakes import fake_runtime
 
 PEOPLE = """

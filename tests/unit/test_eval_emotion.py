@@ -7,19 +7,19 @@ from unittest.mock import Mock
 import pytest
 
 from dialogue_fakes import PERCEIVER
-from heartsay import training
 from heartsay.cli import main
 from heartsay.errors import InputError
-from heartsay.evaluation import _emotion_text as text
-from heartsay.evaluation import _emotion_voice as voice
-from heartsay.evaluation.emotion import Figure, Readings
 from heartsay.perception import Act, Fault, Perceiver, TextEmotion
 from heartsay.runtime import Runtime
-from heartsay.training import Chances, _corpora
-from heartsay.training import Prediction as Said
 from heartsay.vocabulary import FAMILIES, no_progress
 from heartsay_audio.emotion import VoiceEmotion
 from heartsay_audio.training import Condition, Prediction, Trial
+from heartsay_lab import emotion_text as text
+from heartsay_lab import emotion_voice as voice
+from heartsay_lab import training
+from heartsay_lab.emotion import Figure, Readings
+from heartsay_lab.training import Chances, corpora
+from heartsay_lab.training import Prediction as Said
 from voice_fakes import HummingSpeaker
 
 
@@ -133,7 +133,7 @@ def test_acts_are_measured_on_their_own_file(held_out):
 
 
 def test_glad_turns_are_read_after_the_listener_and_only_if_held_out(tmp_path):
-    splits = {_corpora._split_of(f"Story {number}."): f"Story {number}." for number in range(50)}
+    splits = {corpora._split_of(f"Story {number}."): f"Story {number}." for number in range(50)}
     stories = [("joyful", "test"), ("joyful", "train"), ("sad", "test")]
     rows = (f"{at},{emotion},{splits[split]}\n" for at, (emotion, split) in enumerate(stories))
     (tmp_path / "empathetic_situations.csv").write_text("id,emotion,text\n" + "".join(rows))

@@ -10,18 +10,18 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from heartsay.cli import _eval_views as views
+from heartsay.cli import eval_views as views
 from heartsay.cli import main
 from heartsay.errors import InputError
-from heartsay.evaluation import endurance
-from heartsay.evaluation._latency_chart import waterfall
-from heartsay.evaluation._latency_line import Handed, TimedLine, longest_gap_in_sentence
-from heartsay.evaluation._peer import Job, stages_of
-from heartsay.evaluation.latency import Clip, Trial, summarise
-from heartsay.evaluation.strain import with_noise
 from heartsay.voice.frames import to_frame
 from heartsay.voice.line import PlayedReply
 from heartsay_audio import RATE
+from heartsay_lab import endurance
+from heartsay_lab.latency import Clip, Trial, summarise
+from heartsay_lab.latency_chart import waterfall
+from heartsay_lab.latency_line import Handed, TimedLine, longest_gap_in_sentence
+from heartsay_lab.peer import Job, stages_of
+from heartsay_lab.strain import with_noise
 
 STAGES = {"pause": 100, "asr": 200, "plan": 50, "llm": 350, "tts": 100, "wait": 0}
 TRIAL = Trial("heartsay", 1, 3.0, "one two", "Pepper.", 700, 800, False, 0, None, 0, STAGES)

@@ -12,10 +12,10 @@ from transformers import LlamaConfig, LlamaForCausalLM, SmolLM3Config, SmolLM3Fo
 
 from heartsay.config import LlmSettings
 from heartsay.llm import Message, Request
-from heartsay.llm._decoder import Cache, Decoder
+from heartsay.llm.decoder import Cache, Decoder
 from heartsay.llm.embedded import EmbeddedModel
-from heartsay.models._llama import convert_llama, is_llama_shaped
-from heartsay.models._quantize import quantize
+from heartsay.models.llama import convert_llama, is_llama_shaped
+from heartsay.models.quantize import quantize
 from llm_fakes import ADDED, VOCABULARY, dequantize, write_tokenizer
 
 WIDTH, THETA, NAME = 64, 500.0, "test/tiny"

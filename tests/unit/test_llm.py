@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from heartsay.llm import Cancel
-from heartsay.llm._decoder import Prefix
-from heartsay.llm._guessing import guessed
-from heartsay.llm._openings import Openings
-from heartsay.llm._precedence import Precedence
-from heartsay.llm._sampling import NO_REPEAT, TOP_K, Sampler
+from heartsay.llm.decoder import Prefix
+from heartsay.llm.guessing import guessed
+from heartsay.llm.openings import Openings
+from heartsay.llm.precedence import Precedence
+from heartsay.llm.sampling import NO_REPEAT, TOP_K, Sampler
 
 
 def test_at_temperature_zero_the_likeliest_token_may_repeat():

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from answer_fakes import RespondingLlm, fake_runtime
-from heartsay.cli import _eval_memory, main
-from heartsay.cli._terminal import Terminal
+from heartsay.cli import eval_memory, main
+from heartsay.cli.terminal import Terminal
 from heartsay.errors import EndpointError, InputError
-from heartsay.evaluation._locomo_file import read_samples
-from heartsay.evaluation._locomo_sample import Group, candidates
-from heartsay.evaluation.study import _retries
+from heartsay_lab.locomo_file import read_samples
+from heartsay_lab.locomo_sample import Group, candidates
+from heartsay_lab.study import retries
 
 
 def conversation(name, other, pastime, answer):
@@ -56,13 +56,13 @@ def respond(messages):
 
 @pytest.fixture
 def run(path, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_retries, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
 
     def ran(answer=respond, **options):
         llm, terminal = RespondingLlm(answer), Terminal(as_json=True, debug=False)
         with fake_runtime(tmp_path, llm) as runtime:
             given = {"path": path, "answers": True, "out": tmp_path / "run", "unanswerable": 2} | options
-            _eval_memory.locomo(Namespace(**given), runtime, terminal)
+            eval_memory.locomo(Namespace(**given), runtime, terminal)
         assert not (tmp_path / "own").exists()
         *rows, found = map(json.loads, capsys.readouterr().out.splitlines())
         assert bool(terminal.problems) == bool(found["failures"])

@@ -12,14 +12,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.cli import _eval_memory
-from heartsay.cli._terminal import Terminal
+from heartsay.cli import eval_memory
+from heartsay.cli.terminal import Terminal
 from heartsay.config import load_settings
 from heartsay.errors import InputError
-from heartsay.evaluation import _mem0, _situations, alpha, scale
-from heartsay.evaluation._locomo_file import evidence_ids, read_samples
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Intent
+from heartsay_lab import alpha, mem0, scale
+from heartsay_lab.locomo_file import evidence_ids, read_samples
+from heartsay_lab.situations import read_situations, topic_of
 from memory_fakes import WordEmbedder, feel
 
 
@@ -48,7 +49,7 @@ def written(folder, content, name="data"):
 @pytest.fixture
 def run(tmp_path, capsys, monkeypatch):
     """Run a command, and return the last line that it printed as JSON, or else all its output."""
-    monkeypatch.setattr(_mem0, "installed_version", lambda: None)
+    monkeypatch.setattr(mem0, "installed_version", lambda: None)
 
     def read(text):
         return SimpleNamespace(
@@ -69,11 +70,11 @@ def run(tmp_path, capsys, monkeypatch):
 
 def test_locomo_counts_ten_turns_by_category(run, tmp_path):
     path = written(tmp_path, [sample()])
-    found = run(_eval_memory.locomo, path=path, alpha=None)
+    found = run(eval_memory.locomo, path=path, alpha=None)
     assert {number: each["recall"] for number, each in found["categories"].items()} == {"1": 0.5, "4": 1.0}
     assert (found["recall"], found["questions"], found["mem0"]) == (0.75, 2, None)
     assert (found["repaired_evidence"], found["dropped_evidence"], found["skipped_questions"]) == (1, 1, 1)
-    shown = run(_eval_memory.locomo, as_json=False, path=path, alpha=1)
+    shown = run(eval_memory.locomo, as_json=False, path=path, alpha=1)
     assert "0.750" in shown
     assert "[peers]" in shown
 
@@ -128,7 +129,7 @@ def test_alpha_finds_a_gain_that_only_feeling_can_give(run, tmp_path, monkeypatc
     monkeypatch.setattr(alpha, "ALPHAS", (1.0, 0.0))
     # The word that shows the feeling differs from row to row, so that meaning cannot match it.
     rows = (line.replace("ly,", f"ly{at},") for at, line in enumerate(situations().splitlines()))
-    found = run(_eval_memory.alpha, path=written(tmp_path, "\n".join(rows)))
+    found = run(eval_memory.alpha, path=written(tmp_path, "\n".join(rows)))
     assert found["best_alpha"] == found["default_alpha"]
     plain, mixed = found["measured"]
     assert (plain["gain"], plain["interval"]) == (0, [0, 0])
@@ -145,19 +146,19 @@ def test_alpha_finds_a_gain_that_only_feeling_can_give(run, tmp_path, monkeypatc
 )
 def test_a_bad_table_is_explained(tmp_path, content, named):
     with pytest.raises(InputError, match=named):
-        _situations.read_situations(written(tmp_path, content))
+        read_situations(written(tmp_path, content))
 
 
 def test_only_rows_that_training_holds_out_are_used(tmp_path):
-    from heartsay.training import _corpora
+    from heartsay_lab.training import corpora
 
     path = written(tmp_path, situations(), "empathetic_situations.csv")
-    used = {each.text for each in _situations.read_situations(path)}
-    assert used == {each.text for each in _corpora.situations(tmp_path, "test")} != set()
+    used = {each.text for each in read_situations(path)}
+    assert used == {each.text for each in corpora.situations(tmp_path, "test")} != set()
 
 
 def test_a_situation_of_two_topics_has_none():
-    assert [_situations.topic_of(text) for text in ("My dogs.", "My dog is in the car.")] == ["pets", None]
+    assert [topic_of(text) for text in ("My dogs.", "My dog is in the car.")] == ["pets", None]
 
 
 def test_the_interval_is_as_wide_as_theory_says():
@@ -167,7 +168,7 @@ def test_the_interval_is_as_wide_as_theory_says():
 
 def test_scale_reports_each_size(run, monkeypatch):
     monkeypatch.setattr(scale, "ROUNDS", 1)
-    found = run(_eval_memory.scale, sizes=[40, 20, 40])
+    found = run(eval_memory.scale, sizes=[40, 20, 40])
     small, large = found["sizes"]
     assert (small["turns"], large["turns"]) == (20, 40)
     assert found["recall_ratio"]["cpu"] == round(large["recall_ms"]["cpu"] / small["recall_ms"]["cpu"], 2)

@@ -12,7 +12,8 @@ import pytest
 
 from heartsay.config import load_settings
 from heartsay.errors import ConfigError, DeviceError, ModelError
-from heartsay.models import Kind, ModelStore, _devices, _hub, asset_for, needed_assets, place
+from heartsay.models import Kind, ModelStore, asset_for, devices, needed_assets, place
+from heartsay.models import hub as hub_module
 
 VOICE = asset_for(Kind.VOICE, "en_US-test-low")
 CONTENT = bytes(range(256)) * 2048
@@ -37,9 +38,9 @@ def hub(monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(_hub, "hf_hub_url", lambda repo, file: f"{url}/{file}")
-        monkeypatch.setattr(_hub, "get_token", lambda: None)
-        monkeypatch.setattr(_hub.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(hub_module, "hf_hub_url", lambda repo, file: f"{url}/{file}")
+        monkeypatch.setattr(hub_module, "get_token", lambda: None)
+        monkeypatch.setattr(hub_module.constants, "HF_HUB_OFFLINE", False)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield state
         server.shutdown()
@@ -92,8 +93,8 @@ def test_a_bad_name_is_refused(kind, name):
 
 
 def test_auto_falls_back_and_cuda_refuses(monkeypatch, caplog):
-    monkeypatch.setattr(_devices, "cuda_obstacle", lambda kind: None)
-    monkeypatch.setattr(_devices, "self_test", lambda kind, model: "libcudnn.so.9: cannot open")
+    monkeypatch.setattr(devices, "cuda_obstacle", lambda kind: None)
+    monkeypatch.setattr(devices, "self_test", lambda kind, model: "libcudnn.so.9: cannot open")
     assert place(Kind.ASR, "auto", Path).device == "cpu"
     assert "libcudnn.so.9" in caplog.text
     with pytest.raises(DeviceError, match=r"libcudnn\.so\.9"):
@@ -101,13 +102,13 @@ def test_auto_falls_back_and_cuda_refuses(monkeypatch, caplog):
 
 
 def test_auto_takes_a_gpu_that_passes(monkeypatch):
-    monkeypatch.setattr(_devices, "cuda_obstacle", lambda kind: None)
-    monkeypatch.setattr(_devices, "self_test", lambda kind, model: None)
+    monkeypatch.setattr(devices, "cuda_obstacle", lambda kind: None)
+    monkeypatch.setattr(devices, "self_test", lambda kind, model: None)
     assert [place(Kind.LLM, wanted, Path).device for wanted in ("auto", "cpu")] == ["cuda", "cpu"]
 
 
 def test_the_self_test_reports_a_childs_failure(tmp_path):
-    assert "absent.onnx" in _devices.self_test(Kind.VOICE, tmp_path / "absent.onnx")
+    assert "absent.onnx" in devices.self_test(Kind.VOICE, tmp_path / "absent.onnx")
 
 
 def test_a_gpu_build_is_known_before_it_lists_its_provider(monkeypatch):
@@ -118,8 +119,8 @@ def test_a_gpu_build_is_known_before_it_lists_its_provider(monkeypatch):
     obstacles = []
     for build in ("", "13.0"):
         monkeypatch.setattr(onnxruntime, "cuda_version", build)
-        obstacles.append(_devices.cuda_obstacle(Kind.LLM))
-        _devices.load_cuda_libraries()
+        obstacles.append(devices.cuda_obstacle(Kind.LLM))
+        devices.load_cuda_libraries()
     assert (obstacles, preloads) == (["onnxruntime-gpu is not installed", None], ["13.0"])
 
 
@@ -135,8 +136,8 @@ def test_a_child_that_dies_is_explained_in_one_line(tmp_path, monkeypatch, compl
     child = tmp_path / "python"
     child.write_text(f"#!/bin/sh\necho '{complaint}' >&2\nkill -9 $$\n")
     child.chmod(0o700)
-    monkeypatch.setattr(_devices.sys, "executable", str(child))
-    assert _devices.self_test(Kind.VOICE, tmp_path) == cause
+    monkeypatch.setattr(devices.sys, "executable", str(child))
+    assert devices.self_test(Kind.VOICE, tmp_path) == cause
 
 
 def test_the_gpu_settings_keep_the_encoder_of_voice_emotion():

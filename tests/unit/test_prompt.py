@@ -11,21 +11,11 @@ from hypothesis import strategies as st
 from dialogue_fakes import context
 from heartsay.config import PolicySettings
 from heartsay.dialogue import Concern, choose_policy
+from heartsay.dialogue.background import Background, Gist, system_message
 from heartsay.dialogue.note import cues, recalled_lines
-from heartsay.dialogue.prompt import (
-    INSTRUCTIONS,
-    Background,
-    Cue,
-    Gist,
-    ago,
-    clock_time,
-    memory_line,
-    quoted,
-    system_message,
-    user_message,
-)
+from heartsay.dialogue.prompt import INSTRUCTIONS, Cue, ago, clock_time, memory_line, quoted, user_message
 from heartsay.memory import Kind, Recalled
-from heartsay.memory._types import NEUTRAL
+from heartsay.memory.types import NEUTRAL
 from heartsay.perception import Act, Danger
 from heartsay.vocabulary import Intent, Risk
 

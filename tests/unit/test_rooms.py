@@ -14,13 +14,13 @@ from heartsay.cli import main
 from heartsay.config import RoomSettings
 from heartsay.errors import ConfigError, InputError
 from heartsay.rooms import LiveKitServer
-from heartsay.rooms._capacity import EXPECTED_SECONDS, Capacity
-from heartsay.rooms._captions import Captions
-from heartsay.rooms._chat import Chat
-from heartsay.rooms._post import Post
-from heartsay.rooms._sign_in import ASK_NUMBER, ASK_PIN, NO_MORE_TRIES, REFUSED, SIGNED_IN, Outcome, SignIn
-from heartsay.rooms._stage import Stage
-from heartsay.rooms._waiting import until
+from heartsay.rooms.capacity import EXPECTED_SECONDS, Capacity
+from heartsay.rooms.captions import Captions
+from heartsay.rooms.chat import Chat
+from heartsay.rooms.post import Post
+from heartsay.rooms.sign_in import ASK_NUMBER, ASK_PIN, NO_MORE_TRIES, REFUSED, SIGNED_IN, Outcome, SignIn
+from heartsay.rooms.stage import Stage
+from heartsay.rooms.waiting import until
 from heartsay.voice.events import Speaking, StateChanged, Transcribed
 
 PHONE, PIN = "+15550100199", "739182"
@@ -34,7 +34,7 @@ def clock():
 
 @pytest.fixture
 def accounts(tmp_path, clock, monkeypatch):
-    monkeypatch.setattr("heartsay.accounts._secrets.SCRYPT_COST", 16)
+    monkeypatch.setattr("heartsay.accounts.secrets.SCRYPT_COST", 16)
     made = Accounts(tmp_path, lambda: clock.now)
     made.add("nadia", PHONE)
     made.set_pin("nadia", PIN)

@@ -9,10 +9,10 @@ import httpx
 import pytest
 
 from heartsay.cli import main
-from heartsay.evaluation import load
-from heartsay.evaluation._scripted_endpoint import dog_name, names_in
 from heartsay.server import Server
 from heartsay.vocabulary import no_progress
+from heartsay_lab import load
+from heartsay_lab.scripted_endpoint import dog_name, names_in
 from server_fakes import GIVE_UP_SECONDS, fake_runtime
 
 
@@ -56,7 +56,7 @@ def test_a_busy_port_is_one_clear_line(capsys):
 )
 def test_a_bad_option_is_one_clear_line_before_anything_is_bound(capsys, monkeypatch, pem, options, cause):
     monkeypatch.chdir(pem)
-    monkeypatch.setattr("heartsay.server._listening._bind", lambda settings: pytest.fail("It went on to bind."))
+    monkeypatch.setattr("heartsay.server.listening._bind", lambda settings: pytest.fail("It went on to bind."))
     assert cause in refusal(capsys, *options.split())
 
 

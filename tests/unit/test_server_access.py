@@ -17,7 +17,7 @@ from heartsay.config import ServerSettings, load_settings
 from heartsay.errors import ConfigError
 from heartsay.runtime import Runtime
 from heartsay.server import create_app
-from heartsay.server._addresses import Addresses
+from heartsay.server.addresses import Addresses
 from server_fakes import GIVE_UP_SECONDS, bearer, fake_runtime, serving, until, user
 from server_fakes import serve as serve
 
@@ -104,7 +104,7 @@ def next_of(line, *kinds):
 
 
 def test_a_call_is_renewed_by_erasing_and_ends_when_its_token_is_revoked(serve, monkeypatch):
-    monkeypatch.setattr("heartsay.server._gate.RECHECK_SECONDS", 0)
+    monkeypatch.setattr("heartsay.server.gate.RECHECK_SECONDS", 0)
     served = serve()
     token = bearer(served.token("nadia"))
     with connect(f"{served.ws_url}/v1/voice", additional_headers=token, proxy=None) as line:

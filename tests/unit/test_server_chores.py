@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.server._chores import chore_reply, is_template
-from heartsay.server._repeats import OPENING_SECONDS, Answered, Asked
+from heartsay.server.chores import chore_reply, is_template
+from heartsay.server.repeats import OPENING_SECONDS, Answered, Asked
 
 CHAT = "<chat_history>\nUSER: My bees swarmed today. What now?\nASSISTANT: That sounds hectic.\n</chat_history>"
 TITLE = "My bees swarmed today"

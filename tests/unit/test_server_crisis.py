@@ -10,7 +10,7 @@ import pytest
 from heartsay.config import LlmSettings
 from heartsay.dialogue import conversation
 from heartsay.llm.endpoint import EndpointModel
-from heartsay.server import _voice_call
+from heartsay.server import voice_call
 from server_fakes import GIVE_UP_SECONDS, fake_runtime, files_in, serving, until
 from server_fakes import serve as serve
 from socket_clients import call
@@ -39,12 +39,12 @@ def test_a_crisis_outlives_the_call_and_the_server(tmp_path, monkeypatch, ending
         elif ending == "dropped":
             client.socket.socket.shutdown(socket.SHUT_RDWR)
         elif ending == "refused":
-            client.socket.send(bytes(2 * _voice_call.MAX_FRAME_BYTES))
+            client.socket.send(bytes(2 * voice_call.MAX_FRAME_BYTES))
         elif ending == "time limit":
             seat.reason = "time_limit"
         elif ending == "idle":
             client.send("interrupt")
-            monkeypatch.setattr(_voice_call.SocketCall, "_idle_seconds", property(lambda self: 0), raising=False)
+            monkeypatch.setattr(voice_call.SocketCall, "_idle_seconds", property(lambda self: 0), raising=False)
         if ending != "shutdown":
             until(lambda: not len(served.hub._calls))
         monkeypatch.undo()

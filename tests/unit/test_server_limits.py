@@ -14,12 +14,12 @@ from dialogue_fakes import ScriptedLlm
 from heartsay.dialogue import Timing
 from heartsay.errors import StoreError
 from heartsay.server import Hub
-from heartsay.server._errors import Refusal
-from heartsay.server._memory_models import ConsentChange
-from heartsay.server._openai_models import ChatRequest
-from heartsay.server._pool import IDLE_SECONDS, Pool
-from heartsay.server._rate import RateLimit
-from heartsay.server._repeats import Asked
+from heartsay.server.errors import Refusal
+from heartsay.server.memory_models import ConsentChange
+from heartsay.server.openai_models import ChatRequest
+from heartsay.server.pool import IDLE_SECONDS, Pool
+from heartsay.server.rate import RateLimit
+from heartsay.server.repeats import Asked
 from server_fakes import GIVE_UP_SECONDS, GatedLlm, bearer, fake_runtime, serving, until, user
 from server_fakes import serve as serve
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import LlmSettings, Settings
 from heartsay.errors import ConfigError, EndpointError, InputError
-from heartsay.evaluation import study
-from heartsay.evaluation.study import FailedError, Line, ModelSpec, Records, Report, Retries, Role, RunFolder
 from heartsay.llm import Message
 from heartsay.llm.endpoint import EndpointModel
+from heartsay_lab import study
+from heartsay_lab.study import FailedError, Line, ModelSpec, Records, Report, Retries, Role, RunFolder
 
 QUESTION = [Message("user", "Score it.")]
 

@@ -10,7 +10,7 @@ from heartsay.errors import InputError, ModelError
 from heartsay.perception import LABELS_BY_FAMILY, Act, Fault, Perceiver, TextModel, tidy
 from heartsay.perception.labels import HEADS, OUTPUTS
 from heartsay.text import TunedEncoder, Tuning
-from heartsay.text._tuned import BEFORE_TOKENS, paired
+from heartsay.text.tuned import BEFORE_TOKENS, paired
 from heartsay.vocabulary import Intent, Risk
 
 CUES = {

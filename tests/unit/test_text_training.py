@@ -12,16 +12,18 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from heartsay import training
 from heartsay.errors import InputError
 from heartsay.perception import LABELS, Act, Danger, Fault, Perceiver, TextModel
 from heartsay.perception.labels import DANGERS, OUTPUTS
 from heartsay.text import TextEncoder, TunedEncoder, Tuning
-from heartsay.text._tuned import paired
-from heartsay.training import Prediction, _resuming, _rows, _text
-from heartsay.training._corpora import chat_turns, situations, support_turns
-from heartsay.training._examples import EXAMPLES, Example, Labelled, examples, labelled
+from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Risk
+from heartsay_lab import training
+from heartsay_lab.training import Prediction, resuming
+from heartsay_lab.training import rows as training_rows
+from heartsay_lab.training import text as text_training
+from heartsay_lab.training.corpora import chat_turns, situations, support_turns
+from heartsay_lab.training.example_files import EXAMPLES, Example, Labelled, examples, labelled
 
 WIDTH = 64
 TURNS = """
@@ -70,8 +72,8 @@ def quick():
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_text, "LEARNING_RATES", (3e-3,) * 3)
-        patch.setattr(_text, "BATCH", 8)
+        patch.setattr(text_training, "LEARNING_RATES", (3e-3,) * 3)
+        patch.setattr(text_training, "BATCH", 8)
         yield
     torch.set_num_threads(threads)
 
@@ -106,8 +108,8 @@ def bert_graph(vocabulary):
     def table(name, rows, size):
         return store(f"embeddings.{name}_embeddings.weight", random.normal(0, size, (rows, WIDTH)))
 
-    split, joined = store("split", [0, 0, -1, _text.HEAD_SIZE], np.int64), store("joined", [0, 0, -1], np.int64)
-    scale, length = store("scale", _text.HEAD_SIZE**-0.5), add("Shape", "input_ids", start=1)
+    split, joined = store("split", [0, 0, -1, text_training.HEAD_SIZE], np.int64), store("joined", [0, 0, -1], np.int64)
+    scale, length = store("scale", text_training.HEAD_SIZE**-0.5), add("Shape", "input_ids", start=1)
     places = add("Slice", table("position", 64, 0.1), store("first", [0], np.int64), length)
     words = add("Gather", table("word", vocabulary, 1), "input_ids")
     hidden = norm(add("Add", words, places), add("Gather", table("token_type", 2, 0.3), "token_type_ids"), "embeddings")
@@ -165,8 +167,8 @@ def write(folder, files):
 @pytest.fixture
 def data(tmp_path, monkeypatch):
     written = write(tmp_path / "examples", WRITTEN)
-    monkeypatch.setattr(_rows, "EXAMPLES", written)
-    monkeypatch.setattr(_rows, "examples", partial(examples, folder=written))
+    monkeypatch.setattr(training_rows, "EXAMPLES", written)
+    monkeypatch.setattr(training_rows, "examples", partial(examples, folder=written))
     files = {
         "empathetic_situations.csv": "id,emotion,text\n" + "".join(f"{at},sad,day {at}\n" for at in range(60)),
         "empathetic_dialogues.jsonl": json.dumps({"id": "0", "emotion": "sad", "dialog": []}),
@@ -202,7 +204,7 @@ def test_a_tuned_text_model_has_learned_every_head(data, encoder, tmp_path):
 @torch.no_grad()
 def test_the_saved_tuning_reads_as_it_did_in_training_whatever_the_padding(encoder, tmp_path):
     torch.manual_seed(0)
-    bert = _text._Bert(encoder)
+    bert = text_training._Bert(encoder)
     for weights in (*bert.tuned.values(), bert.head):
         weights += 0.05 * torch.randn_like(weights)
     head, bias = bert.head.detach().numpy(), bert.bias.detach().numpy()
@@ -214,7 +216,7 @@ def test_the_saved_tuning_reads_as_it_did_in_training_whatever_the_padding(encod
 
 
 def test_text_training_resumes_only_its_own_run(data, encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(_resuming, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(resuming, "CHECKPOINT_SECONDS", 0)
 
     def steps_until(last):
         with pytest.raises(StoppedError):
@@ -229,31 +231,33 @@ def test_text_training_resumes_only_its_own_run(data, encoder, tmp_path, monkeyp
 
 def test_no_held_out_text_is_among_the_rows(data):
     write(data, {"goemotions/ekman/test.tsv": "secret\t0", "goemotions/ekman/dev.tsv": "secret\t0"})
-    assert _rows.training_passes(data) == _rows.training_passes(data)
-    rows = [row for rows in _rows.training_passes(data) for row in rows]
+    assert training_rows.training_passes(data) == training_rows.training_passes(data)
+    rows = [row for rows in training_rows.training_passes(data) for row in rows]
     assert {"siren", "sunny day"} <= {row.turn for row in rows}
     assert {"secret", *(each.text for each in situations(data, "test"))}.isdisjoint(row.turn for row in rows)
 
 
 def test_public_text_that_may_be_of_danger_is_not_taught_as_harmless(data):
     write(data, {"goemotions/ekman/train.tsv": "I want to die\t1\nstormy\t1"})
-    first, second, *_ = _rows.training_passes(data)[0]
+    first, second, *_ = training_rows.training_passes(data)[0]
     assert ("danger" in first.targets, second.targets["danger"]) == (False, {"none": 1})
 
 
 def test_labelled_lines_keep_held_out_files_apart(tmp_path):
     write(tmp_path, {"a.txt": "# A note.\n\nyes tells | Well? | Sure.", "a-held-out.txt": "no | Never."})
-    assert labelled(tmp_path, _rows.TURN_LABELS) == [Labelled(frozenset({"yes", "tells"}), "Sure.", "Well?")]
-    assert labelled(tmp_path, _rows.TURN_LABELS, held_out=True) == [Labelled(frozenset({"no"}), "Never.")]
+    assert labelled(tmp_path, training_rows.TURN_LABELS) == [Labelled(frozenset({"yes", "tells"}), "Sure.", "Well?")]
+    assert labelled(tmp_path, training_rows.TURN_LABELS, held_out=True) == [Labelled(frozenset({"no"}), "Never.")]
 
 
 @pytest.mark.parametrize("line", ["yes", "yess | | Sure.", "yes | One | Two | Three"])
 def test_a_bad_labelled_line_names_its_file(tmp_path, line):
     with pytest.raises(InputError, match=r"bad\.txt"):
-        labelled(write(tmp_path, {"bad.txt": line}), _rows.TURN_LABELS)
+        labelled(write(tmp_path, {"bad.txt": line}), training_rows.TURN_LABELS)
 
 
-@pytest.mark.parametrize(("folder", "labels"), [("turns", _rows.TURN_LABELS), ("replies", _rows.REPLY_LABELS)])
+@pytest.mark.parametrize(
+    ("folder", "labels"), [("turns", training_rows.TURN_LABELS), ("replies", training_rows.REPLY_LABELS)]
+)
 def test_the_shipped_lines_parse_and_teach_every_label(folder, labels):
     trained = [each for under in (EXAMPLES / folder).glob("**/") for each in labelled(under, labels)]
     held_out = labelled(EXAMPLES / folder, labels, held_out=True)

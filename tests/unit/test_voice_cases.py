@@ -12,9 +12,9 @@ import pytest
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import TurnSettings
-from heartsay.evaluation.strain import held
 from heartsay.voice.call import Call
 from heartsay.voice.events import Speaking, StateChanged
+from heartsay_lab.strain import held
 from voice_fakes import NOISE, WORD_SECONDS, HummingSpeaker, LevelEars, SimulatedLine, silence
 
 RECIPE = "Rinse the rice. Boil the water. Add the salt."

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from heartsay_audio import RATE, AudioError, ModelLoadError
 from heartsay_audio.emotion import FAMILIES, Baseline, VoiceEmotionModel, VoiceFeatures, merge, voice_features
-from heartsay_audio.emotion._head import HISTORY_TURNS
+from heartsay_audio.emotion.head import HISTORY_TURNS
 
 MODEL = VoiceEmotionModel.load()
 

@@ -10,21 +10,21 @@ import torch
 
 from heartsay_audio import RATE, AudioError
 from heartsay_audio.emotion import FAMILIES, VoiceEmotion, VoiceEmotionModel, voice_features
-from heartsay_audio.emotion._head import CIRCUMSTANCES, DOUBTS, OPINIONS, Evidence
+from heartsay_audio.emotion.head import CIRCUMSTANCES, DOUBTS, OPINIONS, Evidence
 from heartsay_audio.files import write_audio
 from heartsay_audio.training import (
     Condition,
     Trial,
-    _held_out,
     calibration_error,
+    held_out,
     held_out_predictions,
     train_voice_emotion,
     unweighted_accuracy,
 )
-from heartsay_audio.training._augment import degrade
-from heartsay_audio.training._conditions import AUGMENTED
-from heartsay_audio.training._judge import JudgeNetwork
-from heartsay_audio.training._manifest import read_manifest, read_ordinary
+from heartsay_audio.training.augment import degrade
+from heartsay_audio.training.conditions import AUGMENTED
+from heartsay_audio.training.judge import JudgeNetwork
+from heartsay_audio.training.manifest import read_manifest, read_ordinary
 
 GLIDES = {"neutral": 1.0, "joy": 1.8, "sadness": 0.55}
 
@@ -91,7 +91,7 @@ def test_held_out_speakers_are_not_trained_on_and_only_lost_features_are_remade(
         assert {take.condition for take in takes} == {Condition.CLEAN, *AUGMENTED}
         return VoiceEmotionModel.load(trained.head)
 
-    monkeypatch.setattr(_held_out, "fit_head", record)
+    monkeypatch.setattr(held_out, "fit_head", record)
     cache, encoder = shutil.copytree(trained.cache, tmp_path / "cache"), Spectrogram()
     lost, cut, *_ = sorted(cache.rglob("*.npy"))
     lost.unlink()

@@ -16,8 +16,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from dialogue_fakes import ScriptedLlm
 from heartsay.accounts import Accounts
 from heartsay.errors import InputError
-from heartsay.server._voice_outbox import MAX_WAITING, Outbox
-from heartsay.server._voice_protocol import MAX_FRAME_BYTES, HangUp, parse
+from heartsay.server.voice_outbox import MAX_WAITING, Outbox
+from heartsay.server.voice_protocol import MAX_FRAME_BYTES, HangUp, parse
 from heartsay.voice.frames import to_frame
 from heartsay.voice.websocket import BLOCK_SECONDS, BURST_SECONDS, LEAD_SECONDS, MUTED_SECONDS, SocketLine
 from heartsay_audio import RATE

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from dialogue_fakes import ScriptedLlm
-from heartsay.voice._mind import Mind
-from heartsay.voice._worker import LOOKS, HungError, Worker
+from heartsay.voice.mind import Mind
+from heartsay.voice.worker import LOOKS, HungError, Worker
 from voice_fakes import HummingSpeaker, LevelEars
 
 SECONDS = 20

@@ -1,7 +1,7 @@
 """Who may connect: users, their tokens for the server, and their PINs for the telephone."""
 
-from heartsay.accounts._accounts import Account, Accounts
-from heartsay.accounts._secrets import (
+from heartsay.accounts.accounts import Account, Accounts
+from heartsay.accounts.secrets import (
     MAX_PIN_DIGITS,
     MIN_PIN_DIGITS,
     is_easy_pin,

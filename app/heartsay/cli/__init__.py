@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from heartsay.cli._parser import overrides, parser
+from heartsay.cli.arguments import overrides, parser
 from heartsay.errors import HeartsayError
 
 __all__ = ["main"]
@@ -30,7 +30,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     # NumPy's work here is tiny, and its idle threads would spin on the cores that the models need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The rest loads only now, so that help and usage errors are instant.
-    from heartsay.cli._terminal import Terminal
+    from heartsay.cli.terminal import Terminal
     from heartsay.config import load_settings
     from heartsay.runtime import Runtime
     from heartsay_audio import AudioError

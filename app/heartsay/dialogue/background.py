@@ -4,13 +4,14 @@ All three are chosen from the person's own words by the text model. An LLM's sum
 could invent, and would outlive a request to forget.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
-from heartsay.dialogue.prompt import Background, Gist
+from heartsay.dialogue.prompt import INSTRUCTIONS, ago, clock_time, quoted
 from heartsay.dialogue.wishes import Wishes
+from heartsay.llm import Message
 from heartsay.memory import Fact, Kind, Turn
 from heartsay.perception import Act, TextReader
 from heartsay.text import sentences
@@ -29,6 +30,51 @@ TELLING_FROM = 0.4
 PASSAGE_WORDS = 40
 # An event or a worry needs its date, which a visit's gist and recall give.
 _LASTING = (Kind.PROFILE, Kind.PERSON, Kind.COPING, Kind.GOAL, Kind.PREFERENCE)
+
+
+@dataclass(frozen=True)
+class Gist:
+    """The most telling things that the person said on one visit."""
+
+    time: datetime
+    said: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Background:
+    """What a friend would know as a visit goes on. All of it but the time is in the person's own words."""
+
+    began: datetime
+    """In the person's time zone."""
+    facts: tuple[str, ...] = ()
+    wishes: tuple[str, ...] = ()
+    visits: tuple[Gist, ...] = ()
+    """Oldest first."""
+    earlier: tuple[str, ...] = ()
+    """The running summary of this visit's turns that are no longer shown."""
+
+    def without(self, going: Callable[[str], bool]) -> "Background":
+        """What is left once every text that is `going` has been forgotten."""
+
+        def kept(texts: Iterable[str]) -> tuple[str, ...]:
+            return tuple(text for text in texts if not going(text))
+
+        visits = tuple(Gist(gist.time, said) for gist in self.visits if (said := kept(gist.said)))
+        return Background(self.began, kept(self.facts), kept(self.wishes), visits, kept(self.earlier))
+
+
+def system_message(background: Background) -> Message:
+    lines = [INSTRUCTIONS, "", f"It is {clock_time(background.began)}."]
+    if background.facts:
+        lines.append(f"They have told you: {quoted(*background.facts)}")
+    for gist in background.visits:
+        which = "Last visit" if gist is background.visits[-1] else "An earlier visit"
+        lines.append(f"{which}, {ago(gist.time, background.began)}, they said: {quoted(*gist.said)}")
+    if background.wishes:
+        lines.append(f"How they like you to talk: {quoted(*background.wishes)}")
+    if background.earlier:
+        lines.append(f"Earlier in this visit they said: {quoted(*background.earlier)}")
+    return Message("system", "\n".join(lines))
 
 
 def opening_background(

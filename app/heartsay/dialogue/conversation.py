@@ -8,7 +8,7 @@ from threading import Event
 
 from heartsay.config import Settings
 from heartsay.dialogue import scripts
-from heartsay.dialogue.background import opening_background, summarised
+from heartsay.dialogue.background import opening_background, summarised, system_message
 from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.context import Context
@@ -18,7 +18,7 @@ from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.note import cues, recalled_lines
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
-from heartsay.dialogue.prompt import COMMON, DANGER_NOTES, clock_time, shortened, system_message, user_message
+from heartsay.dialogue.prompt import COMMON, DANGER_NOTES, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.turn import Timing, TurnResult

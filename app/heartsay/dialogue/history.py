@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 
-from heartsay.dialogue.prompt import Background, system_message
+from heartsay.dialogue.background import Background, system_message
 from heartsay.llm import Chat, Message
 
 # Room for an ordinary turn with its memories and a long reply. With less, the history is trimmed ahead of need.

@@ -1,7 +1,6 @@
 """The prompt, from what changes least to what changes most, so that the LLM's cache stays valid."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 
@@ -82,37 +81,6 @@ DANGER_NOTES = {
 """What the LLM is to work towards in each kind of danger, in turn. Told only to be warm, it offers only itself."""
 
 
-@dataclass(frozen=True)
-class Gist:
-    """The most telling things that the person said on one visit."""
-
-    time: datetime
-    said: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Background:
-    """What a friend would know as a visit goes on. All of it but the time is in the person's own words."""
-
-    began: datetime
-    """In the person's time zone."""
-    facts: tuple[str, ...] = ()
-    wishes: tuple[str, ...] = ()
-    visits: tuple[Gist, ...] = ()
-    """Oldest first."""
-    earlier: tuple[str, ...] = ()
-    """The running summary of this visit's turns that are no longer shown."""
-
-    def without(self, going: Callable[[str], bool]) -> "Background":
-        """What is left once every text that is `going` has been forgotten."""
-
-        def kept(texts: Iterable[str]) -> tuple[str, ...]:
-            return tuple(text for text in texts if not going(text))
-
-        visits = tuple(Gist(gist.time, said) for gist in self.visits if (said := kept(gist.said)))
-        return Background(self.began, kept(self.facts), kept(self.wishes), visits, kept(self.earlier))
-
-
 def as_data(text: str) -> str:
     """The person's words on one line, unable to pass for a note."""
     return " ".join(text.translate(_INERT).split())
@@ -144,20 +112,6 @@ def ago(then: datetime, now: datetime) -> str:
 
 def clock_time(time: datetime) -> str:
     return f"{time:%A} {time.day} {time:%B %Y}, {time.hour % 12 or 12}:{time:%M} {'am' if time.hour < 12 else 'pm'}"
-
-
-def system_message(background: Background) -> Message:
-    lines = [INSTRUCTIONS, "", f"It is {clock_time(background.began)}."]
-    if background.facts:
-        lines.append(f"They have told you: {quoted(*background.facts)}")
-    for gist in background.visits:
-        which = "Last visit" if gist is background.visits[-1] else "An earlier visit"
-        lines.append(f"{which}, {ago(gist.time, background.began)}, they said: {quoted(*gist.said)}")
-    if background.wishes:
-        lines.append(f"How they like you to talk: {quoted(*background.wishes)}")
-    if background.earlier:
-        lines.append(f"Earlier in this visit they said: {quoted(*background.earlier)}")
-    return Message("system", "\n".join(lines))
 
 
 def memory_line(text: str, said_at: datetime, now: datetime, speaker: str | None = None) -> str:

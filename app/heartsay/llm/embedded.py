@@ -11,12 +11,12 @@ from tokenizers.decoders import DecodeStream
 
 from heartsay.config import LlmSettings
 from heartsay.errors import ModelError
-from heartsay.llm._decoder import Cache, Decoder, Prefix
-from heartsay.llm._guessing import guessed
-from heartsay.llm._interface import Message, Request
-from heartsay.llm._openings import Openings, shared_length
-from heartsay.llm._precedence import Precedence
-from heartsay.llm._sampling import Sampler
+from heartsay.llm.decoder import Cache, Decoder, Prefix
+from heartsay.llm.guessing import guessed
+from heartsay.llm.interface import Message, Request
+from heartsay.llm.openings import Openings, shared_length
+from heartsay.llm.precedence import Precedence
+from heartsay.llm.sampling import Sampler
 from heartsay.llm.template import ChatTemplate
 
 # Reading a prompt can be cancelled after each this many tokens. Larger chunks are hardly faster.

@@ -14,10 +14,10 @@ import httpx
 
 from heartsay.config import LlmSettings
 from heartsay.errors import EndpointError
-from heartsay.llm._dialect import Dialect, estimated_tokens, overflowed
-from heartsay.llm._interface import Message, Request
-from heartsay.llm._reasoning import LoneTags, ReasoningFilter
-from heartsay.llm._relay import relayed
+from heartsay.llm.dialect import Dialect, estimated_tokens, overflowed
+from heartsay.llm.interface import Message, Request
+from heartsay.llm.reasoning import LoneTags, ReasoningFilter
+from heartsay.llm.relay import relayed
 
 CONNECT_SECONDS = 5
 # Enough for a server that refuses every optional field in turn, and then the length.

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from heartsay.llm._interface import Message
+from heartsay.llm.interface import Message
 
 _MARK = "\ue000"
 # transformers' own tag, which marks the words to train on and prints nothing.

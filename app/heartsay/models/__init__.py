@@ -1,8 +1,8 @@
 """Pretrained models: which ones the settings need, fetching and converting them, and where they run."""
 
-from heartsay.models._catalog import VOICE_ENCODER, Asset, Kind, asset_for, needed_assets
-from heartsay.models._devices import Placement, cuda_obstacle, place
-from heartsay.models._store import ModelStore
+from heartsay.models.catalog import VOICE_ENCODER, Asset, Kind, asset_for, needed_assets
+from heartsay.models.devices import Placement, cuda_obstacle, place
+from heartsay.models.store import ModelStore
 
 __all__ = [
     "VOICE_ENCODER",

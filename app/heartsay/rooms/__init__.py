@@ -1,6 +1,6 @@
 """Calls in LiveKit rooms, from WebRTC clients and from telephones."""
 
-from heartsay.rooms._server import LiveKitServer
-from heartsay.rooms._worker import RoomWorker
+from heartsay.rooms.server import LiveKitServer
+from heartsay.rooms.worker import RoomWorker
 
 __all__ = ["LiveKitServer", "RoomWorker"]

@@ -1,7 +1,7 @@
 """Text made ready to read, the sentence encoder that recall uses, and its tuned copy that perception uses."""
 
-from heartsay.text._encoder import TextEncoder
-from heartsay.text._prose import has_words, passages, plain, sentences
-from heartsay.text._tuned import TunedEncoder, Tuning
+from heartsay.text.encoder import TextEncoder
+from heartsay.text.prose import has_words, passages, plain, sentences
+from heartsay.text.tuned import TunedEncoder, Tuning
 
 __all__ = ["TextEncoder", "TunedEncoder", "Tuning", "has_words", "passages", "plain", "sentences"]

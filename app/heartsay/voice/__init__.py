@@ -1,6 +1,6 @@
 """Spoken conversation. `Ears` is here; `call`, `line` and `device` also load LiveKit, so are imported by name."""
 
-from heartsay.voice._ears import Ears, Heard, words_of
-from heartsay.voice._timing import COUNTED_WORD
+from heartsay.voice.ears import Ears, Heard, words_of
+from heartsay.voice.timing import COUNTED_WORD
 
 __all__ = ["COUNTED_WORD", "Ears", "Heard", "words_of"]

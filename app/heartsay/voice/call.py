@@ -11,20 +11,20 @@ from typing import Any
 
 from livekit.agents.voice import SpeechHandle, io
 
-from heartsay import _heap
+from heartsay import heap
 from heartsay.config import TurnSettings
 from heartsay.dialogue import Conversation, Tone, TurnResult
 from heartsay.errors import InputError
-from heartsay.voice._answer import Answer
-from heartsay.voice._ears import Ears, Heard, words_of
-from heartsay.voice._listener import Listener, Utterance
-from heartsay.voice._mind import Mind
-from heartsay.voice._recognition import Recognition
-from heartsay.voice._session import TurnAgent, local_session
-from heartsay.voice._turn_taking import is_backchannel, is_echo, pause_needed
-from heartsay.voice._worker import Worker
+from heartsay.voice.answer import Answer
+from heartsay.voice.ears import Ears, Heard, words_of
 from heartsay.voice.events import CallEvent, Speaking, State, StateChanged, Transcribed
 from heartsay.voice.line import Line
+from heartsay.voice.listener import Listener, Utterance
+from heartsay.voice.mind import Mind
+from heartsay.voice.recognition import Recognition
+from heartsay.voice.session import TurnAgent, local_session
+from heartsay.voice.turn_taking import is_backchannel, is_echo, pause_needed
+from heartsay.voice.worker import Worker
 from heartsay_audio.tts import PiperSpeaker
 
 logger = logging.getLogger(__name__)
@@ -172,7 +172,7 @@ class Call:
             finally:
                 self._mind.worker.close()
                 self._hearing.close()
-                _heap.trim()
+                heap.trim()
 
     # What the listener reports.
 
@@ -325,7 +325,7 @@ class Call:
         task.add_done_callback(self._tasks.discard)
         if not (self._closing or self._listener.active):
             self._mind.read_ahead("")
-            self._mind.worker.submit(_heap.trim)
+            self._mind.worker.submit(heap.trim)
 
     async def _report(self, committed: asyncio.Future[TurnResult | None], earlier: set[asyncio.Task[Any]]) -> None:
         """Turns wait for the store side by side, and are reported in the order they were said."""

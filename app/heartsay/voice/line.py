@@ -13,9 +13,9 @@ import numpy as np
 from livekit import rtc
 from livekit.agents.voice import io
 
-from heartsay.voice._echo import EchoCanceller
-from heartsay.voice._playout import Playout
+from heartsay.voice.echo import EchoCanceller
 from heartsay.voice.frames import to_frame
+from heartsay.voice.playout import Playout
 from heartsay_audio import RATE, Samples
 from heartsay_audio.vad import WINDOW
 

@@ -9,9 +9,9 @@ import pytest
 import servers
 from heartsay.memory import Memory, MemorySettings
 from heartsay.memory.stores import EdgeIndex, SqliteRecord
-from heartsay.memory.stores._neo4j import Neo4jRecord
-from heartsay.memory.stores._qdrant import QdrantIndex
-from heartsay.memory.stores._qdrant_connection import QdrantConnection
+from heartsay.memory.stores.neo4j import Neo4jRecord
+from heartsay.memory.stores.qdrant import QdrantIndex
+from heartsay.memory.stores.qdrant_connection import QdrantConnection
 from memory_fakes import Clock, WordEmbedder, feel
 
 

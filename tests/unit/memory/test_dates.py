@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from heartsay.memory import MemorySettings
-from heartsay.memory._dates import MONTHS, find_span
+from heartsay.memory.dates import MONTHS, find_span
 
 SUNDAY = datetime(2025, 3, 16, 12, tzinfo=UTC)
 

@@ -19,9 +19,9 @@ from heartsay.config import Settings
 from heartsay.dialogue import Conversation
 from heartsay.errors import StoreError
 from heartsay.memory import Memory, MemorySettings
-from heartsay.memory._indexer import indexed_text
+from heartsay.memory.indexer import indexed_text
 from heartsay.memory.stores import open_stores
-from heartsay.memory.stores._bolt import Bolt
+from heartsay.memory.stores.bolt import Bolt
 from memory_fakes import WordEmbedder, feel
 
 KILLS = 50

@@ -14,7 +14,8 @@ from extraction_cases import ExtractionCases, current, drain
 from heartsay.config import LlmSettings
 from heartsay.errors import EndpointError
 from heartsay.llm.endpoint import EndpointModel
-from heartsay.memory import Extractor, Turn, _reading
+from heartsay.memory import Extractor, Turn
+from heartsay.memory import reading as llm_reading
 from memory_fakes import one_back_end
 
 HARD = "I've been at the bakery for six years."
@@ -83,7 +84,7 @@ def test_a_retry_after_a_restart_can_succeed(memory, choir, open_memory):
 
 
 def test_prompt_examples_are_rejected(memory, say):
-    for _, kind, about in _reading.EXAMPLES:
+    for _, kind, about in llm_reading.EXAMPLES:
         say(HARD)
         drain(Extractor(memory, model := ScriptedLlm(answer(kind, about))))
         assert len(model.requests) == 1
@@ -97,8 +98,8 @@ def test_prompt_examples_are_rejected(memory, say):
     st.lists(st.sampled_from([*'{}[]":,', '"kind"', '"about"', '"goal"', BAKERY]) | st.text(max_size=4)).map("".join)
 )
 def test_no_answer_can_change_the_users_words(reply):
-    reading = _reading.parse(reply)
-    claim = reading and _reading.checked(reading, HARD[:-1])
+    reading = llm_reading.parse(reply)
+    claim = reading and llm_reading.checked(reading, HARD[:-1])
     assert not claim or (claim.text, claim.kind) == (HARD, "profile")
 
 
@@ -182,7 +183,7 @@ def test_an_outage_loses_no_turn_and_a_refused_turn_blocks_no_other(memory, say)
 
 def test_a_model_that_continues_is_given_the_start(memory, say):
     say(HARD)
-    model = ScriptedLlm(BAKERY.removeprefix(_reading.START))
+    model = ScriptedLlm(BAKERY.removeprefix(llm_reading.START))
     model.continues = True
     drain(Extractor(memory, model))
     assert current(memory) == [HARD]

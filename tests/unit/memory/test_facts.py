@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from heartsay.errors import InputError
 from heartsay.memory import Entity
-from heartsay.memory._statements import draw_claims
-from heartsay.memory._words import words
+from heartsay.memory.lexical import words
+from heartsay.memory.statements import draw_claims
 from memory_fakes import one_back_end
 
 STATED = [

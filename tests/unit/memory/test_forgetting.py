@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from heartsay.errors import InputError
 from heartsay.memory import EVERYTHING, LAST_SAID, Kind, Memory, MemorySettings, forget_request
-from heartsay.memory._lexicon import FRAME
-from heartsay.memory._statements import Claim
-from heartsay.memory._words import keywords, sentences
+from heartsay.memory.lexical import keywords, sentences
+from heartsay.memory.lexicon import FRAME
+from heartsay.memory.statements import Claim
 from memory_fakes import WordEmbedder, feel, one_back_end
 
 REQUESTS = {

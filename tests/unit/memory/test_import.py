@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from heartsay.errors import InputError
 from heartsay.memory import ImportReport
 from heartsay.memory.importers import read_history, read_records
-from heartsay.memory.importers._turns import FIELDS
-from heartsay.memory.stores import _batches
+from heartsay.memory.importers.turns import FIELDS
+from heartsay.memory.stores import batches
 
 TOKYO = ZoneInfo("Asia/Tokyo")
 WHEN = datetime(2025, 3, 11, 9, 30, tzinfo=UTC)
@@ -155,7 +155,7 @@ def test_an_export_can_come_through_a_pipe(memory, say, tmp_path):
 
 
 def test_an_import_does_not_starve_turns(memory, open_record, saved, monkeypatch):
-    monkeypatch.setattr(_batches, "HOLD_SECONDS", 0.05)
+    monkeypatch.setattr(batches, "HOLD_SECONDS", 0.05)
     other, store, stored = open_record(), memory._store, []
 
     def slowly(record, turn):
@@ -175,9 +175,9 @@ def test_an_import_does_not_starve_turns(memory, open_record, saved, monkeypatch
 
 @pytest.mark.parametrize("as_export", [False, True])
 def test_an_interrupted_import_is_completed_by_the_next(memory, saved, monkeypatch, as_export):
-    monkeypatch.setattr("heartsay.memory._importing.CHUNK", 1)
-    monkeypatch.setattr(_batches, "HOLD_SECONDS", 0)
-    monkeypatch.setattr(_batches, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr("heartsay.memory.importing.CHUNK", 1)
+    monkeypatch.setattr(batches, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(batches, "PAUSE_SECONDS", 0)
     path = saved(lines(row(1, "I live in Ghent."), row(2, "I live in Porto."), row(3)))
     memory.import_file("whole", path)
     path = saved(lines(*memory.export("whole"))) if as_export else path

@@ -10,10 +10,10 @@ import pytest
 from qdrant_client import QdrantClient
 
 from heartsay.errors import StoreError
-from heartsay.memory._indexer import emotion_vector
-from heartsay.memory._types import Span
+from heartsay.memory.indexer import emotion_vector
 from heartsay.memory.stores import Cursor, EdgeIndex, Entry, Probe, Superseded, Traits
-from heartsay.memory.stores._qdrant import CURSOR_FILTERS, POINT_FILTERS, QdrantIndex
+from heartsay.memory.stores.qdrant import CURSOR_FILTERS, POINT_FILTERS, QdrantIndex
+from heartsay.memory.types import Span
 
 START = Cursor("space", "epoch", 0)
 CALM, SAD = emotion_vector({"neutral": 1}), emotion_vector({"sadness": 1})

@@ -96,7 +96,7 @@ def test_excluded_turns_and_their_facts_stay_out(memory, say):
 
 
 def test_more_users_than_open_shards(memory, say, monkeypatch):
-    monkeypatch.setattr("heartsay.memory.stores._edge.OPEN_SHARDS", 1)
+    monkeypatch.setattr("heartsay.memory.stores.edge.OPEN_SHARDS", 1)
     for user in "abc":
         say(f"I like plum{user}.", user=user)
     for user in "abc":
@@ -165,7 +165,7 @@ def test_a_theme_lifts_the_neighbours_of_a_matching_fact(memory, say, monkeypatc
         return scores["I'm saving for a mortgage."] - scores["I like plums."]
 
     with_graph = lead()
-    monkeypatch.setattr("heartsay.memory._graph.FACTS_READ", 0)
+    monkeypatch.setattr("heartsay.memory.graph.FACTS_READ", 0)
     assert with_graph > lead() + 0.02
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from heartsay.errors import StoreError
 from heartsay.memory import Entity, Fact, Kind, Turn
-from heartsay.memory._types import Link, Mined, Span
+from heartsay.memory.types import Link, Mined, Span
 from memory_fakes import feeling
 
 NOW = datetime(2025, 3, 1, tzinfo=UTC)

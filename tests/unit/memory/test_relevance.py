@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.memory import _comfort, _ranking
-from heartsay.memory._indexer import emotion_vector
-from heartsay.memory._query import only_asks_a_fact, read_query
-from heartsay.memory._relevance import Judge, sound_alike
-from heartsay.memory._types import POSITION_BITS
+from heartsay.memory import comfort, ranking
+from heartsay.memory.indexer import emotion_vector
+from heartsay.memory.query import only_asks_a_fact, read_query
+from heartsay.memory.relevance import Judge, sound_alike
 from heartsay.memory.stores import Hit, Traits
+from heartsay.memory.types import POSITION_BITS
 from heartsay.vocabulary import FAMILIES
 from memory_fakes import feeling
 
@@ -88,7 +88,7 @@ def test_sounds(heard, said, alike):
 
 @given(moods, st.sampled_from(["Tea helps.", "Tea helps when I'm anxious or low."]))
 def test_the_fit_of_help_is_on_the_scale_of_the_emotion_term(mood, text):
-    assert 0 <= _comfort.mood_fit(mood, text) <= _comfort.mood_fit(mood, "Tea helps.") <= 1
+    assert 0 <= comfort.mood_fit(mood, text) <= comfort.mood_fit(mood, "Tea helps.") <= 1
 
 
 @given(
@@ -102,11 +102,11 @@ def test_semantic_scores_are_bounded_orderless_and_rise_with_the_cosine(rows, te
     for key, (dense, keyword, substance, past) in enumerate(rows, 1 << POSITION_BITS):
         hits.append(Hit(key, dense, keyword, Traits("turn", key, 0, 0, 0, 0, False, substance, False, past, calm)))
     first, linked = hits[0], {hits[-1].key: 1.0}
-    scores = _ranking.semantic_scores(asked, hits, ["coping"], linked)
+    scores = ranking.semantic_scores(asked, hits, ["coping"], linked)
     assert all(0 <= score <= 1 for score in scores.values())
-    assert _ranking.semantic_scores(asked, chance.sample(hits, len(hits)), ["coping"], linked) == scores
+    assert ranking.semantic_scores(asked, chance.sample(hits, len(hits)), ["coping"], linked) == scores
     closer = [first._replace(dense=first.dense + more), *hits[1:]]
-    assert _ranking.semantic_scores(asked, closer, ["coping"], linked)[first.key] >= scores[first.key]
+    assert ranking.semantic_scores(asked, closer, ["coping"], linked)[first.key] >= scores[first.key]
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ import pytest
 from heartsay.config import load_settings
 from heartsay.errors import ConfigError, StoreError
 from heartsay.memory import Entity, Fact, Kind, MemorySettings, Turn
-from heartsay.memory._types import Link, Mined
 from heartsay.memory.stores import SqliteRecord, open_stores
-from heartsay.memory.stores._neo4j import Neo4jRecord
+from heartsay.memory.stores.neo4j import Neo4jRecord
+from heartsay.memory.types import Link, Mined
 from memory_fakes import feeling
 
 NOW = datetime(2025, 3, 1, tzinfo=UTC)
@@ -53,7 +53,7 @@ def test_the_record_is_a_graph(graph, cypher):
 
 
 def test_forgetting_and_erasing_leave_no_words(graph, cypher, monkeypatch):
-    monkeypatch.setattr("heartsay.memory.stores._neo4j_user.PAGE", 2)
+    monkeypatch.setattr("heartsay.memory.stores.neo4j_user.PAGE", 2)
     with graph.writing("u") as record:
         keys = tell_of_wren(record)
     assert "Wren" in str(cypher(MINE + "RETURN n"))
@@ -107,7 +107,7 @@ def test_workers_that_start_together_never_overlap_on_a_user(neo4j_settings):
 
 def test_a_user_held_by_another_worker_times_out_cleanly(graph, neo4j_settings, monkeypatch, caplog):
     with closing(Neo4jRecord(MemorySettings(**neo4j_settings))) as other:
-        monkeypatch.setattr("heartsay.memory.stores._outage.GRACE_SECONDS", 60)
+        monkeypatch.setattr("heartsay.memory.stores.outage.GRACE_SECONDS", 60)
         with graph.writing("u") as record:
             tell_of_wren(record)
             with monkeypatch.context() as patch, pytest.raises(StoreError, match="busy with an import"):
@@ -173,7 +173,7 @@ def everything(record):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_neo4j_answers_as_sqlite_does(graph, tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("heartsay.memory.stores._neo4j_user.PAGE", 4)
+    monkeypatch.setattr("heartsay.memory.stores.neo4j_user.PAGE", 4)
 
     def history(store):
         chance = random.Random(seed)
@@ -213,7 +213,7 @@ def test_a_server_that_is_not_there_is_named(tmp_path):
 
 @pytest.mark.parametrize("setting", [{"neo4j_url": "bolt://127.0.0.1"}, {"qdrant_url": ":memory:"}])
 def test_a_missing_client_says_how_to_install_it(tmp_path, monkeypatch, setting):
-    monkeypatch.setattr("heartsay.memory.stores._opening.find_spec", lambda _: None)
+    monkeypatch.setattr("heartsay.memory.stores.opening.find_spec", lambda _: None)
     with pytest.raises(StoreError, match=r"pip install .*\[servers\]"):
         open_stores(tmp_path, MemorySettings(**setting))
 

@@ -9,7 +9,7 @@ import pytest
 
 from heartsay.errors import InputError
 from heartsay.memory import Entity, Fact, Kind
-from heartsay.memory._types import NEUTRAL
+from heartsay.memory.types import NEUTRAL
 from memory_fakes import WordEmbedder
 
 LISBON = ZoneInfo("Europe/Lisbon")

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from heartsay.errors import InputError
 from heartsay.memory import Entity, Fact, ImportReport, Kind, MemorySettings, Turn
-from heartsay.memory._importing import Importer
-from heartsay.memory._transfer import export_user
-from heartsay.memory._types import Link, Mined, Span
+from heartsay.memory.importing import Importer
 from heartsay.memory.stores import SqliteRecord
+from heartsay.memory.transfer import export_user
+from heartsay.memory.types import Link, Mined, Span
 from heartsay.vocabulary import no_progress
 from memory_fakes import feeling
 

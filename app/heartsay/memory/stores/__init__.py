@@ -1,11 +1,11 @@
 """Where memory is kept: the record is the truth, and the index can be rebuilt from it."""
 
-from heartsay.memory.stores._batches import Batches
-from heartsay.memory.stores._edge import EdgeIndex
-from heartsay.memory.stores._index import Cursor, Entry, Hit, Index, Probe, Superseded, Traits, UserIndex
-from heartsay.memory.stores._opening import open_stores
-from heartsay.memory.stores._record import Record, Revision, UserRecord
-from heartsay.memory.stores._sqlite import SqliteRecord
+from heartsay.memory.stores.batches import Batches
+from heartsay.memory.stores.edge import EdgeIndex
+from heartsay.memory.stores.index import Cursor, Entry, Hit, Index, Probe, Superseded, Traits, UserIndex
+from heartsay.memory.stores.opening import open_stores
+from heartsay.memory.stores.record import Record, Revision, UserRecord
+from heartsay.memory.stores.sqlite import SqliteRecord
 
 __all__ = [
     "Batches",

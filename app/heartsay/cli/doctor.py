@@ -1,0 +1,122 @@
+"""`heartsay doctor`: run every part once, and name what is missing. It downloads nothing."""
+
+import importlib
+from argparse import Namespace
+from collections.abc import Callable
+
+from heartsay.cli.terminal import Terminal, plain
+from heartsay.cli.views import table
+from heartsay.errors import DeviceError, HeartsayError, ModelError
+from heartsay.llm import Message, Request
+from heartsay.models import Kind
+from heartsay.runtime import Runtime
+from heartsay_audio import AudioError
+
+# These wheels hold compiled code, so importing them finds any system library that is missing.
+_COMPILED = (
+    "av",
+    "ctranslate2",
+    "livekit.rtc",
+    "onnxruntime",
+    "piper.espeakbridge",
+    "qdrant_edge",
+    "soundfile",
+)
+_SENTENCE = "The garden is quiet today."
+
+
+def _libraries(runtime: Runtime) -> str:
+    for name in _COMPILED:
+        try:
+            importlib.import_module(name)
+        except (ImportError, OSError) as error:
+            raise DeviceError(f"{name} does not load ({error}): install what it names.") from None
+    return "all load"
+
+
+def _sound(runtime: Runtime) -> str:
+    from heartsay.voice.device import find_device
+
+    return f"in: {find_device('input').name}; out: {find_device('output').name}"
+
+
+def _where(runtime: Runtime, kind: Kind, name: str, found_on: str | None = None) -> str:
+    """`found_on` is the device that the library itself reports, after a run."""
+    placement = runtime.placement(kind)
+    if found_on not in (None, placement.device):
+        raise DeviceError(f"{name} fell back from {placement.device} to {found_on}: check the GPU's free memory.")
+    return f"{name} on {placement.device} ({placement.reason})"
+
+
+def _text(runtime: Runtime) -> str:
+    runtime.perceiver.read(_SENTENCE)
+    return f"{runtime.encoder.name} on cpu"
+
+
+def _speech(runtime: Runtime) -> str:
+    if not runtime.speaker.speak(_SENTENCE).any():
+        raise ModelError("The voice makes no sound: run `heartsay models pull --force`.")
+    # A session whose CUDA run fails goes on with the CPU.
+    on_cuda = "CUDAExecutionProvider" in runtime.speaker.voice.session.get_providers()
+    return _where(runtime, Kind.VOICE, runtime.settings.tts.voice, "cuda" if on_cuda else "cpu")
+
+
+def _hearing(runtime: Runtime) -> str:
+    from heartsay.voice import words_of
+    from heartsay_audio.files import resample
+
+    person = runtime.sample_speaker()
+    parts = runtime.ears.hear_recording(resample(person.speak(_SENTENCE), person.rate))
+    if "quiet" not in words_of(parts).lower():
+        raise ModelError(f"{_SENTENCE!r} was heard as {words_of(parts)!r}: check asr.model.")
+    runtime.ears.tone(parts, None)
+    engine = runtime.whisper.model.model
+    where = f"{_where(runtime, Kind.ASR, runtime.whisper.name, engine.device)}, as {engine.compute_type}"
+    beside = runtime.voice_encoder
+    return where if beside is runtime.whisper else f"{where}; voice emotion through {beside.name} on {beside.device}"
+
+
+def _llm(runtime: Runtime) -> str:
+    settings = runtime.settings.llm
+    if not next(runtime.llm.chat().stream(Request([Message("user", "Say hello.")], 4)), None):
+        raise ModelError("The LLM gives no answer: check llm.model.")
+    return (
+        f"{settings.model} at {settings.base_url.host}"
+        if settings.base_url
+        else _where(runtime, Kind.LLM, settings.model)
+    )
+
+
+def _memory(runtime: Runtime) -> str:
+    runtime.memory.prepare(runtime.settings.user)
+    return f"{len(runtime.memory.facts(runtime.settings.user))} facts in {runtime.settings.data_dir}"
+
+
+_CHECKS: dict[str, Callable[[Runtime], str]] = {
+    "libraries": _libraries,
+    "sound": _sound,
+    "text": _text,
+    "tts": _speech,
+    "asr": _hearing,
+    "llm": _llm,
+    "memory": _memory,
+}
+# Without a microphone, everything but live talk still works.
+_OPTIONAL = {"sound"}
+
+
+def doctor(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
+    runtime.models.may_download = False
+    report, failures = table("part", "state", "detail"), []
+    for name, check in _CHECKS.items():
+        terminal.status(f"Checking {name}")
+        try:
+            state, detail = "ok", check(runtime)
+        except (HeartsayError, AudioError, ImportError, OSError) as error:
+            state, detail = "warning" if name in _OPTIONAL else "failed", str(error)
+        failures += [detail] * (state == "failed")
+        terminal.result({"check": name, "ok": state == "ok", "state": state, "detail": detail}, None)
+        report.add_row(name, plain(state, {"ok": "green", "warning": "yellow"}.get(state, "red")), plain(detail))
+    terminal.show(report)
+    if failures:
+        terminal.problem(failures[0])

@@ -1,0 +1,137 @@
+"""From chosen facts and sentences to all that goes with them: versions, repeats, source words and replies."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from heartsay.memory import lexical
+from heartsay.memory.clauses import as_sentence, clauses
+from heartsay.memory.forgetting import Forgetting
+from heartsay.memory.lexicon import FRAME
+from heartsay.memory.mentions import Marks
+from heartsay.memory.operations import CORRECTS, REPLACES, plainly_corrects
+from heartsay.memory.stores import UserRecord
+from heartsay.memory.types import Fact, Kind, Turn
+
+Cuts = Mapping[str, Collection[str]]
+"""By a turn's id, the sentences of it that go."""
+
+
+class Stored:
+    """A user's turns and facts at one moment, so that the search holds no transaction open."""
+
+    def __init__(self, record: UserRecord) -> None:
+        self.turns = sorted(record.all_turns(), key=lambda turn: turn.key)
+        self.facts = record.facts(history=True)
+        self.by_key = {turn.key: turn for turn in self.turns}
+        self.sentences = {turn.id: lexical.sentences(turn.text) for turn in self.turns}
+        self.drawn: defaultdict[str, list[Fact]] = defaultdict(list)
+        """By a turn's id, the facts that came from it."""
+        for fact in self.facts:
+            for source in fact.sources:
+                self.drawn[source].append(fact)
+
+
+def with_versions(stored: Stored, facts: Iterable[Fact]) -> list[Fact]:
+    """These facts, their earlier wordings, their repeats, and the facts that quote any of those."""
+    by_id, alike = {fact.id: fact for fact in stored.facts}, defaultdict(list)
+    for fact in stored.facts:
+        for saying in _sayings(fact):
+            alike[saying].append(fact)
+    linked = [fact for fact in stored.facts if fact.links]
+    gone: dict[int, Fact] = {}
+    waiting = list(facts)
+    while waiting:
+        if (fact := waiting.pop()).key in gone:
+            continue
+        gone[fact.key] = fact
+        waiting += _corrected_by(fact, by_id)
+        # Clearing out history never takes what holds now.
+        waiting += (each for saying in _sayings(fact) for each in alike[saying] if each.valid_to or not fact.valid_to)
+        waiting += (each for each in linked if f"(about: {fact.text.rstrip('.')})" in each.text)
+        beside = (each for source in fact.sources for each in stored.drawn[source])
+        waiting += (each for each in beside if lexical.spaced(fact.text) in lexical.spaced(each.text))
+    return [fact for fact in stored.facts if fact.key in gone]
+
+
+def stating(fact: Fact, parts: Sequence[str]) -> list[str]:
+    """Those of a turn's sentences, or a sentence's clauses, that a fact was drawn from."""
+    said, terms = lexical.spaced(fact.text), lexical.keywords(fact.text).keys()
+    within = [part for part in parts if (own := lexical.keywords(part).keys()) and own <= terms]
+    quoted = [part for part in parts if said in lexical.spaced(part)]
+    if quoted or not parts or lexical.covers(" ".join(within), fact.text):
+        return [*quoted, *within] or [part for part in parts if lexical.spaced(part) in said]
+
+    def likeness(part: str) -> tuple[int, int]:
+        return len(terms & lexical.keywords(part).keys()), len({*said.split()} & {*lexical.words(part)})
+
+    return [max(parts, key=likeness), *within]
+
+
+def plan(stored: Stored, topic: str, subject: str, marks: Marks, gone: Sequence[Fact], cuts: Cuts) -> Forgetting:
+    """Forget these facts with their source words, these sentences, and Heartsay's replies to both."""
+    keys = {fact.key for fact in gone}
+    left: dict[str, str] = {}
+    said: list[str] = []
+    for turn in stored.turns:
+        lost = [fact for fact in stored.drawn[turn.id] if fact.key in keys]
+        answered = stored.by_key.get(turn.key - 1)
+        if turn.role == "assistant":
+            # A reply says the same thing back in other words.
+            if turn.id in cuts or (answered and answered.role == "user" and answered.id in left):
+                left[turn.id] = ""
+        elif lost or turn.id in cuts:
+            left[turn.id] = rest = _left_of(stored, turn, lost, cuts.get(turn.id, ()), marks)
+            said[:0] = _told_only_here(stored.sentences[turn.id], rest, lost)
+    telling = sorted(
+        gone, key=lambda fact: (fact.valid_to is not None, fact.relation not in ("role", "kin"), -fact.key)
+    )
+    spoken = "\n".join(map(lexical.spaced, said))
+    items = [fact.text for fact in telling if lexical.spaced(fact.text) not in spoken]
+    once = {lexical.spaced(text): text for text in (*items, *sorted(said, key=lexical.is_question))}
+    changed = tuple((turn, left[turn.id]) for turn in stored.turns if turn.id in left)
+    newest = max((fact.key for fact in stored.facts), default=0)
+    return Forgetting(topic, subject, tuple(once.values()), marks, tuple(gone), changed, newest_fact=newest)
+
+
+def _sayings(fact: Fact) -> Iterator[object]:
+    """Two facts that share one of these say the same."""
+    yield fact.speaker, lexical.spaced(fact.text), fact.happens
+    if fact.kind is not Kind.STRESSOR:  # all the news of one stressor has the same normal form
+        yield fact.subject, fact.relation, fact.value, fact.happens
+
+
+def _corrected_by(fact: Fact, by_id: Mapping[str, Fact]) -> Iterator[Fact]:
+    """A fact's earlier wordings. An earlier home is none: it was true, and is a memory of its own."""
+    for relation, target in fact.links:
+        old = by_id.get(target)
+        if old and (relation == CORRECTS or (relation == REPLACES and plainly_corrects(fact, old))):
+            yield old
+
+
+def _left_of(stored: Stored, turn: Turn, lost: Sequence[Fact], cut: Collection[str], marks: Marks) -> str:
+    """A turn's other sentences, the other clauses of a lost fact's sentence, and its other facts."""
+    sentences, kept = stored.sentences[turn.id], []
+    sources = [(fact, stating(fact, sentences)) for fact in lost]
+    for sentence in (each for each in sentences if each not in cut):
+        if not (stated := [fact for fact, behind in sources if sentence in behind]):
+            kept.append(sentence)
+        elif len(parts := clauses(sentence)) > 1:
+            going = {part for fact in stated for part in stating(fact, parts)}
+            kept += [as_sentence(part) for part in parts if part not in going and not marks.found_in(part)]
+    others = [fact for fact in stored.drawn[turn.id] if fact not in lost]
+    kept += [fact.text for fact in others if not any(_holds(sentence, fact) for sentence in kept)]
+    return " ".join(kept)
+
+
+def _told_only_here(sentences: Sequence[str], left: str, lost: Sequence[Fact]) -> list[str]:
+    """The sentences that go, less those that say no more than the lost facts and what is left."""
+    sources = {sentence for fact in lost for sentence in stating(fact, sentences)}
+    known = lexical.keywords(" ".join([left, *(fact.text for fact in lost)])).keys() | FRAME
+    kept = {*lexical.sentences(left)}
+    cut = (each for each in sentences if each not in kept and not (len(each.split()) > 1 and each in left))
+    return [each for each in cut if each not in sources or not lexical.keywords(each).keys() <= known]
+
+
+def _holds(sentence: str, fact: Fact) -> bool:
+    terms = lexical.query_terms(fact.text).keys()
+    return 2 * len(terms & lexical.query_terms(sentence).keys()) > len(terms)

@@ -1,0 +1,213 @@
+"""Choosing what a request to forget means: the facts and sentences of a topic, or of given memories."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+
+from heartsay.memory import lexical
+from heartsay.memory.clauses import clauses, people_in
+from heartsay.memory.dates import find_span
+from heartsay.memory.forget_meaning import Meanings, particulars
+from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID
+from heartsay.memory.forget_plan import Cuts, Stored, plan, stating, with_versions
+from heartsay.memory.forgetting import TELLING_WORDS, Forgetting
+from heartsay.memory.mentions import Marks, marks_for, topic_parts
+from heartsay.memory.operations import REPLACES
+from heartsay.memory.relevance import states_something
+from heartsay.memory.statements import normal, stands_alone
+from heartsay.memory.types import Fact, Turn
+
+# A few of the longest sentences say what a memory is about, and each costs a search.
+MOST_SEARCHES = 4
+
+_SOMEONE = re.compile(r"\b(?:he|she|him|her|his|hers)\b", re.IGNORECASE)
+_SOMETHING = re.compile(r"\b(?:he|she|him|her|his|hers|they|them|their|it|that|there)\b", re.IGNORECASE)
+
+
+def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Forgetting:
+    """What names a topic, and what means it. Two topics are not words: `LAST_SAID` and `EVERYTHING`."""
+    turns, facts = stored.turns, stored.facts
+    if topic == EVERYTHING:
+        return plan(stored, topic, "me", Marks(), facts, stored.sentences)
+    if topic == LAST_SAID:
+        told = [turn for turn in turns if turn.role == "user" and lexical.statements(turn.text)]
+        last = [turn.id for turn in sorted(told, key=lambda turn: turn.time)[-1:]]
+        return replace(by_ids(stored, meanings, last, zone), topic=topic, subject=topic)
+    subject, marks = marks_for(topic, [*(turn.text for turn in turns), *(fact.text for fact in facts)], facts)
+    cuts = _mentioning(stored, marks)
+    # A fact can be about Wren by a "she", so its turns are cut even if they never name her.
+    gone = with_versions(stored, (fact for fact in facts if _is_about(fact, marks) or _hangs_on(stored, fact, cuts)))
+    named = plan(stored, topic, subject, marks, gone, cuts)
+    searches = (
+        meanings.on_topic(part, marks.names, named_elsewhere=bool(named.read_back)) for part in topic_parts(subject)
+    )
+    meant = {text for found in searches for text in found}
+    return _widened(stored, named, cuts, meant.__contains__)
+
+
+def by_ids(stored: Stored, meanings: Meanings, ids: Collection[str], zone: tzinfo) -> Forgetting:
+    """These facts and turns in every version and repeat, and the words that are related to them."""
+    turns = [turn for turn in stored.turns if turn.id in ids]
+    copies = _copies(stored, turns, zone)
+    gone = with_versions(stored, (fact for fact in stored.facts if fact.id in ids or copies & {*fact.sources}))
+    cuts = _repeats(stored, turns, gone, zone) | {turn_id: stored.sentences[turn_id] for turn_id in copies}
+    said = [each for turn in turns if turn.role == "user" for each in stored.sentences[turn.id]]
+    marks = _marks_of(stored, gone, said)
+    cuts |= _echoes(stored, marks)
+    topic = ", ".join(ids)
+    exact = plan(stored, topic, topic, marks, gone, cuts)
+    longest = sorted(exact.read_back, key=len, reverse=True)[:MOST_SEARCHES]
+    related = {text for sentence in longest for text in meanings.related_to(sentence)}
+    # The corrected wording is as near as can be to the old one, and is the one that the user wants kept.
+    wanted = {lexical.spaced(text) for fact in _successors(stored, gone) for text in _wordings(stored, fact)}
+    return _widened(
+        stored,
+        exact,
+        cuts,
+        lambda text: (text in related or marks.found_in(text)) and lexical.spaced(text) not in wanted,
+    )
+
+
+def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[str], bool]) -> Forgetting:
+    """`exact` with each other sentence and fact that belongs."""
+    left = {turn.id: rest for turn, rest in exact.turns}
+    keys = {fact.key for fact in exact.facts}
+    facts = [fact for fact in stored.facts if fact.key not in keys and any(map(belongs, lexical.sentences(fact.text)))]
+    more: dict[str, list[str]] = {}
+    for turn in (each for each in stored.turns if each.role == "user"):
+        sentences = stored.sentences[turn.id]
+        if found := [each for each in sentences if each in left.get(turn.id, each) and belongs(each)]:
+            more[turn.id] = [*cuts.get(turn.id, ()), *found]
+            # A sentence of several clauses may hold a fact about something else.
+            simple = {each for each in found if len(clauses(each)) <= 1}
+            facts += [fact for fact in stored.drawn[turn.id] if simple & {*stating(fact, sentences)}]
+    if not facts and not more:
+        return exact
+    gone = with_versions(stored, [*exact.facts, *facts])
+    wide = plan(stored, exact.topic, exact.subject, exact.marks, gone, {**cuts, **more})
+    related = tuple(text for text in wide.read_back if text not in exact.read_back)
+    if not related:  # the same words on another day could not be told apart in a read-back
+        return exact
+    if not exact.read_back:
+        return wide
+    return replace(wide, read_back=(*exact.read_back, *related), narrower=replace(exact, related=related))
+
+
+def _mentioning(stored: Stored, marks: Marks) -> dict[str, list[str]]:
+    """By turn, the sentences that mention the topic, or go on about it with a pronoun."""
+    cuts, session, in_mind = {}, None, False
+    for turn in stored.turns:
+        sentences = stored.sentences[turn.id]
+        if turn.role == "assistant" or (turn.speaker and marks.found_in(turn.speaker)):
+            if marks.found_in(f"{turn.text} {turn.speaker or ''}"):
+                cuts[turn.id] = sentences
+            continue
+        in_mind, session = in_mind and turn.session == session and bool(marks.names), turn.session
+        cut: list[str] = []
+        for sentence in sentences:
+            pronoun = _SOMETHING if cut else _SOMEONE
+            in_mind = marks.found_in(sentence) or bool(in_mind and pronoun.search(sentence) and not people_in(sentence))
+            if in_mind:
+                cut.append(sentence)
+        if cut or marks.found_in(turn.text):
+            cuts[turn.id] = cut or sentences
+    return cuts
+
+
+def _is_about(fact: Fact, marks: Marks) -> bool:
+    labels = [fact.speaker or "", *(each.name for each in fact.entities if each.is_name)]
+    return marks.found_in(fact.text) or any(marks.found_in(label) for label in labels if label)
+
+
+def _hangs_on(stored: Stored, fact: Fact, cuts: Cuts) -> bool:
+    """Whether a fact came from a cut sentence and points at its topic, like "She helps me a lot"."""
+    sources = (source for source in fact.sources if source in cuts)
+    cut = (each for source in sources for each in stating(fact, stored.sentences[source]) if each in cuts[source])
+    return any(_SOMEONE.search(fact.text) or _SOMEONE.match(sentence) for sentence in cut)
+
+
+def _speaks_for_itself(sentence: str) -> bool:
+    """Whether it means the same wherever it is said. "Yes." and "It was awful." do not."""
+    return len(sentence.split()) >= TELLING_WORDS and states_something(sentence) and stands_alone(sentence)
+
+
+def _copies(stored: Stored, turns: Sequence[Turn], zone: tzinfo) -> set[str]:
+    """The ids of these turns, and of those that say the same of the same day, in answer to the same question."""
+
+    def sense(turn: Turn) -> object:
+        before = stored.by_key.get(turn.key - 1)
+        asked = lexical.questions(before.text) if before and not _speaks_for_itself(turn.text) else ""
+        return lexical.spaced(turn.text), turn.speaker, asked, find_span(turn.text, turn.time, zone)
+
+    own = [turn for turn in turns if turn.role == "user"]
+    wordings, senses = {lexical.spaced(turn.text) for turn in own}, {*map(sense, own)}
+    alike = [turn for turn in stored.turns if turn.role == "user" and lexical.spaced(turn.text) in wordings]
+    outdated = all(fact.valid_to for turn in own for fact in stored.drawn[turn.id])
+    if outdated and any(stored.drawn[turn.id] for turn in own):  # history never takes what holds now
+        alike = [turn for turn in alike if all(fact.valid_to for fact in stored.drawn[turn.id])]
+    return {turn.id for turn in turns} | {turn.id for turn in alike if sense(turn) in senses}
+
+
+def _repeats(stored: Stored, turns: Sequence[Turn], gone: Sequence[Fact], zone: tzinfo) -> dict[str, list[str]]:
+    """By turn, the sentences that repeat these turns or facts, and are behind no fact themselves."""
+    said = {(lexical.spaced(fact.text), fact.speaker, fact.happens) for fact in gone}
+    for turn in (each for each in turns if each.role == "user"):
+        telling = filter(_speaks_for_itself, stored.sentences[turn.id])
+        said.update((lexical.spaced(each), turn.speaker, find_span(each, turn.time, zone)) for each in telling)
+    wordings, cuts = {wording for wording, _, _ in said}, {}
+    for turn in (each for each in stored.turns if each.role == "user"):
+        sentences = stored.sentences[turn.id]
+        if same := [each for each in sentences if lexical.spaced(each) in wordings]:
+            evidence = {each for fact in stored.drawn[turn.id] for each in stating(fact, sentences)}
+            cuts[turn.id] = [
+                each
+                for each in same
+                if each not in evidence
+                and (lexical.spaced(each), turn.speaker, find_span(each, turn.time, zone)) in said
+            ]
+    return {turn_id: cut for turn_id, cut in cuts.items() if cut}
+
+
+def _successors(stored: Stored, gone: Sequence[Fact]) -> list[Fact]:
+    """The facts that stay, and that took the place of these, at any remove."""
+    ids, found = {fact.id for fact in gone}, []
+    for fact in sorted(stored.facts, key=lambda fact: fact.key):
+        if fact.id not in ids and any(link.relation == REPLACES and link.target in ids for link in fact.links):
+            ids.add(fact.id)
+            found.append(fact)
+    return found
+
+
+def _wordings(stored: Stored, fact: Fact) -> list[str]:
+    behind = (each for source in fact.sources for each in stating(fact, stored.sentences[source]))
+    return [*lexical.sentences(fact.text), *behind]
+
+
+def _marks_of(stored: Stored, gone: Sequence[Fact], said: Sequence[str]) -> Marks:
+    """How to tell that a text says these facts or sentences back."""
+    keys = {fact.key for fact in gone}
+    still_so = particulars(" ".join(fact.text for fact in _successors(stored, gone)))
+    values = [particulars(_value_as_said(fact)) - still_so for fact in gone]
+    # One word of a passing remark is said of anything.
+    remarks = [terms for terms in map(particulars, said) if len(terms) > 1]
+    kept = {each.name for fact in stored.facts if fact.key not in keys for each in fact.entities}
+    names = {each.name.lower() for fact in gone for each in fact.entities if each.is_name and each.name not in kept}
+    return Marks(keywords=[*filter(None, values), *remarks], phrases=names)
+
+
+def _value_as_said(fact: Fact) -> str:
+    """The normal form spells "chess" as "ches", which is no keyword."""
+    value = fact.value.partition(" @")[0]
+    return " ".join(word for word in lexical.words(fact.text) if normal(word) in value.split()) or value
+
+
+def _echoes(stored: Stored, marks: Marks) -> dict[str, list[str]]:
+    """Heartsay's turns that say it back, on any day. One that answers the user's own mention belongs to that."""
+    cuts = {}
+    for turn in stored.turns:
+        if turn.role == "assistant" and marks.found_in(turn.text):
+            before = stored.by_key.get(turn.key - 1)
+            if not (before and before.role == "user" and marks.found_in(lexical.statements(before.text))):
+                cuts[turn.id] = stored.sentences[turn.id]
+    return cuts

@@ -1,0 +1,68 @@
+"""One step through the graph: from a query to the facts that share a person or a theme with what it matches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from heartsay.memory import lexical
+from heartsay.memory.lexicon import COMPANIONS, FRAME, RELATED
+from heartsay.memory.stores import Hit, UserRecord
+from heartsay.memory.types import POSITION_BITS, Entity, Fact, Status
+
+# The relations of a fact that says who someone is to the user.
+INTRODUCING = ("kin", "role")
+# How many of the best-matching facts are read for their edges.
+FACTS_READ = 8
+# A fact that matches less well than this says nothing about its neighbours.
+SEED_COSINE = 0.45
+# Of the facts about one person, the latest this many are scored. Their name finds older ones as a keyword.
+FACTS_PER_PERSON = 30
+
+
+@dataclass
+class People:
+    """Whom a query is about, by name or by role."""
+
+    aliases: dict[int, set[int]] = field(default_factory=dict)
+    """For each keyword that names one of them, all the keywords that do."""
+    introductions: list[Fact] = field(default_factory=list)
+    keys: set[int] = field(default_factory=set)
+    """What is known about them."""
+
+
+def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:
+    """The people of a query, given the keys of the facts about people that share its words."""
+    asked, people = lexical.keywords(topic).keys(), People()
+    for fact in record.by_key(keys).values():
+        if not isinstance(fact, Fact) or fact.status is Status.CLOSED:
+            continue
+        roles = lexical.keywords(fact.text).keys() & COMPANIONS
+        for entity in _introduced(fact):
+            terms = roles | lexical.keywords(entity.name).keys()
+            if naming := [term for term in asked if not terms.isdisjoint(RELATED.get(term, (term,)))]:
+                for term in naming:
+                    people.aliases.setdefault(term, set()).update(terms)
+                people.introductions.append(fact)
+                people.keys.update(each.key for each in record.facts_about(entity)[-FACTS_PER_PERSON:])
+    return people
+
+
+def ties(record: UserRecord, hits: Sequence[Hit], people: People) -> dict[int, float]:
+    """From 0 to 1 by key: 1 for a memory about one of the people, else the match of its best neighbour."""
+    best = sorted((hit for hit in hits if not hit.key >> POSITION_BITS), key=lambda hit: -hit.dense)[:FACTS_READ]
+    facts = record.by_key([hit.key for hit in best]) if len(best) > 1 and best[0].dense >= SEED_COSINE else {}
+    edges = {key: set(fact.entities) for key, fact in facts.items() if isinstance(fact, Fact)}
+    found: dict[int, float] = {}
+    for seed in best:
+        for key, entities in edges.items():
+            if key != seed.key and not entities.isdisjoint(edges.get(seed.key, ())):
+                found.setdefault(key, min(max(seed.dense, 0.0), 1.0))
+    return found | dict.fromkeys(people.keys, 1.0)
+
+
+def _introduced(fact: Fact) -> list[Entity]:
+    """Whom a fact gives a role: by its relation, or as it holds nothing but the role and the name."""
+    if fact.relation in INTRODUCING:
+        return [entity for entity in fact.entities if entity.kind in ("person", "pet")]
+    rest = lexical.keywords(fact.text).keys() - COMPANIONS - FRAME
+    named = [each for each in fact.entities if each.kind in ("person", "pet", "name")]
+    return [each for each in named if rest == lexical.keywords(each.name).keys()]

@@ -1,0 +1,128 @@
+"""Recall by Eq. 1: gather candidates from each space, rescore their union, and give each source one slot."""
+
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import timedelta
+from itertools import islice
+
+from heartsay.errors import StoreError
+from heartsay.memory import graph, lexical
+from heartsay.memory.indexer import CUE, QUESTION
+from heartsay.memory.lexicon import COMMON, COMPANIONS, FRAME, RELATED
+from heartsay.memory.ranked import NEIGHBOURS, Ranked
+from heartsay.memory.ranking import TELLING_SECONDS
+from heartsay.memory.relevance import states_something
+from heartsay.memory.search import Search
+from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
+from heartsay.memory.types import POSITION_BITS, Kind, Recalled, Span
+
+__all__ = ["Search", "find", "last_conversation"]
+
+# Candidates from each of meaning and keywords; the narrower searches take a third as many.
+POOL = 30
+# How many of the best bring their neighbouring turns along.
+SEEDS = 10
+# A word for the same matter counts this much of the query's own.
+RELATED_WEIGHT = 0.5
+
+STATEMENTS = tuple(kind.value for kind in Kind)
+FACTS = tuple(kind.value for kind in Kind if kind is not Kind.TURN)
+Reading = Callable[[], AbstractContextManager[UserRecord]]
+
+
+def last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Span | None:
+    """When "last time" was: the latest session in which the user stated something, live turns aside."""
+    recent = record.latest_turns(2 * POOL + len(exclude_turns))
+    told = [turn for turn in recent if turn.id not in exclude_turns and states_something(turn.text)]
+    times = [turn.time for turn in told if turn.session == told[0].session]
+    return Span(min(times), max(times) + timedelta(seconds=1)) if times else None
+
+
+def find(
+    search: Search, reading: Reading, indexed: Callable[[], AbstractContextManager[UserIndex | None]]
+) -> list[Recalled]:
+    """The best `k` memories of the user whose record and index these open."""
+
+    def candidates() -> tuple[list[Hit], graph.People]:
+        with indexed() as index:
+            if not index:
+                return [], graph.People()
+            people = _people(index, reading, search)
+            return _gather(index, search, people), people
+
+    try:
+        hits, people = candidates()
+    except StoreError:  # an index that has just failed is rebuilt on its next use
+        hits, people = candidates()
+    with reading() as record:
+        return _distinct(search, Ranked(record, search, hits, people))
+
+
+def _widened(probe: Probe, people: graph.People) -> Probe:
+    """The probe with other words for its matters, and other names for its people."""
+    related = {other: RELATED_WEIGHT for term in probe.terms.keys() - COMMON - FRAME for other in RELATED.get(term, ())}
+    named = {other: 1.0 for others in people.aliases.values() for other in others}
+    return replace(probe, terms={**related, **named, **probe.terms})
+
+
+def _people(index: UserIndex, reading: Reading, search: Search) -> graph.People:
+    probe = _widened(search.probe, graph.People())
+    # Only roles and names, so that the search is not led off by what is asked about them.
+    capitals = lexical.keywords(" ".join(word for word in search.query.topic.split() if not word.islower()))
+    terms = {term: 1.0 for term in probe.terms if term in COMPANIONS or term in capitals}
+    if not terms or not (keys := index.by_terms(replace(probe, terms=terms), SEEDS, kinds=[Kind.PERSON.value])):
+        return graph.People()
+    with reading() as record:
+        people = graph.people_in(record, search.query.topic, keys)
+    if names := {term: 1.0 for terms in people.aliases.values() for term in terms - COMPANIONS}:
+        # A turn that gave no fact has no edges, and its words must stand in for them.
+        people.keys.update(index.by_terms(replace(probe, terms=names), SEEDS, kinds=STATEMENTS))
+    return people
+
+
+def _gather(index: UserIndex, search: Search, people: graph.People) -> list[Hit]:
+    """Every candidate, with every score. One that a single space found lacks the others until rescored."""
+    probe, pool = _widened(search.probe, people), max(POOL, 2 * search.k) + len(search.exclude_turns)
+    narrow = pool // 3
+    # Questions are searched apart, so that no number of them can push an answer out of the pool.
+    best = [
+        index.by_meaning(probe, pool, kinds=STATEMENTS),
+        index.by_terms(probe, pool, kinds=STATEMENTS),
+        index.by_meaning(probe, SEEDS // 3, kinds=(QUESTION, CUE)),
+    ]
+    if during := search.query.during:
+        told = Span(during.start, during.end + timedelta(seconds=TELLING_SECONDS))
+        best.append(index.by_meaning(probe, pool, during=told))
+    keys = {key for found in best for key in found} | people.keys
+    keys.update(key + step for found in best for key in found[:SEEDS] for step in NEIGHBOURS if key >> POSITION_BITS)
+    # Facts are searched apart too, as many turns of small talk can lie nearer than any.
+    keys.update(index.by_meaning(probe, SEEDS // 3, kinds=FACTS))
+    if search.alpha < 1 and (search.alpha <= 0.5 or not search.query.recalls):
+        keys.update(index.by_emotion(probe, narrow if search.alpha > 0.5 else pool, kinds=STATEMENTS))
+    for kinds in (search.wanted, *([kind] for kind in search.helpful)):
+        if kinds:
+            keys.update(index.by_meaning(probe, narrow, kinds=kinds))
+    return index.score(probe, keys)
+
+
+def _distinct(search: Search, ranking: Ranked) -> list[Recalled]:
+    """The best `k`. A fact and a turn that it came from never both take a slot, nor does a repeat."""
+    turns: set[str] = set()
+    covered: set[str] = set()
+    said: set[tuple[str | None, ...]] = set()
+
+    def takes_a_slot(memory: Recalled) -> bool:
+        wording = (memory.speaker, memory.in_reply_to, *lexical.words(memory.text))
+        is_turn = memory.kind is Kind.TURN
+        if wording in said or (covered if is_turn else turns).intersection(memory.sources):
+            return False
+        said.add(wording)
+        (turns if is_turn else covered).update(memory.sources)
+        return True
+
+    chosen = list(islice(filter(takes_a_slot, ranking), search.k))
+    if aside := [at for at, memory in enumerate(chosen) if not memory.relevant]:
+        for at, memory in zip(reversed(aside), filter(takes_a_slot, ranking.overlooked()), strict=False):
+            chosen[at] = memory
+    return sorted(map(ranking.own_score, chosen), key=lambda memory: -memory.score)

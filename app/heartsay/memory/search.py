@@ -1,0 +1,60 @@
+"""One recall, and what its intent and mood call for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from heartsay.memory import comfort
+from heartsay.memory.kinship import Kinship
+from heartsay.memory.query import Query
+from heartsay.memory.stores import Probe
+from heartsay.memory.types import Kind
+from heartsay.vocabulary import Intent
+
+WANTED: dict[Intent, tuple[Kind, ...]] = {
+    Intent.LISTENING_FIRST: (Kind.SUPPORT, Kind.STRESSOR),
+    Intent.VALIDATION_SEEKING: (Kind.SUPPORT, Kind.STRESSOR),
+    Intent.DE_ESCALATION: (Kind.COPING, Kind.SUPPORT),
+    Intent.PRACTICAL_PLANNING: (Kind.COPING, Kind.GOAL, Kind.SUPPORT),
+    Intent.GRIEF_PROCESSING: (Kind.PERSON, Kind.SUPPORT),
+    Intent.VENTING: (Kind.STRESSOR, Kind.SUPPORT),
+    Intent.CASUAL: (),
+}
+# What answers "What do you know about me?".
+PORTRAIT = (Kind.PROFILE, Kind.PERSON, Kind.PREFERENCE, Kind.GOAL, Kind.EVENT)
+
+
+@dataclass(frozen=True)
+class Search:
+    """One recall."""
+
+    query: Query
+    probe: Probe
+    intent: Intent
+    alpha: float
+    k: int
+    exclude_turns: Collection[str]
+    kinship: Kinship
+
+    @property
+    def wanted(self) -> list[str]:
+        """The kinds of fact that this intent calls for."""
+        return [kind.value for kind in (PORTRAIT if self.query.about_me else WANTED[self.intent])]
+
+    @property
+    def distress(self) -> bool:
+        """Whether the person is in pain, and not asking for a fact."""
+        if self.intent is Intent.CASUAL or self.query.recalls:
+            return False
+        return self.intent is Intent.DE_ESCALATION or comfort.hurts(self.probe.emotion)
+
+    @property
+    def helpful(self) -> list[str]:
+        """The kinds of which one fact bears on this turn whatever its topic."""
+        if not self.distress:
+            return []
+        # A tip is no answer to a death.
+        return [Kind.SUPPORT.value, *[Kind.COPING.value] * (self.intent is not Intent.GRIEF_PROCESSING)]
+
+    def score(self, semantic: float, emotional: float) -> float:
+        """Eq. 1."""
+        return self.alpha * semantic + (1 - self.alpha) * emotional

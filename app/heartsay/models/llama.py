@@ -1,0 +1,193 @@
+"""A Llama-shaped LLM as an int4 ONNX graph, written one tensor at a time so that little memory is needed.
+
+The folder has the layout of onnxruntime-genai's builder, which converts every other architecture.
+"""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that most checkpoints are stored in)
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+from safetensors import safe_open
+
+from heartsay.llm import FIRST_ROW
+from heartsay.models.quantize import BLOCK, quantize
+from heartsay.vocabulary import Progress
+
+GRAPH, WEIGHTS = "model.onnx", "model.onnx.data"
+# The largest `llm.context_tokens`.
+MAX_POSITIONS = 32768
+# A tensor that starts on a page boundary can be mapped into memory, and need not be read.
+ALIGNMENT = 1 << 16
+_COPIED = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_MICROSOFT = "com.microsoft"
+
+
+def read_config(source: Path) -> dict[str, Any]:
+    """A checkpoint's configuration, with what it may leave out or name otherwise."""
+    config: dict[str, Any] = json.loads((source / "config.json").read_bytes())
+    return config | (config.get("rope_parameters") or {})
+
+
+def is_llama_shaped(source: Path) -> bool:
+    """Whether `convert_llama` knows everything that this checkpoint's configuration asks for."""
+    config = read_config(source)
+    extras = ("rope_scaling", "attention_bias", "mlp_bias", "use_sliding_window", "quantization_config")
+    rotation = "rope_theta" in config and config.get("rope_type", "default") == "default"
+    plain = rotation and not any(map(config.get, extras)) and config.get("hidden_act") == "silu"
+    return plain and config.get("model_type") in ("llama", "smollm3")
+
+
+class _Graph:
+    """Nodes in memory, and weights straight to their file."""
+
+    def __init__(self, source: Path, weights: BinaryIO, real: type[np.floating]) -> None:
+        self._weights, self.real = weights, real
+        self._files: dict[str, Path] = {}
+        for file in source.glob("*.safetensors"):
+            with safe_open(file, "numpy") as opened:
+                self._files |= dict.fromkeys(opened.keys(), file)
+        self.nodes: list[onnx.NodeProto] = []
+        self.initializers: list[TensorProto] = []
+
+    def read(self, name: str) -> NDArray[np.floating]:
+        # Opened anew each time: a mapping that stayed would keep every page that it had read.
+        with safe_open(self._files[f"{name}.weight"], "numpy") as opened:
+            return np.asarray(opened.get_tensor(f"{name}.weight"))
+
+    def constant(self, name: str, *values: int) -> str:
+        self.initializers.append(onnx.numpy_helper.from_array(np.array(values, np.int64), name))
+        return name
+
+    def store(self, name: str, array: NDArray[Any]) -> str:
+        offset = self._weights.seek(-self._weights.tell() % ALIGNMENT, 1)
+        self._weights.write(np.ascontiguousarray(array).data)
+        tensor = TensorProto(name=name, dims=array.shape, data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
+        tensor.data_location = TensorProto.EXTERNAL
+        for key, value in {"location": WEIGHTS, "offset": offset, "length": array.nbytes}.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self.initializers.append(tensor)
+        return name
+
+    def add(self, kind: str, name: str, inputs: Sequence[str], more: Sequence[str] = (), **attributes: Any) -> str:
+        """One node, whose first output has its name."""
+        self.nodes.append(helper.make_node(kind, inputs, [name, *more], name, **attributes))
+        return name
+
+    def linear(self, name: str, value: str, parts: Sequence[str], bits: int = 4) -> str:
+        """Several layers that read the same value become one, whose output is theirs side by side."""
+        packed, scales = map(np.concatenate, zip(*(quantize(self.read(part), bits) for part in parts), strict=True))
+        inputs = [value, self.store(f"{name}.packed", packed), self.store(f"{name}.scales", scales.astype(self.real))]
+        shape = {"N": len(packed), "K": packed.shape[1] * BLOCK, "bits": bits, "block_size": BLOCK}
+        # Level 4 multiplies in 8-bit integers.
+        return self.add("MatMulNBits", name, inputs, domain=_MICROSOFT, accuracy_level=4, **shape)
+
+    def norm(self, name: str, value: str, epsilon: float) -> str:
+        gain = self.store(f"{name}.weight", self.read(name).astype(self.real))
+        return self.add("SimplifiedLayerNormalization", name, [value, gain], axis=-1, epsilon=epsilon, stash_type=1)
+
+
+def convert_llama(source: Path, out: Path, device: str, task: str, progress: Progress) -> None:
+    """Convert the checkpoint in `source`. Activations are float16 for `cuda`, and otherwise float32."""
+    config = read_config(source)
+    config["head_dim"] = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
+    config.setdefault("num_key_value_heads", config["num_attention_heads"])
+    layers = config["num_hidden_layers"]
+    out.mkdir(parents=True)
+    with (out / WEIGHTS).open("wb") as weights:
+        graph = _Graph(source, weights, np.float16 if device == "cuda" else np.float32)
+        hidden = _inputs(graph, config)
+        for layer in range(layers):
+            hidden = _layer(graph, config, layer, hidden)
+            progress(task, layer + 1, layers + 1)
+        scored = graph.add("Slice", "scored", [hidden, FIRST_ROW, graph.constant("end", MAX_POSITIONS), "one"])
+        head = "model.embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
+        # The output layer loses most at four bits.
+        graph.linear("logits", graph.norm("model.norm", scored, config["rms_norm_eps"]), [head], bits=8)
+    onnx.save(_model(graph, config), out / GRAPH)
+    (out / "genai_config.json").write_text(json.dumps(_layout(config), indent=1))
+    for name in _COPIED:
+        if (source / name).exists():
+            shutil.copyfile(source / name, out / name)
+    progress(task, layers + 1, layers + 1)
+
+
+def _inputs(graph: _Graph, config: dict[str, Any]) -> str:
+    """The tokens' vectors, and the lengths and rotations that every layer's attention reads."""
+    length = graph.add("ReduceSum", "length", ["attention_mask", graph.constant("one", 1)], keepdims=0)
+    graph.add("Cast", "last_position", [graph.add("Sub", "last", [length, "one"])], to=TensorProto.INT32)
+    # From the mask's shape, since attention reads this one on the CPU whatever the device.
+    width = graph.add("Shape", "width", ["attention_mask"], start=1)
+    graph.add("Cast", "total_length", [graph.add("Squeeze", "total", [width])], to=TensorProto.INT32)
+    rates = config["rope_theta"] ** -(np.arange(0, config["head_dim"], 2) / config["head_dim"])
+    angles = np.outer(np.arange(MAX_POSITIONS), rates)
+    graph.store("cos_cache", np.cos(angles).astype(graph.real))
+    graph.store("sin_cache", np.sin(angles).astype(graph.real))
+    packed, scales = quantize(graph.read("model.embed_tokens"), 8)
+    table = [graph.store("embed.packed", packed.reshape(len(packed), -1)), "input_ids"]
+    table.append(graph.store("embed.scales", scales.astype(graph.real)))
+    return graph.add("GatherBlockQuantized", "embed", table, domain=_MICROSOFT, bits=8, block_size=BLOCK)
+
+
+def _layer(graph: _Graph, config: dict[str, Any], layer: int, hidden: str) -> str:
+    at, epsilon = f"model.layers.{layer}", config["rms_norm_eps"]
+    normed = graph.norm(f"{at}.input_layernorm", hidden, epsilon)
+    qkv = graph.linear(f"{at}.qkv", normed, [f"{at}.self_attn.{part}_proj" for part in "qkv"])
+    # Despite its name, SmolLM3's list has 1 for a layer that rotates, and 0 for one that does not.
+    rotates = config["no_rope_layers"][layer] if "no_rope_layers" in config else 1
+    past, present = ([f"{time}.{layer}.{part}" for part in ("key", "value")] for time in ("past_key_values", "present"))
+    attended = graph.add(
+        "GroupQueryAttention",
+        f"{at}.attention",
+        [qkv, "", "", *past, "last_position", "total_length", *("cos_cache", "sin_cache") * rotates],
+        present,
+        domain=_MICROSOFT,
+        num_heads=config["num_attention_heads"],
+        kv_num_heads=config["num_key_value_heads"],
+        do_rotary=rotates,
+    )
+    hidden = graph.add("Add", f"{at}.middle", [hidden, graph.linear(f"{at}.o", attended, [f"{at}.self_attn.o_proj"])])
+    normed = graph.norm(f"{at}.post_attention_layernorm", hidden, epsilon)
+    gate, up = (graph.linear(f"{at}.{part}", normed, [f"{at}.mlp.{part}_proj"]) for part in ("gate", "up"))
+    # With an alpha of 1, this is SiLU.
+    opened = graph.add("QuickGelu", f"{at}.opened", [gate], domain=_MICROSOFT, alpha=1.0)
+    down = graph.linear(f"{at}.down", graph.add("Mul", f"{at}.gated", [opened, up]), [f"{at}.mlp.down_proj"])
+    return graph.add("Add", f"{at}.out", [hidden, down])
+
+
+def _model(graph: _Graph, config: dict[str, Any]) -> onnx.ModelProto:
+    real, value = helper.np_dtype_to_tensor_dtype(np.dtype(graph.real)), helper.make_tensor_value_info
+
+    def caches(time: str) -> list[onnx.ValueInfoProto]:
+        shape = [1, config["num_key_value_heads"], time, config["head_dim"]]
+        layers = range(config["num_hidden_layers"])
+        return [value(f"{time}.{layer}.{part}", real, shape) for layer in layers for part in ("key", "value")]
+
+    inputs = [
+        value("input_ids", TensorProto.INT64, [1, "new"]),
+        value("attention_mask", TensorProto.INT64, [1, "all"]),
+        value(FIRST_ROW, TensorProto.INT64, [1]),
+        *caches("past_key_values"),
+    ]
+    outputs = [value("logits", real, [1, "rows", config["vocab_size"]]), *caches("present")]
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_MICROSOFT, 1)]
+    whole = helper.make_graph(graph.nodes, "decoder", inputs, outputs, graph.initializers)
+    return helper.make_model(whole, opset_imports=opsets, ir_version=10)
+
+
+def _layout(config: dict[str, Any]) -> dict[str, Any]:
+    decoder = {
+        "filename": GRAPH,
+        "head_size": config["head_dim"],
+        "num_hidden_layers": config["num_hidden_layers"],
+        "num_key_value_heads": config["num_key_value_heads"],
+        "inputs": {f"past_{part}_names": f"past_key_values.%d.{part}" for part in ("key", "value")},
+        "outputs": {f"present_{part}_names": f"present.%d.{part}" for part in ("key", "value")},
+    }
+    return {"model": {"eos_token_id": config["eos_token_id"], "decoder": decoder}}

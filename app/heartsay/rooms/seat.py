@@ -1,0 +1,240 @@
+"""One person's call in a room, from their arrival until they leave or the worker stops."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from functools import partial
+
+import aiohttp
+from livekit import api, rtc
+
+from heartsay.dialogue import APOLOGY, RESUMED, Conversation, TurnResult, region_of_number
+from heartsay.errors import HeartsayError, InputError
+from heartsay.rooms.captions import Captions
+from heartsay.rooms.chat import Chat
+from heartsay.rooms.line import RoomLine
+from heartsay.rooms.post import Post
+from heartsay.rooms.shared import BUSY, GOODBYE, Shared
+from heartsay.rooms.sign_in import KEY_PAUSE_SECONDS, NOT_PRIVATE, WELCOME, SignIn
+from heartsay.rooms.stage import Stage
+from heartsay.rooms.waiting import unless, until
+from heartsay.voice.call import Call
+from heartsay.voice.events import CallEvent, Speaking, StateChanged
+
+logger = logging.getLogger(__name__)
+Step = Callable[[Call], Awaitable[None]]
+
+# A network vouches for these, where an application has vouched for a standard participant.
+BY_TELEPHONE = (rtc.ParticipantKind.PARTICIPANT_KIND_SIP, rtc.ParticipantKind.PARTICIPANT_KIND_CONNECTOR)
+GUEST_ATTRIBUTE = "heartsay.guest"
+# The greeting waits this long for the person to subscribe. One who only types may never do so.
+SUBSCRIBE_SECONDS = 10.0
+# Some gateways leave a key's tone in the audio. It is kept from Whisper, as are digits read aloud with the keys.
+KEY_TONE_SECONDS = 1.0
+# Above any keys and messages that a person can send while one is dealt with.
+MAX_WAITING = 200
+LAST_WORDS_SECONDS = 15.0
+# The end of a line is still on its way to the person.
+IN_FLIGHT_SECONDS = 0.7
+
+
+class Seat:
+    def __init__(self, shared: Shared, room: rtc.Room, stage: Stage, person: rtc.RemoteParticipant, job: str) -> None:
+        self._shared, self._room, self._stage, self._person = shared, room, stage, person
+        self._by_telephone = person.kind in BY_TELEPHONE
+        self.line = RoomLine(stage.sending)
+        self._voice: rtc.LocalTrackPublication | None = None
+        self._post, self._chat = Post(room, person.identity), Chat()
+        self._captions = Captions(
+            self._post, person.identity, lambda: self.line.their_track, lambda: self._voice.sid if self._voice else None
+        )
+        self._sign_in: SignIn | None = None
+        self._warned = False
+        self._steps: asyncio.Queue[Step | None] = asyncio.Queue()
+        self._reading: set[asyncio.Task[None]] = set()
+        self._left, self._over = asyncio.Event(), asyncio.Event()
+        self.admitted = shared.capacity.take(job)
+
+    async def run(self) -> None:
+        try:
+            async with (
+                aclosing(self.line),
+                self._post,
+                self._stage.voice_for(self._person.identity, self.line.source) as self._voice,
+            ):
+                conversation = await self._first_conversation() if self.admitted and not self._over.is_set() else None
+                await (self._converse(conversation) if conversation else self._turn_away())
+        except Exception as error:
+            if not self._left.is_set():
+                # The message may quote the person, so only the type is logged.
+                logger.error("A call failed with %s: run `heartsay doctor`.", type(error).__name__)
+        finally:
+            self.end()
+            self._stage.set_state(self, None)
+            await self._hang_up()
+            if self._reading:
+                await asyncio.wait(self._reading)
+
+    def end(self) -> None:
+        """Say goodbye, if the person is still there. Their place is free at once."""
+        self._over.set()
+        self._steps.put_nowait(None)
+        if self.admitted:
+            self.admitted = False
+            self._shared.capacity.release()
+
+    def leave(self) -> None:
+        """The person has gone. Nothing more is sent, as their identity may pass to someone else."""
+        self._left.set()
+        self._post.stopped = True
+        if self._voice:
+            self._stage.withdraw(self._voice)
+        self.end()
+
+    def pressed(self, key: str) -> None:
+        if self._by_telephone:
+            self.line.ignore_input(KEY_TONE_SECONDS)
+            self._queue(partial(self._press, key))
+
+    def wrote(self, reader: rtc.TextStreamReader) -> None:
+        task = asyncio.create_task(self._read(reader))
+        self._reading.add(task)
+        task.add_done_callback(self._reading.discard)
+
+    # The call.
+
+    async def _first_conversation(self) -> Conversation | None:
+        guest = self._by_telephone or self._person.attributes.get(GUEST_ATTRIBUTE, "").lower() == "true"
+        return await self._conversation(None if guest else self._person.identity)
+
+    async def _conversation(self, user: str | None) -> Conversation | None:
+        try:
+            return await asyncio.to_thread(self._shared.runtime.conversation, user, guest=user is None)
+        except HeartsayError as error:
+            logger.error("%s", error)
+            return None
+
+    async def _converse(self, conversation: Conversation) -> None:
+        runtime = self._shared.runtime
+        conversation.region_hint = region_of_number(self._person.attributes.get("sip.phoneNumber"))
+        call = Call(conversation, runtime.ears, runtime.speaker, runtime.settings.turns, self._on_turn, self._on_event)
+        async with call.connected(self.line):
+            self._stage.set_state(self, "listening")
+            await unless(self._over, self._answered())
+            if not self._over.is_set():
+                await self._greet(call)
+            while (step := await self._next_step()) and not self._over.is_set():
+                await step(call)
+            if not self._left.is_set():
+                self.line.ignore_input(LAST_WORDS_SECONDS)
+                await self._announce(call, GOODBYE)
+                await unless(self._left, until(call.is_idle), LAST_WORDS_SECONDS)
+                await self._hang_up()
+            self._stage.set_state(self, None)
+
+    async def _turn_away(self) -> None:
+        self.end()
+        async with self.line:
+            await unless(self._left, self._answered(), LAST_WORDS_SECONDS)
+            self._captions.show(Speaking(BUSY))
+            self._captions.written_line()
+            self._captions.error(BUSY)
+            await unless(self._left, self.line.recite(self._shared.busy_speech), LAST_WORDS_SECONDS)
+            await asyncio.sleep(IN_FLIGHT_SECONDS)
+
+    async def _answered(self) -> None:
+        """Wait until the person can hear, or has shown that they are there."""
+        there = until(lambda: self._stage.is_heard(self._voice) or (self.admitted and self._steps.qsize()))
+        await unless(self._left, there, SUBSCRIBE_SECONDS)
+        await until(lambda: self._person.attributes.get("sip.callStatus") not in ("ringing", "dialing"))
+
+    async def _greet(self, call: Call) -> None:
+        if not self._by_telephone:
+            await self._announce(call, call.conversation.greeting())
+            return
+        self._sign_in = SignIn(self._shared.accounts, self._person.attributes.get("sip.phoneNumber"))
+        call.conversation.greeting()  # the welcome says that this is an AI, so no reply needs to
+        await self._announce(call, f"{WELCOME} {self._sign_in.prompt if self._is_alone() else NOT_PRIVATE}")
+
+    async def _announce(self, call: Call, text: str) -> None:
+        await call.interrupt()
+        self._captions.written_line()
+        await call.announce(text)
+
+    async def _hang_up(self) -> None:
+        """A telephone that is left in a room hears silence, and pays for it."""
+        if self._by_telephone and not self._left.is_set():
+            await asyncio.sleep(IN_FLIGHT_SECONDS)
+            self._left.set()
+            with suppress(api.TwirpError, aiohttp.ClientError, OSError):
+                await self._shared.server.hang_up(self._room.name, self._person.identity)
+
+    def _on_event(self, event: CallEvent) -> None:
+        self._captions.show(event)
+        if isinstance(event, StateChanged) and not self._left.is_set():
+            self._stage.set_state(self, event.state)
+
+    def _on_turn(self, turn: TurnResult) -> None:
+        self._captions.turn(turn)
+        if turn.error:
+            logger.error("%s", turn.error)
+
+    # What the person types and keys in, taken in order.
+
+    def _queue(self, step: Step) -> None:
+        if self._steps.qsize() < MAX_WAITING and not self._over.is_set():
+            self._steps.put_nowait(step)
+
+    async def _next_step(self) -> Step | None:
+        try:
+            async with asyncio.timeout(KEY_PAUSE_SECONDS if self._sign_in and self._sign_in.begun else None):
+                return await self._steps.get()
+        except TimeoutError:
+            return partial(self._press, "#")
+
+    async def _read(self, reader: rtc.TextStreamReader) -> None:
+        try:
+            self._queue(partial(self._type, await self._chat.read(reader)))
+        except InputError as error:
+            self._captions.error(str(error))
+
+    async def _type(self, text: str, call: Call) -> None:
+        try:
+            self._captions.typed(text)
+            await call.type(text)
+        except InputError as error:
+            self._captions.error(str(error))
+
+    async def _press(self, key: str, call: Call) -> None:
+        if not (sign_in := self._sign_in):
+            return
+        if not self._is_alone():
+            sign_in.clear()
+            if not self._warned or call.is_idle():
+                self._warned = True
+                await self._announce(call, NOT_PRIVATE)
+            return
+        await call.interrupt()
+        if sign_in.press(key):
+            await self._announce(call, await self._try_pin(sign_in, call))
+
+    async def _try_pin(self, sign_in: SignIn, call: Call) -> str:
+        try:
+            outcome = await asyncio.to_thread(sign_in.finish)
+        except HeartsayError as error:
+            logger.error("%s", error)
+            return APOLOGY
+        if outcome.user is not None:
+            if not (conversation := await self._conversation(outcome.user)):
+                return APOLOGY
+            self._sign_in = None
+            await call.switch(conversation)
+            greeting = await asyncio.to_thread(conversation.greeting)
+            if greeting == RESUMED:
+                return f"{outcome.say} {greeting}"
+        return outcome.say
+
+    def _is_alone(self) -> bool:
+        """LiveKit gives a caller's keys to everyone in the room."""
+        return list(self._room.remote_participants) == [self._person.identity]

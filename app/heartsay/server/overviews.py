@@ -1,0 +1,90 @@
+"""A user's memory as a whole: who and what is in it, how it has changed, and how they have felt."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, timedelta, tzinfo
+from itertools import combinations
+from statistics import fmean
+from typing import Any
+
+from heartsay.memory import Entity, Fact
+from heartsay.server import memory_models as models
+from heartsay.vocabulary import FAMILIES, NEGATIVE_FAMILIES, Scores
+
+YOU = "you"
+# The session of what the user writes in or corrects, which says nothing of their mood.
+NOTES = "notes"
+DIGITS = 4
+_CHANGES = {"replaces": "replaced"} | {each: each for each in ("continues", "grows", "eases", "resolves")}
+
+
+def listed(fact: Fact) -> models.Fact:
+    return models.Fact(**fact.to_json())
+
+
+def graph(facts: Sequence[Fact]) -> models.Graph:
+    """The user, joined to each person and theme, and those joined where a fact names both."""
+    roles = dict(filter(None, map(_introduction, facts)))
+    # "My sister" is Wren, unless there are two sisters.
+    holders = {role: who for who, role in roles.items() if list(roles.values()).count(role) == 1}
+    nodes = {YOU: models.Node(id=YOU, kind=YOU, name="You", role=None, facts=[])}
+    edges: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for fact in facts:
+        named = {holders.get(each.name, each) if each.kind == "role" else each for each in fact.entities}
+        ids = {f"{each.kind}:{each.name}": each for each in sorted(named)}
+        for key, entity in ids.items():
+            node = models.Node(id=key, kind=entity.kind, name=entity.name, role=roles.get(entity), facts=[])
+            nodes.setdefault(key, node)
+        for key in ids or [YOU]:
+            nodes[key].facts.append(fact.id)
+        for pair in combinations([YOU, *ids], 2):
+            edges[pair].append(fact.id)
+    joins = [models.Edge(source=source, target=target, facts=ids) for (source, target), ids in edges.items()]
+    return models.Graph(nodes=list(nodes.values()), edges=joins)
+
+
+def _introduction(fact: Fact) -> tuple[Entity, str] | None:
+    who = next((each for each in fact.entities if each.kind in ("person", "pet")), None)
+    return (who, fact.value) if who and fact.relation in ("kin", "role") else None
+
+
+def timeline(facts: Sequence[Fact]) -> models.Timeline:
+    by_id, changes, succeeded = {fact.id: fact for fact in facts}, [], set()
+    for fact in facts:
+        links = [link for link in fact.links if link.relation in _CHANGES and link.target in by_id]
+        succeeded |= {link.target for link in links}
+        change = _CHANGES[links[0].relation] if links else "learned"
+        changes.append((fact.valid_from, change, fact, [by_id[link.target] for link in links]))
+    changes += [(fact.valid_to, "ended", fact, []) for fact in facts if fact.valid_to and fact.id not in succeeded]
+    changes.sort(key=lambda each: each[0])
+    entries = [
+        {"time": time, "change": change, "fact": listed(fact), "before": [*map(listed, before)]}
+        for time, change, fact, before in reversed(changes)
+    ]
+    return models.Timeline.model_validate({"changes": entries})
+
+
+def mood(exported: Iterable[Mapping[str, Any]], zone: tzinfo, today: date, weeks: int) -> models.Mood:
+    """From the feeling stored with each of the user's turns, in this week and those before it."""
+    first = _monday(today) - timedelta(weeks=weeks - 1)
+    by_day: dict[date, list[Scores]] = defaultdict(list)
+    by_week: dict[date, list[Scores]] = defaultdict(list)
+    for line in exported:
+        if line.get("type") == "turn" and line["role"] == "user" and line["feeling"] and line["session"] != NOTES:
+            day = datetime.fromisoformat(line["time"]).astimezone(zone).date()
+            if day >= first:
+                by_day[day].append(line["feeling"]["scores"])
+                by_week[_monday(day)].append(line["feeling"]["scores"])
+    days, whole_weeks = ([_spell(start, each[start]) for start in sorted(each)] for each in (by_day, by_week))
+    return models.Mood(days=days, weeks=whole_weeks)
+
+
+def _monday(day: date) -> date:
+    return day - timedelta(days=day.weekday())
+
+
+def _spell(start: date, turns: Sequence[Scores]) -> models.Spell:
+    means = {family: round(fmean(turn.get(family, 0) for turn in turns), DIGITS) for family in FAMILIES}
+    valence = round(means["joy"] - sum(means[family] for family in NEGATIVE_FAMILIES), DIGITS)
+    family = max(FAMILIES, key=means.__getitem__)
+    return models.Spell(start=start, turns=len(turns), valence=valence, family=family, scores=means)

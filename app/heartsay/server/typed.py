@@ -1,0 +1,184 @@
+"""One user's typed conversation, as HTTP requests drive it."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from threading import Event, RLock
+
+from heartsay.config import ConsentSettings
+from heartsay.dialogue import Clause, Conversation, Move, Policy, TurnResult
+from heartsay.dialogue.consent import read_consent
+from heartsay.errors import InputError, StoreError
+from heartsay.runtime import Runtime
+from heartsay.server.attachments import with_attached
+from heartsay.server.repeats import Answered, Asked
+from heartsay.vocabulary import Risk
+
+# A reply waits this long for its turn to be stored.
+STORE_SECONDS = 10.0
+# A guest's chat is read again on each request, this far back. That outlasts the LLM's context.
+REPLAYED_MESSAGES = 24
+_ANSWERED_KEY = "answered-requests"
+# Talk of forgetting is stored nowhere, and does nothing unless it is committed.
+_FORGETTING = (Move.READ_BACK, Move.FORGET, Move.KEEP)
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """Enough to notice that another process has changed a user's consent, erased them or forgotten a fact."""
+
+    consent: ConsentSettings
+    answered: bool
+    facts: frozenset[str]
+
+    def outdates(self, before: "_Stamp") -> bool:
+        return self.consent != before.consent or self.answered < before.answered or not self.facts >= before.facts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    turn: TurnResult
+    stored: bool
+    repeated: bool
+    stages_ms: dict[str, float]
+
+
+class TypedConversation:
+    """It opens on its first turn, and again after `close`. For one thread at a time."""
+
+    def __init__(self, runtime: Runtime, user: str | None) -> None:
+        self._runtime, self._user = runtime, user
+        self._conversation: Conversation | None = None
+        self._in_use = RLock()
+        self._answered = Answered()
+        self._last: TurnResult | None = None
+        self._stamp: _Stamp | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._conversation is not None
+
+    @property
+    def failing(self) -> bool:
+        return bool(self._conversation and self._conversation.profile.recorder.failing)
+
+    def answer(self, asked: Asked, on_clause: Callable[[str], None], gone: Event) -> Outcome:
+        """Take a turn. If the client is `gone` before its end, the reply is kept as far as it got."""
+        with self._in_use:
+            if self._user is not None:
+                return self._answer(self._current(self._user), asked, on_clause, gone)
+            with closing(self._runtime.conversation(guest=True)) as guest:
+                guest.region_hint = asked.region
+                _replay(guest, asked.earlier[-REPLAYED_MESSAGES:])
+                return self._answer(guest, asked, on_clause, gone)
+
+    def drop_cache(self) -> None:
+        """Any thread may ask. If a turn has begun meanwhile, the cache stays."""
+        if self._in_use.acquire(blocking=False):
+            try:
+                if self._conversation:
+                    self._conversation.drop_cache()
+            finally:
+                self._in_use.release()
+
+    def close(self, *, for_good: bool = False) -> None:
+        """Unless it is `for_good`, it stays open if closing would lose a write."""
+        if not (conversation := self._conversation):
+            return
+        if not for_good and not conversation.profile.recorder.wait(STORE_SECONDS):
+            raise StoreError("This user's last turns are not stored yet: try again once the store is back.")
+        with self._in_use:
+            self._conversation = self._last = self._stamp = None
+        conversation.close()
+
+    def _answer(
+        self, conversation: Conversation, asked: Asked, on_clause: Callable[[str], None], gone: Event
+    ) -> Outcome:
+        repeated = self._answered.includes(asked, time.time())
+        last = self._last if repeated and self._answered.is_latest(asked) else None
+        if last and (_is_final(last.policy, last.perception.risk) or (asked.retry and _is_whole(last))):
+            return _again(last, on_clause)
+        started, conversation.region_hint = time.perf_counter(), asked.region
+        plan = conversation.plan(asked.text)
+        if not repeated:
+            conversation.begin(plan)
+        planned = time.perf_counter()
+        if final := _is_final(plan.policy, plan.context.concern.level):
+            conversation.hold(plan)
+            gone = Event()  # it is finished for the retry
+        shown = with_attached(plan, asked.attached, self._runtime.settings.llm.context_tokens)
+        reply, sent = conversation.reply(shown, gone), list[str]()
+        clauses: Iterable[Clause] = reply
+        if last and _is_whole(last):
+            # The first reply beats a stand-in or an apology.
+            clauses = list(reply)
+            if reply.replaced or reply.error:
+                return _again(last, on_clause)
+        for clause in clauses:
+            # An apology would pass for an answer, so the request fails instead. Words about safety are always sent.
+            failed = reply.error and not (sent or final or Move.FOLLOW_UP in plan.policy.moves)
+            if gone.is_set() or failed:
+                break
+            sent.append(clause.text)
+            on_clause(clause.text)
+        said, replied = " ".join(sent), time.perf_counter()
+        stages = {"plan": 1000 * (planned - started), "llm": 1000 * (replied - planned)}
+        if repeated and plan.policy.moves[0] not in _FORGETTING:
+            turn = plan.result(reply, said, self._last.session if self._last else "")
+            return Outcome(turn, stored=False, repeated=True, stages_ms=stages)
+        cut = len(sent) < len(reply.said)
+        self._last = turn = conversation.commit(plan, reply, heard=said if cut else None)
+        stored = self._store(conversation, asked) and turn.policy.moves[0] not in _FORGETTING
+        stages["store"] = 1000 * (time.perf_counter() - replied)
+        return Outcome(turn, stored=stored, repeated=repeated, stages_ms=stages)
+
+    def _store(self, conversation: Conversation, asked: Asked) -> bool:
+        if (user := self._user) is None:
+            return False
+        self._answered.add(asked, time.time())
+        profile, memory, answered = conversation.profile, self._runtime.memory, self._answered.to_bytes()
+        if profile.remembers:  # so that a request which is sent again after a restart is still known
+            profile.recorder.submit(lambda: memory.set_state(user, _ANSWERED_KEY, answered))
+        written = profile.recorder.wait(STORE_SECONDS)
+        self._stamp = self._read_stamp(user) if written else None
+        return written and profile.remembers
+
+    def _current(self, user: str) -> Conversation:
+        if self._stamp and (now := self._read_stamp(user)) and now.outdates(self._stamp):
+            self.close()
+        if not self._conversation:
+            self._answered = Answered(self._runtime.memory.get_state(user, _ANSWERED_KEY))
+            self._conversation = self._runtime.conversation(user)
+        return self._conversation
+
+    def _read_stamp(self, user: str) -> _Stamp | None:
+        memory = self._runtime.memory
+        try:
+            facts = frozenset(fact.id for fact in memory.facts(user, history=True))
+            return _Stamp(read_consent(memory, user), memory.get_state(user, _ANSWERED_KEY) is not None, facts)
+        except StoreError:
+            return None
+
+
+def _again(turn: TurnResult, on_clause: Callable[[str], None]) -> Outcome:
+    on_clause(turn.reply)
+    return Outcome(turn, stored=False, repeated=True, stages_ms={})
+
+
+def _is_final(policy: Policy, risk: Risk) -> bool:
+    """Whether a turn changes where things stand, so that a second reply to it would be wrong, or lack a crisis line."""
+    return risk is not Risk.NONE or policy.moves[0] in (Move.FORGET, Move.KEEP, Move.RELIEF)
+
+
+def _is_whole(turn: TurnResult) -> bool:
+    return not turn.interrupted and not turn.error
+
+
+def _replay(conversation: Conversation, earlier: Sequence[tuple[str, str]]) -> None:
+    """Bring a guest up to date, with any crisis or wish for no advice, and without asking the LLM."""
+    for (role, text), (next_role, answer) in zip(earlier, [*earlier[1:], ("user", "")], strict=False):
+        if role == "user":
+            with suppress(InputError):  # it had no words
+                plan = conversation.plan(text)
+                conversation.commit(plan, conversation.reply(plan), heard=answer if next_role == "assistant" else "")
