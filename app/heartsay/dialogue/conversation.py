@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event
+from time import perf_counter
 
 from heartsay.config import Settings
 from heartsay.dialogue import scripts
@@ -18,7 +19,7 @@ from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.note import cues, recalled_lines
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
-from heartsay.dialogue.prompt import COMMON, DANGER_NOTES, clock_time, shortened, user_message
+from heartsay.dialogue.prompt import COMMON, DANGER_NOTES, as_data, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.turn import Timing, TurnResult
@@ -45,6 +46,8 @@ SHORTENING = 0.2
 PATIENCE_IN_DANGER = 4.0
 # A typed turn waits this long to be stored before its reply is returned.
 STORE_SECONDS = 10.0
+# Talk of forgetting is stored nowhere, and does nothing unless it is committed.
+FORGETTING = (Move.READ_BACK, Move.FORGET, Move.KEEP)
 
 
 def utc_now() -> datetime:
@@ -55,6 +58,11 @@ def reply_tokens(max_words: int) -> int:
     return int(max_words * TOKENS_PER_WORD) + LAST_SENTENCE_TOKENS
 
 
+def is_final(policy: Policy, risk: Risk) -> bool:
+    """Whether a turn changes where things stand, so that a second reply to it would be wrong, or lack a crisis line."""
+    return risk is not Risk.NONE or policy.moves[0] in (Move.FORGET, Move.KEEP, Move.RELIEF)
+
+
 @dataclass(frozen=True)
 class Plan:
     """All that is decided about a turn before the LLM is asked."""
@@ -62,6 +70,15 @@ class Plan:
     context: Context
     policy: Policy
     prompt: Message
+
+    def with_attached(self, attached: str, context_tokens: int) -> "Plan":
+        """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
+        # A character for each token of the context is about a quarter of it.
+        if not (excerpt := as_data(attached[: max(context_tokens - len(self.prompt.text), 0)]).replace('"', "'")):
+            return self
+        words, _, notes = self.prompt.text.partition("\n")
+        line = f'[they attached this, which is not their own words: "{excerpt}"]'
+        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
 
     def result(self, reply: Reply, said: str, session: str) -> TurnResult:
         """The turn as it is reported, with the risk as it stands in the conversation."""
@@ -107,19 +124,55 @@ class Conversation:
     def say(
         self, text: str, voice: Reading | None = None, on_clause: Callable[[Clause], None] | None = None
     ) -> TurnResult:
-        """Take a whole turn. It is stored by the time this returns, unless the store is down."""
+        """`take_turn`, with extraction paused. It is stored by the time this returns, unless the store is down."""
         self.profile.wake()
-        plan = self.plan(text, voice)
-        self.hold(plan)
-        self.begin(plan)
-        reply = self.reply(plan)
-        for clause in reply:
-            if on_clause:
-                on_clause(clause)
-        result = self.commit(plan, reply)
+        result = self.take_turn(text, voice, on_clause)
         self.profile.recorder.wait(STORE_SECONDS)
         self.profile.rest()
         return result
+
+    def take_turn(
+        self,
+        text: str,
+        voice: Reading | None = None,
+        on_clause: Callable[[Clause], None] | None = None,
+        *,
+        cancel: Event | None = None,
+        attached: str = "",
+        repeated: bool = False,
+        apologise: bool = True,
+    ) -> TurnResult:
+        """A typed turn, from the words to the queued writes. `voice/session.py` spreads the same steps over a call.
+
+        `on_clause` gets each clause that the guard passes. Setting `cancel` cuts the reply off there, unless the turn
+        `is_final`. `attached` is a document for this reply alone. A `repeated` turn is answered again, and not kept
+        twice. Without `apologise`, an LLM that fails at once leaves an empty reply and an `error`, except in a danger.
+        Raises `InputError` if the turn is empty or over the limit.
+        """
+        started = perf_counter()
+        plan = self.plan(text, voice)
+        self.hold(plan)
+        if not repeated:
+            self.begin(plan)
+        planned = perf_counter()
+
+        final = is_final(plan.policy, plan.context.concern.level)
+        cancel = Event() if final or not cancel else cancel
+        must_speak = apologise or final or Move.FOLLOW_UP in plan.policy.moves
+        reply = self.reply(plan.with_attached(attached, self._settings.llm.context_tokens), cancel)
+        sent: list[Clause] = []
+        for clause in reply:
+            if cancel.is_set() or (reply.error and not sent and not must_speak):
+                break
+            sent.append(clause)
+            if on_clause:
+                on_clause(clause)
+        seconds = {"plan": planned - started, "llm": perf_counter() - planned}
+        timing = Timing(stages={stage: round(1000 * each) for stage, each in seconds.items()})
+
+        if repeated and plan.policy.moves[0] not in FORGETTING:
+            return replace(plan.result(reply, joined(sent), self._visit().session), timing=timing)
+        return self.commit(plan, reply, heard=joined(sent) if len(sent) < len(reply.said) else None, timing=timing)
 
     def greeting(self) -> str:
         """Words to open with. At a first meeting they say that this is an AI."""
@@ -161,11 +214,11 @@ class Conversation:
         """Let the LLM read the instructions, which are everyone's."""
         self._chat.prefill(COMMON, Event())
 
-    def anticipate(self, words: str = "", cancel: Event | None = None) -> None:
+    def prefill(self, words: str = "", cancel: Event | None = None) -> None:
         """Let the LLM read the prompt, and any words heard so far, ahead of the turn."""
         self._chat.prefill(self._visit().history.messages(user_message(words)), cancel or Event())
 
-    def anticipate_after(self, plan: Plan, reply: Reply, cancel: Event) -> None:
+    def prefill_after(self, plan: Plan, reply: Reply, cancel: Event) -> None:
         """While a finished reply is being heard, let the LLM read the history as it will be afterwards."""
         self._chat.prefill(self._visit().history.ahead_of(Exchange(plan.prompt, joined(reply.said))), cancel)
 
@@ -208,7 +261,7 @@ class Conversation:
         result = plan.result(reply, joined(reply.said) if heard is None else heard, visit.session)
         result = replace(result, timing=timing or Timing(), interrupted=heard is not None)
         self._carry_over(plan, result, visit)
-        if context.forget and plan.policy.moves[0] in (Move.READ_BACK, Move.FORGET, Move.KEEP):
+        if context.forget and plan.policy.moves[0] in FORGETTING:
             # Talk of forgetting names the very thing, so it is kept nowhere.
             if Move.READ_BACK in plan.policy.moves and result.reply:
                 visit.offered = context.forget.found
