@@ -26,7 +26,10 @@ def resample(audio: Samples, rate: int, to: int = RATE) -> Samples:
 
 
 def read_audio(path: Path | str) -> Samples:
-    """Decode a file to mono at `RATE`, whatever its name, rate and channels."""
+    """Decode a file to mono at `RATE`, whatever its name, rate and channels.
+
+    Raises `AudioError` if it is missing, empty, damaged, not audio, or longer than `MAX_SECONDS`.
+    """
     path = Path(path)
     try:
         # An open file, not its name: FFmpeg reads names such as "take:1.wav" as protocols.
@@ -45,7 +48,7 @@ def read_audio(path: Path | str) -> Samples:
 
 
 def write_audio(path: Path | str, audio: Samples, rate: int) -> None:
-    """Write FLAC, Ogg or MP3 if the name asks for it, and otherwise a 16-bit WAV."""
+    """Write FLAC, Ogg or MP3 if the name asks for it, and otherwise a 16-bit WAV. Raises `AudioError` if it cannot."""
     kind = {".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3"}.get(Path(path).suffix.lower(), "WAV")
     try:
         with Path(path).open("wb") as file:

@@ -48,6 +48,8 @@ _Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Prosody:
+    """What `measure_prosody` found in one stretch of speech."""
+
     values: NDArray[np.float32]
     """One number for each of `NAMES`."""
     speech: NDArray[np.bool_]

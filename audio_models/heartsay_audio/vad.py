@@ -59,6 +59,7 @@ class SileroVad:
             raise ModelLoadError(f"{path} does not load: reinstall silero-vad.") from error
 
     def stream(self) -> "VadStream":
+        """Start a new stream of audio, with a state of its own."""
         return VadStream(self.session)
 
     def is_clearly_speech(self, audio: Samples) -> bool:

@@ -1,4 +1,4 @@
-"""Whisper on its fast path: a window no longer than the speech, one greedy pass, and capped retries."""
+"""Speech to text with Whisper: a window no longer than the speech, one greedy pass, and at most one retry."""
 
 import math
 import re
@@ -10,10 +10,10 @@ import ctranslate2
 import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
+from faster_whisper.transcribe import get_suppressed_tokens
 from numpy.typing import NDArray
 
 from heartsay_audio import RATE, ModelLoadError, Samples
-from heartsay_audio.decoding import Decoder, GuessingDecoder, PlainDecoder, read_weights
 
 FRAME = 320
 """Samples in one encoder frame."""
@@ -54,9 +54,12 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Transcript:
+    """The words in a stretch of speech, and the encoder's pass that they were decoded from."""
+
     text: str
     """Empty when there were no words."""
     log_probability: float
+    """For each token, on average."""
     encoding: Encoding
 
 
@@ -74,7 +77,10 @@ def without_loops(text: str) -> str:
 
 
 class Whisper:
-    """A CTranslate2 Whisper model, pinned to English. Safe to share between threads."""
+    """A CTranslate2 Whisper model, pinned to English. Safe to share between threads.
+
+    Raises `ModelLoadError` if `folder` does not load on `device`.
+    """
 
     def __init__(self, folder: Path, *, name: str, device: str = "cpu", threads: int = 0) -> None:
         self.name = name
@@ -94,15 +100,7 @@ class Whisper:
         self._tokenizer = Tokenizer(
             self.model.hf_tokenizer, self.model.model.is_multilingual, task="transcribe", language="en"
         )
-        self._folder, self._threads = folder, threads
-
-    @cached_property
-    def decoder(self) -> Decoder:
-        """Made on first use, as a model that only serves voice emotion never decodes."""
-        weights = read_weights(self._folder / "model.bin") if self.device == "cpu" else None
-        if weights:
-            return GuessingDecoder(weights, self._tokenizer, self._threads)
-        return PlainDecoder(self.model, self._tokenizer)
+        self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
 
     @cached_property
     def _silence(self) -> NDArray[np.float32]:
@@ -121,29 +119,35 @@ class Whisper:
         window = np.array(output.to(ctranslate2.DataType.float32))[0]
         return Encoding(window[: max(1, math.ceil(len(audio) / FRAME))], window)
 
-    def transcribe(self, audio: Samples, *, hint: str = "", guess: str = "") -> Transcript:
-        """Give the words in up to `MAX_SECONDS` of speech. `hint` holds names, or the words before.
-
-        `guess` is a transcript of the start of this audio. It makes the work shorter, and does not sway the words.
-        """
+    def transcribe(self, audio: Samples, *, hint: str = "") -> Transcript:
+        """Give the words in up to `MAX_SECONDS` of speech. `hint` holds names, or the words before."""
         encoding = self.encode(audio)
         limit = SPARE_TOKENS + int(min(len(audio) / RATE, MAX_SECONDS) * TOKENS_PER_SECOND)
-        attempt = self._decode(encoding, limit, hint, guess)
+        attempt = self._decode(encoding, limit, hint)
         if attempt.looped:
-            attempt = self._decode(self.encode(audio, window_seconds=MAX_SECONDS), limit, "", guess)
+            attempt = self._decode(self.encode(audio, window_seconds=MAX_SECONDS), limit, "")
         text = " ".join(_SOUND_NOTE.sub(" ", without_loops(attempt.text)).split())
         guessed = attempt.no_speech > NO_SPEECH_PROBABILITY and attempt.log_probability < MIN_LOG_PROBABILITY
         if guessed or not any(character.isalnum() for character in text):
             text = ""
         return Transcript(text, attempt.log_probability, encoding)
 
-    def _decode(self, encoding: Encoding, limit: int, hint: str, guess: str) -> _Attempt:
+    def _decode(self, encoding: Encoding, limit: int, hint: str) -> _Attempt:
         before = self._tokenizer.encode(" " + hint)[-48:] if hint else []
         prompt = self.model.get_prompt(self._tokenizer, before, without_timestamps=True)
         silence = self._silence[len(encoding.window) :][::-SILENCE_STEP][::-1]
-        expected = self._tokenizer.encode(" " + guess) if guess else []
-        result = self.decoder.decode(np.concatenate([encoding.window, silence]), prompt, limit, expected)
-        tokens = result.tokens
+        states = np.concatenate([encoding.window, silence])
+        result = self.model.model.generate(
+            ctranslate2.StorageView.from_array(states[None]),
+            [prompt],
+            beam_size=1,
+            # CTranslate2 generates at most half of this.
+            max_length=min(self.model.max_length, 2 * max(limit, len(prompt))),
+            return_scores=True,
+            return_no_speech_prob=True,
+            suppress_tokens=self._suppressed,
+        )[0]
+        tokens = result.sequences_ids[0]
         text = self._tokenizer.decode(tokens).strip()
         looped = len(tokens) >= limit or without_loops(text) != text or bool(_TWICE.search(text + " "))
-        return _Attempt(text, result.log_probability, result.no_speech, looped)
+        return _Attempt(text, result.scores[0], result.no_speech_prob, looped)
