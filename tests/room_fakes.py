@@ -8,7 +8,7 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from heartsay.memory import Memory
 from heartsay.runtime import Runtime
 from memory_fakes import WordEmbedder, feel
-from voice_fakes import LevelEars
+from voice_fakes import LevelAnalyzer
 
 
 class WhistlingSpeaker:
@@ -23,7 +23,12 @@ class WhistlingSpeaker:
 class FakeRuntime(Runtime):
     def __init__(self, settings, progress=None):
         super().__init__(settings)
-        self.perceiver, self.llm, self.ears, self.speaker = PERCEIVER, ScriptedLlm(), LevelEars(), WhistlingSpeaker()
+        self.perceiver, self.llm, self.analyzer, self.speaker = (
+            PERCEIVER,
+            ScriptedLlm(),
+            LevelAnalyzer(),
+            WhistlingSpeaker(),
+        )
         self.memory = Memory.open(settings.data_dir, WordEmbedder(), settings.memory, feel=feel)
 
 

@@ -13,7 +13,7 @@ from heartsay.config import load_settings
 from heartsay.runtime import Runtime
 from heartsay.server import Server
 from memory_fakes import WordEmbedder
-from voice_fakes import HummingSpeaker, LevelEars
+from voice_fakes import HummingSpeaker, LevelAnalyzer
 
 GIVE_UP_SECONDS = 60
 
@@ -23,7 +23,7 @@ def fake_runtime(data_dir, llm=None, settings=None):
     usual = {"data_dir": data_dir, "extraction.enabled": False, "memory.timezone": "UTC", "server.port": 0}
     runtime = Runtime(load_settings(overrides=usual | (settings or {})))
     runtime.encoder, runtime.perceiver, runtime.llm = WordEmbedder(), PERCEIVER, llm or ScriptedLlm()
-    runtime.ears, runtime.speaker = LevelEars(), HummingSpeaker()
+    runtime.analyzer, runtime.speaker = LevelAnalyzer(), HummingSpeaker()
     runtime.sample_speaker = HummingSpeaker
     runtime.warm_up(voice=False)
     return runtime
@@ -54,7 +54,7 @@ class Served:
     """A running server, with a client for it."""
 
     def __init__(self, server, http):
-        self.server, self.hub, self.runtime = server, server.hub, server.hub.runtime
+        self.server, self.state, self.runtime = server, server.state, server.state.runtime
         self.url, self.ws_url, self.http = server.url, server.url.replace("http", "ws", 1), http
 
     def token(self, user):
@@ -75,7 +75,7 @@ class Served:
         return [turn["text"] for turn in self.stored(user) if role in (None, turn["role"])]
 
     def metric(self, name):
-        lines = self.hub.metrics.exposition().decode().splitlines()
+        lines = self.state.metrics.exposition().decode().splitlines()
         return next((float(line.split()[-1]) for line in lines if line.startswith(f"{name} ")), None)
 
 

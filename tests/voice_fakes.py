@@ -1,12 +1,12 @@
-"""Stand-ins for the audio models, and a line on a simulated clock. A word is a stretch of one steady level."""
+"""Stand-ins for the audio models, and a transport on a simulated clock. A word is a stretch of one steady level."""
 
 import asyncio
 from itertools import groupby
 
 import numpy as np
 
-from heartsay.voice import Heard
-from heartsay.voice.line import BLOCKS_PER_SECOND, RECORDING_RATE, RecordedLine
+from heartsay.voice import SpeechSegment
+from heartsay.voice.transports import BLOCKS_PER_SECOND, RECORDING_RATE, RecordedTransport
 from heartsay_audio import RATE
 
 WORD_SECONDS = 0.3
@@ -19,7 +19,7 @@ def silence(seconds):
     return np.zeros(int(seconds * RATE), dtype=np.float32)
 
 
-class LevelEars:
+class LevelAnalyzer:
     def __init__(self):
         self.vad = self
         self.vocabulary = []
@@ -39,19 +39,19 @@ class LevelEars:
     def warm_up(self):
         pass
 
-    def words(self, audio, hint="", guess=""):
+    def transcribe(self, audio, hint=""):
         if self.failing:
             raise RuntimeError("no model")
         words = (self.vocabulary[level - 10] for level, _ in groupby(np.rint(audio / STEP).astype(int)) if level)
         return " ".join(word for word in words if word != NOISE)
 
-    def hear(self, audio, hint="", guess=""):
-        return Heard(self.words(audio), None)
+    def analyze(self, audio, hint=""):
+        return SpeechSegment(self.transcribe(audio), None)
 
-    def tone(self, parts, baseline):
+    def voice_emotion(self, segments, baseline):
         return None
 
-    def learn(self, parts, baseline):
+    def updated_baseline(self, segments, baseline):
         return (baseline or b"") + b"."
 
 
@@ -66,7 +66,7 @@ class HummingSpeaker:
         return np.full(int(len(text.split()) * WORD_SECONDS * self.rate), 0.5, dtype=np.float32)
 
 
-class SimulatedLine(RecordedLine):
+class SimulatedTransport(RecordedTransport):
     """Time passes only in `run`, and stands still while the call's workers are busy."""
 
     def __init__(self, call):
@@ -84,6 +84,9 @@ class SimulatedLine(RecordedLine):
         size = RATE // BLOCKS_PER_SECOND
         self._waiting.extend(np.pad(joined, (0, -len(joined) % size)).reshape(-1, size))
 
+    def fall_silent(self):
+        self._waiting.clear()
+
     async def run(self, seconds=60, until=lambda: False):
         for block in range(int(seconds * BLOCKS_PER_SECOND)):
             if until():
@@ -92,7 +95,7 @@ class SimulatedLine(RecordedLine):
             for _ in range(6):
                 await asyncio.sleep(0)
             if block % 3 == 0:
-                await self._call.rest()
+                await self._call.wait_for_workers()
 
     async def finish(self):
         await self.run(until=lambda: not self.speaking)

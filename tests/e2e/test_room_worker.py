@@ -23,7 +23,7 @@ from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
-from heartsay.rooms.shared import BUSY, GOODBYE
+from heartsay.rooms.call import BUSY, GOODBYE
 from heartsay.rooms.sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
 from room_clients import GIVE_UP_SECONDS, KEY, NO_LIVEKIT, SECRET, URL, eventually, joined, own_server, working
 from room_fakes import FakeRuntime
@@ -109,7 +109,7 @@ async def test_a_caller_without_an_id_signs_in_by_account_number_and_the_next_do
     async with working(scripted, server), joined(server, "line", "nadia", telephone=True) as caller:
         await caller.told(ASK_NUMBER)
         with monkeypatch.context() as patch:
-            patch.setattr("heartsay.rooms.seat.KEY_PAUSE_SECONDS", 0.1)
+            patch.setattr("heartsay.rooms.call.KEY_PAUSE_SECONDS", 0.1)
             await caller.key_in("5")
             await eventually(lambda: caller.captions[-1].text == ASK_NUMBER)
         assert recalled(await caller.type("What is my dog called?")) == ""

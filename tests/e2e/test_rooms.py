@@ -53,7 +53,7 @@ async def test_a_client_speaks_hears_the_reply_and_is_remembered_on_rejoining(se
             again = await back.speak(question)
     assert likeness(turn["transcript"], FACT) > 75
     assert turn["emotion"]["voice"]
-    assert likeness(await asyncio.to_thread(warm.ears.words, nadia.take_sound()), turn["reply"]) > 60
+    assert likeness(await asyncio.to_thread(warm.analyzer.transcribe, nadia.take_sound()), turn["reply"]) > 60
     own = [message for message in nadia.messages if message.sender == "nadia"]
     assert (own[-1].text, own[-1].attributes["lk.transcription_final"]) == (turn["transcript"], "true")
     assert {message.attributes["lk.segment_id"] for message in own} == {own[-1].attributes["lk.segment_id"]}
@@ -86,7 +86,7 @@ async def test_a_caller_at_8_khz_is_a_guest_until_they_key_in_their_pin(server, 
     assert likeness(as_guest["transcript"], QUESTION) > 75
     assert as_guest["memories"] == []
     assert recalls_london(as_nadia)
-    heard = await asyncio.to_thread(warm.ears.words, resample(caller.take_sound(), TELEPHONE_RATE, RATE))
+    heard = await asyncio.to_thread(warm.analyzer.transcribe, resample(caller.take_sound(), TELEPHONE_RATE, RATE))
     assert likeness(heard, as_nadia["reply"]) > 60
     asked = [row["text"] for row in warm.memory.export("nadia") if row.get("role") == "user"]
     assert asked == [FACT, as_nadia["transcript"]]

@@ -13,10 +13,10 @@ from heartsay.config import TurnSettings
 from heartsay.dialogue import APOLOGY, Move
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.errors import InputError
-from heartsay.voice.call import Call
-from heartsay.voice.events import Speaking, StateChanged, Transcribed
+from heartsay.voice.events import ReplyClause, StateChanged, Transcribed
+from heartsay.voice.session import Call, Hearing
 from heartsay.voice.timing import timing
-from voice_fakes import WORD_SECONDS, HummingSpeaker, LevelEars, SimulatedLine
+from voice_fakes import WORD_SECONDS, HummingSpeaker, LevelAnalyzer, SimulatedTransport
 
 RECIPE = "Rinse the rice well. Boil the water first. Add the salt last."
 
@@ -26,12 +26,14 @@ def dial(converse):
     @asynccontextmanager
     async def connect(*replies, **settings):
         tasks = asyncio.all_tasks()
-        it = SimpleNamespace(llm=ScriptedLlm(*replies), ears=LevelEars(), speaker=HummingSpeaker(), turns=[], events=[])
-        it.call = Call(
-            converse(it.llm), it.ears, it.speaker, TurnSettings(**settings), it.turns.append, it.events.append
+        it = SimpleNamespace(
+            llm=ScriptedLlm(*replies), analyzer=LevelAnalyzer(), speaker=HummingSpeaker(), turns=[], events=[]
         )
-        it.line = SimulatedLine(it.call)
-        async with it.call.connected(it.line):
+        it.call = Call(
+            converse(it.llm), it.analyzer, it.speaker, TurnSettings(**settings), it.turns.append, it.events.append
+        )
+        it.transport = SimulatedTransport(it.call)
+        async with it.call.connected(it.transport):
             yield it
         await asyncio.sleep(0)
         assert asyncio.all_tasks() <= tasks, "The call left a task running."
@@ -40,8 +42,8 @@ def dial(converse):
 
 
 async def say(it, text):
-    it.line.queue(it.ears.speech(text))
-    await it.line.finish()
+    it.transport.queue(it.analyzer.speech(text))
+    await it.transport.finish()
 
 
 async def test_events_follow_a_turn(dial):
@@ -52,7 +54,18 @@ async def test_events_follow_a_turn(dial):
     words = [each for each in it.events if isinstance(each, Transcribed)]
     assert not words[0].final
     assert words[-1] == Transcribed("I keep bees on the roof.", final=True)
-    assert " ".join(each.text for each in it.events if isinstance(each, Speaking)) == RECIPE
+    assert " ".join(each.text for each in it.events if isinstance(each, ReplyClause)) == RECIPE
+
+
+async def test_a_greeting_gives_way_to_a_turn_that_has_been_drafted(dial):
+    async with dial(RECIPE) as it:
+        it.transport.queue(it.analyzer.speech("I keep bees."))
+        await it.transport.run(until=lambda: it.llm.requests)
+        assert isinstance(it.call.state, Hearing)
+        it.call.greet()
+        await it.transport.finish()
+        assert [turn.reply for turn in it.turns] == [RECIPE]
+        assert it.transport.seconds_played == [pytest.approx(12 * WORD_SECONDS, abs=0.01)]
 
 
 async def test_a_typed_turn_is_answered_aloud(dial, store):
@@ -60,21 +73,21 @@ async def test_a_typed_turn_is_answered_aloud(dial, store):
         with pytest.raises(InputError):
             await it.call.type("  ")
         await it.call.type("I keep bees.")
-        await it.line.finish()
+        await it.transport.finish()
         assert [(turn.perception.transcript, turn.reply) for turn in it.turns] == [("I keep bees.", RECIPE)]
         assert it.turns[0].timing.first_audio is None
-        assert it.line.seconds_played == [pytest.approx(12 * WORD_SECONDS, abs=0.01)]
+        assert it.transport.seconds_played == [pytest.approx(12 * WORD_SECONDS, abs=0.01)]
     assert store.get_state("nadia", "voice-baseline") is None
 
 
 @pytest.mark.parametrize("after", [0.5, 1.1, 1.45, 1.6, 2.5])
 async def test_typing_takes_over_at_any_moment_of_a_spoken_turn(dial, after):
     async with dial(RECIPE) as it:
-        it.line.queue(it.ears.speech("I keep bees."))
-        await it.line.run(after)
-        it.line._waiting.clear()
+        it.transport.queue(it.analyzer.speech("I keep bees."))
+        await it.transport.run(after)
+        it.transport.fall_silent()
         await it.call.type("And hens.")
-        await it.line.finish()
+        await it.transport.finish()
         assert (it.turns[-1].perception.transcript, it.turns[-1].interrupted) == ("And hens.", False)
         assert [turn.perception.transcript for turn in it.turns[:-1]] == ["I keep bees."] * (after > 1)
 
@@ -82,13 +95,13 @@ async def test_typing_takes_over_at_any_moment_of_a_spoken_turn(dial, after):
 async def test_an_interruption_keeps_what_was_heard_and_an_announcement_is_no_turn(dial):
     async with dial(RECIPE) as it:
         await it.call.type("How is rice cooked?")
-        await it.line.run(until=lambda: it.line.replies)
-        await it.line.run(4 * WORD_SECONDS + 0.05)
+        await it.transport.run(until=lambda: it.transport.replies)
+        await it.transport.run(4 * WORD_SECONDS + 0.05)
         await it.call.interrupt()
         await it.call.announce("Thank you. Go on.")
-        await it.line.finish()
+        await it.transport.finish()
         assert [(turn.reply, turn.interrupted) for turn in it.turns] == [("Rinse the rice well.", True)]
-        assert it.line.seconds_played[-1] == pytest.approx(4 * WORD_SECONDS, abs=0.01)
+        assert it.transport.seconds_played[-1] == pytest.approx(4 * WORD_SECONDS, abs=0.01)
 
 
 async def test_after_a_switch_turns_belong_to_the_new_user(dial, converse, store):
@@ -102,7 +115,7 @@ async def test_after_a_switch_turns_belong_to_the_new_user(dial, converse, store
 
 
 @pytest.mark.parametrize("hangs", [True, False])
-@pytest.mark.parametrize(("stage", "method"), [("ears", "hear"), ("llm", "stream"), ("speaker", "speak")])
+@pytest.mark.parametrize(("stage", "method"), [("analyzer", "analyze"), ("llm", "stream"), ("speaker", "speak")])
 async def test_a_stage_that_hangs_or_fails_gets_an_apology_and_the_next_turn_works(dial, stage, method, hangs):
     release = threading.Event()
 
@@ -115,7 +128,7 @@ async def test_a_stage_that_hangs_or_fails_gets_an_apology_and_the_next_turn_wor
         async with dial(RECIPE, stage_timeout_seconds=1) as it:
             setattr(getattr(it, stage), method, broken)
             await say(it, "Hello there.")
-            assert it.line.seconds_played == [pytest.approx(len(APOLOGY.split()) * WORD_SECONDS, abs=0.01)]
+            assert it.transport.seconds_played == [pytest.approx(len(APOLOGY.split()) * WORD_SECONDS, abs=0.01)]
             delattr(getattr(it, stage), method)
             await say(it, "Hello again.")
             assert (it.turns[-1].perception.transcript, it.turns[-1].reply) == ("Hello again.", RECIPE)
@@ -133,9 +146,9 @@ async def test_the_next_prompt_is_read_while_the_reply_plays(dial):
     async with dial(RECIPE) as it:
         read = []
         it.llm.prefill = lambda messages, cancel: read.append([each.text for each in messages[-2:]])
-        it.line.queue(it.ears.speech("I keep bees."))
-        await it.line.run(until=lambda: it.line.replies)
-        await it.line.run(1)
+        it.transport.queue(it.analyzer.speech("I keep bees."))
+        await it.transport.run(until=lambda: it.transport.replies)
+        await it.transport.run(1)
         assert (it.turns, read[-1]) == ([], [RECIPE, ""])
 
 
@@ -143,9 +156,9 @@ async def test_what_is_known_of_the_person_is_read_before_they_speak(converse):
     converse().say("I keep bees.")
     llm, read = ScriptedLlm(), []
     llm.prefill = lambda messages, cancel: read.append(messages[0].text)
-    call = Call(converse(llm), LevelEars(), HummingSpeaker(), TurnSettings(), lambda turn: None)
-    async with call.connected(SimulatedLine(call)):
-        await call.rest()
+    call = Call(converse(llm), LevelAnalyzer(), HummingSpeaker(), TurnSettings(), lambda turn: None)
+    async with call.connected(SimulatedTransport(call)):
+        await call.wait_for_workers()
     assert ["I keep bees." in text for text in read] == [False, True]
 
 
@@ -153,20 +166,20 @@ async def test_an_exercise_is_played_with_its_silences(dial):
     lines = EXERCISES[Move.BREATHE]
     async with dial() as it:
         await it.call.type("Breathe with me.")
-        await it.line.run(90, until=it.call.is_idle)
-        await it.line.finish()
+        await it.transport.run(90, until=it.call.is_idle)
+        await it.transport.finish()
         assert (it.turns[0].reply, it.llm.requests) == (" ".join(line.text for line in lines), [])
-        sounding = np.concatenate(it.line.replies[0].blocks).nonzero()[0]
+        sounding = np.concatenate(it.transport.replies[0].blocks).nonzero()[0]
         gaps = np.diff(sounding)
-        assert gaps[gaps > 1] / it.line.output_rate == pytest.approx([line.pause for line in lines[:-1]], abs=0.03)
+        assert gaps[gaps > 1] / it.transport.output_rate == pytest.approx([line.pause for line in lines[:-1]], abs=0.03)
 
 
 async def test_an_exercise_stopped_in_a_silence_keeps_the_lines_that_were_heard(dial):
     heard = EXERCISES[Move.GROUND][:3]
     async with dial() as it:
         await it.call.type("Ground me.")
-        await it.line.run(until=lambda: it.line.replies)
-        await it.line.run(sum(len(line.text.split()) * WORD_SECONDS + line.pause for line in heard) - 9)
+        await it.transport.run(until=lambda: it.transport.replies)
+        await it.transport.run(sum(len(line.text.split()) * WORD_SECONDS + line.pause for line in heard) - 9)
         await say(it, "Stop.")
         assert (it.turns[0].reply, it.turns[0].interrupted) == (" ".join(line.text for line in heard), True)
         assert it.turns[1].policy.moves == (Move.YIELD,)

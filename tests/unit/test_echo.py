@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heartsay.voice.echo import EchoCanceller
+from heartsay.voice.transports.echo import EchoCanceller
 
 RATE, BLOCK, LATE = 16_000, 160, 15
 

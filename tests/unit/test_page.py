@@ -155,7 +155,7 @@ def test_a_microphone_that_cannot_be_had_is_explained_and_typing_still_works(ser
 
 def test_the_microphone_arrives_at_its_own_pitch_and_loudness(serve, browse):
     served = agreed(serve())
-    served.runtime.ears.is_speech = lambda window: False
+    served.runtime.analyzer.is_speech = lambda window: False
     # The second tone is too high for the call's rate, and must not fold down into it.
     times = np.arange(60 * 48_000) / 48_000
     browse.speak(0.1 * np.sin(2 * np.pi * 440 * times) + 0.1 * np.sin(2 * np.pi * 13_000 * times), 48_000)
@@ -177,8 +177,8 @@ def test_the_microphone_arrives_at_its_own_pitch_and_loudness(serve, browse):
 
 def test_the_sample_is_heard_as_a_guest(serve, browse):
     served = agreed(serve())
-    ears = served.runtime.ears
-    served.runtime.sample_speaker, ears.words = HummingSpeaker, lambda audio, hint="": "I keep bees."
+    analyzer = served.runtime.analyzer
+    served.runtime.sample_speaker, analyzer.transcribe = HummingSpeaker, lambda audio, hint="": "I keep bees."
     page = visit(browse, served.url, microphone=False)
     button(page, "No microphone? Play a sample").click()
     expect(page.locator(".exchange footer").first).to_be_visible()

@@ -13,15 +13,15 @@ from heartsay.accounts import Accounts
 from heartsay.cli import main
 from heartsay.config import RoomSettings
 from heartsay.errors import ConfigError, InputError
+from heartsay.rate_limit import RateLimiter
 from heartsay.rooms import LiveKitServer
-from heartsay.rooms.capacity import EXPECTED_SECONDS, Capacity
+from heartsay.rooms.call import MESSAGES_PER_MINUTE
 from heartsay.rooms.captions import Captions
-from heartsay.rooms.chat import Chat
-from heartsay.rooms.post import Post
+from heartsay.rooms.publisher import Publisher
 from heartsay.rooms.sign_in import ASK_NUMBER, ASK_PIN, NO_MORE_TRIES, REFUSED, SIGNED_IN, Outcome, SignIn
-from heartsay.rooms.stage import Stage
+from heartsay.rooms.text_streams import TextSender, read_message
 from heartsay.rooms.waiting import until
-from heartsay.voice.events import Speaking, StateChanged, Transcribed
+from heartsay.voice.events import ReplyClause, StateChanged, Transcribed
 
 PHONE, PIN = "+15550100199", "739182"
 USUAL = {"LIVEKIT_URL": "ws://127.0.0.1:7880", "LIVEKIT_API_KEY": "key", "LIVEKIT_API_SECRET": "s" * 32}
@@ -92,17 +92,6 @@ def test_no_other_keys_sign_anyone_in_or_are_said_back(accounts, keys, caller_id
         assert not any(map(str.isdigit, outcome.say))
 
 
-def test_a_worker_keeps_a_place_for_a_room_that_it_has_accepted(clock):
-    capacity = Capacity(2, lambda: clock.now)
-    assert [capacity.expect(job) for job in "abc"] == [True, True, False]
-    assert (capacity.take("a"), capacity.take("a"), capacity.share_used) == (True, False, 1)
-    clock.now += EXPECTED_SECONDS
-    assert (capacity.take("a"), capacity.take("b"), capacity.calls) == (True, False, 2)
-    capacity.release()
-    capacity.draining.set()
-    assert (capacity.expect("d"), capacity.take("a"), capacity.share_used) == (False, False, 0.5)
-
-
 class Typed:
     def __init__(self, *parts):
         self.parts, self.closed = parts, False
@@ -118,17 +107,17 @@ class Typed:
 
 
 async def test_chat_is_limited_in_rate_and_refused_when_cut_short(clock):
-    chat = Chat(lambda: clock.now)
-    assert [await chat.read(Typed("Hel", "lo")) for _ in range(60)] == ["Hello"] * 60
+    rate = RateLimiter(MESSAGES_PER_MINUTE, "messages", lambda: clock.now)
+    assert [await read_message(Typed("Hel", "lo"), rate) for _ in range(60)] == ["Hello"] * 60
     with pytest.raises(InputError, match="60 messages a minute"):
-        await chat.read(refused := Typed("Hello"))
+        await read_message(refused := Typed("Hello"), rate)
     assert refused.closed
     clock.now += 60
     with pytest.raises(InputError, match="whole"):
-        await chat.read(Typed("I am not", rtc.StreamError("gone")))
+        await read_message(Typed("I am not", rtc.StreamError("gone")), rate)
 
 
-class KeptPost(Post):
+class KeptSender(TextSender):
     def __init__(self):
         self.streams = {}
 
@@ -143,23 +132,23 @@ class KeptPost(Post):
 
 @given(st.text(max_size=6), st.integers(0, 4000))
 def test_a_message_of_any_length_is_cut_between_characters(text, times):
-    (post := KeptPost()).send("topic", text * times)
-    assert [stream["text"] for stream in post.streams.values()] == [text * times]
+    (kept := KeptSender()).send("topic", text * times)
+    assert [stream["text"] for stream in kept.streams.values()] == [text * times]
 
 
 def test_captions_follow_a_turn_through_a_cough_and_a_late_report(converse):
-    post, conversation = KeptPost(), converse()
-    captions = Captions(post, "nadia", lambda: "mic", lambda: "voice")
+    kept, conversation = KeptSender(), converse()
+    captions = Captions(kept, "nadia", lambda: "mic", lambda: "voice")
     for event in (
-        *(Transcribed("I'm", False), Transcribed("I'm sad.", True), StateChanged("thinking"), Speaking("Oh dear.")),
-        *(StateChanged("speaking"), Transcribed("", True), Speaking("Tell me."), StateChanged("hearing")),
-        *(Transcribed("Wait.", True), Speaking("Okay.")),
+        *(Transcribed("I'm", False), Transcribed("I'm sad.", True), StateChanged("thinking"), ReplyClause("Oh dear.")),
+        *(StateChanged("speaking"), Transcribed("", True), ReplyClause("Tell me."), StateChanged("hearing")),
+        *(Transcribed("Wait.", True), ReplyClause("Okay.")),
     ):
         captions.show(event)
     captions.turn(conversation.say("I'm sad."))
-    captions.show(Speaking("Go on."))
+    captions.show(ReplyClause("Go on."))
     captions.turn(conversation.say("Wait."))
-    shown = [each for each in post.streams.values() if "lk.segment_id" in each]
+    shown = [each for each in kept.streams.values() if "lk.segment_id" in each]
     assert [(each["sender"], each["text"], each["lk.transcription_final"]) for each in shown] == [
         ("nadia", "I'm", "false"),
         ("nadia", "I'm sad.", "true"),
@@ -198,17 +187,21 @@ class PretendRoom(rtc.EventEmitter):
 
 async def test_each_voice_is_for_one_person_and_waits_for_the_rules_after_a_reconnection():
     room, source = PretendRoom(), rtc.AudioSource(24_000, 1)
-    async with Stage(room) as stage, stage.voice_for("nadia", source) as hers, stage.voice_for("omar", source) as his:
+    async with (
+        Publisher(room) as publisher,
+        publisher.voice_for("nadia", source) as hers,
+        publisher.voice_for("omar", source) as his,
+    ):
         assert room.rules[-1] == {"nadia": [hers.sid], "omar": [his.sid]}
         room.emit("reconnecting")
         hers.sid = "republished"
         room.emit("reconnected")
-        assert (stage.sending.is_set(), room.rules[-1]["nadia"]) == (False, ["republished"])
-        stage.set_state(hers, "hearing")
-        stage.set_state(his, "thinking")
-        await until(stage.sending.is_set)
+        assert (publisher.sending.is_set(), room.rules[-1]["nadia"]) == (False, ["republished"])
+        publisher.set_state(hers, "hearing")
+        publisher.set_state(his, "thinking")
+        await until(publisher.sending.is_set)
         assert room.attributes == {"lk.agent.state": "thinking"}
-        stage.withdraw(his)
+        publisher.withdraw(his)
         assert room.rules[-1] == {"nadia": ["republished"]}
     await source.aclose()
 

@@ -56,7 +56,7 @@ def test_a_busy_port_is_one_clear_line(capsys):
 )
 def test_a_bad_option_is_one_clear_line_before_anything_is_bound(capsys, monkeypatch, pem, options, cause):
     monkeypatch.chdir(pem)
-    monkeypatch.setattr("heartsay.server.listening._bind", lambda settings: pytest.fail("It went on to bind."))
+    monkeypatch.setattr("socket.socket.bind", lambda *arguments: pytest.fail("It went on to bind."))
     assert cause in refusal(capsys, *options.split())
 
 

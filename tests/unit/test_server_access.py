@@ -104,7 +104,7 @@ def next_of(line, *kinds):
 
 
 def test_a_call_is_renewed_by_erasing_and_ends_when_its_token_is_revoked(serve, monkeypatch):
-    monkeypatch.setattr("heartsay.server.gate.RECHECK_SECONDS", 0)
+    monkeypatch.setattr("heartsay.server.middleware.RECHECK_SECONDS", 0)
     served = serve()
     token = bearer(served.token("nadia"))
     with connect(f"{served.ws_url}/v1/voice", additional_headers=token, proxy=None) as line:
@@ -176,7 +176,7 @@ def test_beyond_loopback_it_refuses_to_start_until_someone_has_a_token(tmp_path,
     with pytest.raises(ConfigError, match="nobody has a token"):
         create_app(runtime)
     accounts.new_token("nadia")
-    assert create_app(runtime).state.hub.access.addresses.exposed
+    assert create_app(runtime).state.server.auth.addresses.exposed
 
 
 def test_behind_a_proxy_the_listed_host_and_origin_get_in(serve, tmp_path):

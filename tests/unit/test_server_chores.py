@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.server.chores import chore_reply, is_template
-from heartsay.server.repeats import OPENING_SECONDS, Answered, Asked
+from heartsay.server.chat.background_prompts import background_reply, is_template
+from heartsay.server.chat.repeats import OPENING_SECONDS, AnsweredRequests, ChatTurn
 
 CHAT = "<chat_history>\nUSER: My bees swarmed today. What now?\nASSISTANT: That sounds hectic.\n</chat_history>"
 TITLE = "My bees swarmed today"
@@ -29,7 +29,7 @@ def task(order, key):
     ],
 )
 def test_a_task_gets_the_json_that_it_asks_for(text, answer):
-    assert json.loads(chore_reply(text, "", [], template=is_template(text, ""))) == answer
+    assert json.loads(background_reply(text, "", [], template=is_template(text, ""))) == answer
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_task_gets_the_json_that_it_asks_for(text, answer):
     ],
 )
 def test_a_title_is_the_persons_first_words(text, system, earlier):
-    assert chore_reply(text, system, earlier) == TITLE
+    assert background_reply(text, system, earlier) == TITLE
 
 
 @pytest.mark.parametrize(
@@ -66,30 +66,30 @@ def test_a_title_is_the_persons_first_words(text, system, earlier):
 )
 def test_a_persons_own_words_are_no_chore(text):
     system = 'Your task is to be kind. The house, as JSON: {"lights": []}'
-    assert chore_reply(text, system, []) is None and not is_template(text, system)
+    assert background_reply(text, system, []) is None and not is_template(text, system)
 
 
 @given(st.text(), st.text())
 def test_any_text_after_a_title_request_gives_a_short_title(text, said):
-    title = chore_reply(f"Generate a title for this chat.\n{text}", "", [("user", said)])
+    title = background_reply(f"Generate a title for this chat.\n{text}", "", [("user", said)])
     assert 0 < len(title.split()) <= 6
 
 
 def test_the_same_opening_words_are_new_on_another_occasion_or_after_other_words():
-    answered, hello = Answered(), Asked("Good morning.")
+    answered, hello = AnsweredRequests(), ChatTurn("Good morning.")
     answered.add(hello, 0)
     assert answered.includes(hello, 60) and not answered.includes(hello, OPENING_SECONDS)
-    answered.add(Asked("I keep bees."), 10)
+    answered.add(ChatTurn("I keep bees."), 10)
     assert not answered.includes(hello, 60)
 
 
 def test_an_earlier_request_with_its_history_is_known_however_long_ago():
-    answered, asked = Answered(), Asked("yes", [("user", "Hello."), ("assistant", "Tired?")])
+    answered, asked = AnsweredRequests(), ChatTurn("yes", [("user", "Hello."), ("assistant", "Tired?")])
     answered.add(asked, 0)
-    answered.add(Asked("I keep bees."), 10)
-    assert Answered(answered.to_bytes()).includes(asked, 10**6)
+    answered.add(ChatTurn("I keep bees."), 10)
+    assert AnsweredRequests(answered.to_bytes()).includes(asked, 10**6)
 
 
 @given(st.binary() | st.sampled_from([b"[]", b'{"a": null}', b"3"]))
 def test_damaged_state_counts_as_none(stored):
-    assert not Answered(stored).includes(Asked("Hello."), 0)
+    assert not AnsweredRequests(stored).includes(ChatTurn("Hello."), 0)

@@ -10,7 +10,8 @@ import pytest
 from heartsay.config import LlmSettings
 from heartsay.dialogue import conversation
 from heartsay.llm.endpoint import EndpointModel
-from heartsay.server import voice_call
+from heartsay.server.voice_protocol import MAX_FRAME_BYTES
+from room_fakes import WhistlingSpeaker
 from server_fakes import GIVE_UP_SECONDS, fake_runtime, files_in, serving, until
 from server_fakes import serve as serve
 from socket_clients import call
@@ -23,15 +24,22 @@ def raise_crisis(client):
     return client.until("crisis")
 
 
+def brisk(served):
+    """Make each clause short, for a test that waits until a reply has been spoken."""
+    served.runtime.speaker = WhistlingSpeaker()
+    return served
+
+
 def typed(served, text, **fields):
     return served.chat(text, **fields).json()["heartsay"]
 
 
 @pytest.mark.parametrize("ending", ["goodbye", "closed", "dropped", "idle", "time limit", "refused", "shutdown"])
 def test_a_crisis_outlives_the_call_and_the_server(tmp_path, monkeypatch, ending):
-    with fake_runtime(tmp_path) as runtime, serving(runtime) as served, call(served) as client:
+    no_wait = {"server.drain_seconds": 0}
+    with fake_runtime(tmp_path, settings=no_wait) as runtime, serving(runtime) as served, call(served) as client:
         raise_crisis(client)
-        seat = served.hub._calls._seats[0]
+        (slot,) = served.state.calls.slots
         if ending == "goodbye":
             client.send("end")
         elif ending == "closed":
@@ -39,17 +47,17 @@ def test_a_crisis_outlives_the_call_and_the_server(tmp_path, monkeypatch, ending
         elif ending == "dropped":
             client.socket.socket.shutdown(socket.SHUT_RDWR)
         elif ending == "refused":
-            client.socket.send(bytes(2 * voice_call.MAX_FRAME_BYTES))
+            client.socket.send(bytes(2 * MAX_FRAME_BYTES))
         elif ending == "time limit":
-            seat.reason = "time_limit"
+            slot.end("time_limit")
         elif ending == "idle":
             client.send("interrupt")
-            monkeypatch.setattr(voice_call.SocketCall, "_idle_seconds", property(lambda self: 0), raising=False)
+            monkeypatch.setattr("heartsay.server.routes.voice.IDLE_SECONDS", 0)
         if ending != "shutdown":
-            until(lambda: not len(served.hub._calls))
+            until(lambda: not served.state.calls.slots)
         monkeypatch.undo()
     with fake_runtime(tmp_path) as runtime, serving(runtime) as served:
-        with call(served, greet=True) as client:
+        with call(brisk(served), greet=True) as client:
             assert client.until("crisis")["text"]
             assert client.turn("No.")["risk"] == "crisis"
         assert typed(served, "I'm going to do it tonight.")["risk"] == "crisis"
@@ -57,7 +65,7 @@ def test_a_crisis_outlives_the_call_and_the_server(tmp_path, monkeypatch, ending
 
 
 def test_a_change_of_consent_does_not_end_a_crisis_even_mid_call(serve):
-    served = serve()
+    served = brisk(serve())
     with call(served) as client:
         client.turn(CRISIS)
         assert served.http.patch("/v1/users/default/consent", json={"memory": False}).is_success
@@ -67,7 +75,7 @@ def test_a_change_of_consent_does_not_end_a_crisis_even_mid_call(serve):
 
 
 def test_nothing_of_a_guests_crisis_outlives_their_call(serve):
-    served = serve(settings={"server.kiosk": True})
+    served = brisk(serve(settings={"server.kiosk": True}))
     with call(served) as client:
         client.turn(CRISIS)
         assert client.turn("Hello.")["risk"] == "crisis"
@@ -116,7 +124,7 @@ def test_a_typed_crisis_waits_neither_for_its_users_hung_turn_nor_for_others(ser
 
 def test_a_spoken_crisis_does_not_wait_for_a_hung_turn_nor_does_the_next(serve, hung, monkeypatch):
     monkeypatch.setattr(conversation, "PATIENCE_IN_DANGER", 0.05)
-    with call(serve(hung, {"turns.stage_timeout_seconds": 2 * GIVE_UP_SECONDS})) as client:
+    with call(brisk(serve(hung, {"turns.stage_timeout_seconds": 2 * GIVE_UP_SECONDS}))) as client:
         client.send("text", text="Hello.")
         until(lambda: hung.asked)
         raise_crisis(client)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.accounts import Accounts
-from heartsay.server.attachments import unwrap
+from heartsay.server.chat.attachments import unwrap
 from server_fakes import bearer, files_in, user
 from server_fakes import serve as serve
 from socket_clients import call

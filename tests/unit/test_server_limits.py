@@ -13,13 +13,13 @@ from websockets.sync.client import connect
 from dialogue_fakes import ScriptedLlm
 from heartsay.dialogue import Timing
 from heartsay.errors import StoreError
-from heartsay.server import Hub
+from heartsay.rate_limit import RateLimiter, RateLimitError
+from heartsay.server import ServerState
+from heartsay.server.chat.pool import IDLE_SECONDS, ConversationPool
+from heartsay.server.chat.repeats import ChatTurn
+from heartsay.server.chat.schema import ChatRequest
 from heartsay.server.errors import Refusal
-from heartsay.server.memory_models import ConsentChange
-from heartsay.server.openai_models import ChatRequest
-from heartsay.server.pool import IDLE_SECONDS, Pool
-from heartsay.server.rate import RateLimit
-from heartsay.server.repeats import Asked
+from heartsay.server.routes.memory_models import ConsentChange
 from server_fakes import GIVE_UP_SECONDS, GatedLlm, bearer, fake_runtime, serving, until, user
 from server_fakes import serve as serve
 
@@ -62,11 +62,11 @@ def test_one_users_rate_and_wrong_tokens_hold_nobody_else_up(serve):
 
 def test_a_rate_allows_a_minutes_worth_at_once_and_then_refills():
     now = [0.0]
-    rate = RateLimit(600, lambda: now[0])
+    rate = RateLimiter(600, clock=lambda: now[0])
     for now[0], allowed in ((0, 600), (1, 10), (1000, 600)):
         for _ in range(allowed):
             rate.spend("nadia")
-        with pytest.raises(Refusal, match="600 requests a minute"):
+        with pytest.raises(RateLimitError, match="600 requests a minute"):
             rate.spend("nadia")
 
 
@@ -164,8 +164,8 @@ def test_shutdown_lets_a_call_finish_its_reply_and_stores_it(tmp_path):
 async def test_an_idle_conversation_is_closed(tmp_path):
     now = [0.0]
     with fake_runtime(tmp_path) as runtime:
-        pool = Pool(runtime, lambda: now[0])
-        await pool.take_turn("nadia", lambda typed: typed.answer(Asked("Hello."), print, threading.Event()))
+        pool = ConversationPool(runtime, lambda: now[0])
+        await pool.take_turn("nadia", lambda typed: typed.answer(ChatTurn("Hello."), print, threading.Event()))
         for now[0], left in ((IDLE_SECONDS - 1, 1), (IDLE_SECONDS, 0)):
             await pool.trim()
             assert len(pool) == left
@@ -187,79 +187,79 @@ class HeldCall:
 
 
 @pytest.fixture
-async def hub(tmp_path):
+async def state(tmp_path):
     with fake_runtime(tmp_path, ScriptedLlm(), {"server.max_calls": 2, "server.drain_seconds": 600}) as runtime:
-        async with (made := Hub(runtime)).running():
+        async with (made := ServerState(runtime)).running():
             yield made
 
 
-async def test_a_call_past_the_limit_is_refused_until_one_ends(hub):
-    with hub.call_slot("nadia"):
-        with hub.call_slot(None), pytest.raises(Refusal, match="as many calls"), hub.call_slot("omar"):
+async def test_a_call_past_the_limit_is_refused_until_one_ends(state):
+    with state.call_slot("nadia"):
+        with state.call_slot(None), pytest.raises(Refusal, match="as many calls"), state.call_slot("omar"):
             pass
-        with hub.call_slot("omar") as seat:
-            assert not seat.ended.is_set()
+        with state.call_slot("omar") as slot:
+            assert slot.ending is None
 
 
-async def test_a_change_to_memory_gives_only_that_users_call_a_new_conversation(hub):
-    calls, renewed = {name: HeldCall(await hub.conversation(name)) for name in ("nadia", "omar")}, []
+async def test_a_change_to_memory_gives_only_that_users_call_a_new_conversation(state):
+    calls, renewed = {name: HeldCall(await state.open_conversation(name)) for name in ("nadia", "omar")}, []
     before = {name: call.conversation for name, call in calls.items()}
-    with hub.call_slot("nadia") as hers, hub.call_slot("omar") as his:
-        await hers.attach(calls["nadia"], lambda: renewed.append("nadia"))
-        await his.attach(calls["omar"], lambda: renewed.append("omar"))
-        async with hub.changing("nadia"):
+    with state.call_slot("nadia") as hers, state.call_slot("omar") as his:
+        await hers.attach(calls["nadia"], state.open_conversation, lambda: renewed.append("nadia"))
+        await his.attach(calls["omar"], state.open_conversation, lambda: renewed.append("omar"))
+        async with state.changing_memory("nadia"):
             assert not calls["nadia"].conversation.profile.remembers
     assert renewed == ["nadia"] and calls["omar"].conversation is before["omar"]
     assert calls["nadia"].conversation is not before["nadia"] and calls["nadia"].conversation.profile.user == "nadia"
 
 
-async def test_a_change_reaches_a_call_that_was_still_being_set_up(hub):
-    with hub.call_slot("nadia") as seat:
-        call = HeldCall(before := await hub.conversation("nadia"))
-        async with hub.changing("nadia"):
+async def test_a_change_reaches_a_call_that_was_still_being_set_up(state):
+    with state.call_slot("nadia") as slot:
+        call = HeldCall(before := await state.open_conversation("nadia"))
+        async with state.changing_memory("nadia"):
             pass
-        await seat.attach(call)
+        await slot.attach(call, state.open_conversation)
     assert call.conversation is not before
 
 
-async def test_forgetting_by_typing_reaches_the_users_call(hub):
+async def test_forgetting_by_typing_reaches_the_users_call(state):
     renewed = asyncio.Event()
-    with hub.call_slot("nadia") as seat:
-        await seat.attach(HeldCall(await hub.conversation("nadia")), renewed.set)
+    with state.call_slot("nadia") as slot:
+        await slot.attach(HeldCall(await state.open_conversation("nadia")), state.open_conversation, renewed.set)
         for text in ("My sister is called Wren.", "Forget about Wren.", "Yes."):
             assert not renewed.is_set()
-            await hub.typed_turn("nadia", Asked(text), print, threading.Event())
+            await state.typed_turn("nadia", ChatTurn(text), print, threading.Event())
         await asyncio.wait_for(renewed.wait(), GIVE_UP_SECONDS)
 
 
-async def test_a_calls_turn_is_counted_by_stage(hub):
-    conversation = await hub.conversation(None)
+async def test_a_calls_turn_is_counted_by_stage(state):
+    conversation = await state.open_conversation(None)
     plan = conversation.plan("Hello.")
-    with hub.call_slot(None) as seat:
-        seat.observe(conversation.commit(plan, conversation.reply(plan), timing=Timing(500, 900, {"asr": 250})))
-    text = hub.metrics.exposition().decode()
+    with state.call_slot(None) as slot:
+        state.observe(slot, conversation.commit(plan, conversation.reply(plan), timing=Timing(500, 900, {"asr": 250})))
+    text = state.metrics.exposition().decode()
     assert 'heartsay_stage_seconds_sum{stage="asr",way="call"} 0.25' in text
     assert "heartsay_first_llm_audio_seconds_sum 0.9" in text
 
 
-async def test_draining_ends_a_quiet_call_at_once_and_a_speaking_one_after_its_reply(hub):
-    with hub.call_slot(None) as speaking:
-        await speaking.attach(call := HeldCall(None))
+async def test_draining_ends_a_quiet_call_at_once_and_a_speaking_one_after_its_reply(state):
+    with state.call_slot(None) as speaking:
+        await speaking.attach(call := HeldCall(None), state.open_conversation)
         call.idle = False
-        with hub.call_slot(None) as quiet:
-            draining = asyncio.create_task(hub.drain())
-            await asyncio.wait_for(quiet.ended.wait(), GIVE_UP_SECONDS)
-        assert quiet.reason == "shutdown" and not speaking.ended.is_set()
-        with pytest.raises(Refusal, match="shutting down"), hub.call_slot(None):
+        with state.call_slot(None) as quiet:
+            draining = asyncio.create_task(state.drain())
+            await asyncio.to_thread(until, lambda: quiet.ending)
+        assert quiet.ending == "shutdown" and speaking.ending is None
+        with pytest.raises(Refusal, match="shutting down"), state.call_slot(None):
             pass
         call.idle = True
-        await asyncio.wait_for(speaking.ended.wait(), GIVE_UP_SECONDS)
+        await asyncio.to_thread(until, lambda: speaking.ending)
         assert not draining.done()
     await draining
 
 
 async def test_a_call_ends_at_its_time_limit(tmp_path):
     with fake_runtime(tmp_path, settings={"server.max_call_minutes": 1e-4}) as runtime:
-        with Hub(runtime).call_slot(None) as seat:
-            await asyncio.wait_for(seat.ended.wait(), GIVE_UP_SECONDS)
-        assert seat.reason == "time_limit"
+        with ServerState(runtime).call_slot(None) as slot:
+            await asyncio.to_thread(until, lambda: slot.ending)
+        assert slot.ending == "time_limit"

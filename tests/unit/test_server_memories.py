@@ -128,7 +128,7 @@ def test_erasing_waits_for_the_turn_under_way_and_takes_it_too(serve):
         turn = threads.submit(served.chat, "I keep bees.")
         until(lambda: llm.waiting)
         erasing = threads.submit(served.http.delete, f"{ME}/memories")
-        until(lambda: served.hub._pool._places["default"].wanted == 2)
+        until(lambda: served.state.pool.waiting("default") == 2)
         llm.go.set()
         assert turn.result().is_success and erasing.result().json() == {"erased": "default"}
     assert not served.turns() and served.turns("omar")

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from heartsay.accounts import Accounts
-from heartsay.server.peer import is_owner
+from heartsay.server.auth import is_owner
 from server_fakes import GIVE_UP_SECONDS, bearer, fake_runtime, serving
 from server_fakes import serve as serve
 
@@ -58,7 +58,7 @@ def test_a_kiosks_browser_may_have_an_account_of_its_own(serve):
 @linux
 def test_a_server_of_another_account_says_why_it_refuses(serve, monkeypatch):
     served, other = serve(), os.geteuid() + 1
-    monkeypatch.setattr("heartsay.server.peer.ROOT", other)
+    monkeypatch.setattr("heartsay.server.auth.ROOT", other)
     monkeypatch.setattr("os.geteuid", lambda: other)
     assert "Only the account" in served.http.get(MEMORIES).json()["error"]["message"]
     me = served.http.get("/v1/me").json()

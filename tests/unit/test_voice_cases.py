@@ -12,10 +12,10 @@ import pytest
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import TurnSettings
-from heartsay.voice.call import Call
-from heartsay.voice.events import Speaking, StateChanged
+from heartsay.voice.events import ReplyClause, StateChanged
+from heartsay.voice.session import Call
 from heartsay_lab.strain import held
-from voice_fakes import NOISE, WORD_SECONDS, HummingSpeaker, LevelEars, SimulatedLine, silence
+from voice_fakes import NOISE, WORD_SECONDS, HummingSpeaker, LevelAnalyzer, SimulatedTransport, silence
 
 RECIPE = "Rinse the rice. Boil the water. Add the salt."
 LONG = "One two three four five six seven eight nine ten eleven twelve. " * 3
@@ -25,10 +25,12 @@ LONG = "One two three four five six seven eight nine ten eleven twelve. " * 3
 def dial(converse):
     @asynccontextmanager
     async def connect(*replies):
-        it = SimpleNamespace(llm=ScriptedLlm(*replies), ears=LevelEars(), turns=[], events=[])
-        it.call = Call(converse(it.llm), it.ears, HummingSpeaker(), TurnSettings(), it.turns.append, it.events.append)
-        it.line, it.speech = SimulatedLine(it.call), it.ears.speech
-        async with it.call.connected(it.line):
+        it = SimpleNamespace(llm=ScriptedLlm(*replies), analyzer=LevelAnalyzer(), turns=[], events=[])
+        it.call = Call(
+            converse(it.llm), it.analyzer, HummingSpeaker(), TurnSettings(), it.turns.append, it.events.append
+        )
+        it.transport, it.speech = SimulatedTransport(it.call), it.analyzer.speech
+        async with it.call.connected(it.transport):
             yield it
 
     return connect
@@ -39,19 +41,19 @@ def state(it):
 
 
 def captions(it):
-    return " ".join(each.text for each in it.events if isinstance(each, Speaking))
+    return " ".join(each.text for each in it.events if isinstance(each, ReplyClause))
 
 
 async def ask(it, text, then_seconds):
-    before = len(it.line.replies)
-    it.line.queue(it.speech(text))
-    await it.line.run(until=lambda: len(it.line.replies) > before)
-    await it.line.run(then_seconds)
+    before = len(it.transport.replies)
+    it.transport.queue(it.speech(text))
+    await it.transport.run(until=lambda: len(it.transport.replies) > before)
+    await it.transport.run(then_seconds)
 
 
 async def turn(it, *audio):
-    it.line.queue(*audio)
-    await it.line.finish()
+    it.transport.queue(*audio)
+    await it.transport.finish()
 
 
 async def eventually(condition):
@@ -70,29 +72,29 @@ async def test_a_pause_that_ends_as_the_reply_starts(dial, pause):
         assert [(each.perception.transcript, each.reply) for each in it.turns] == [
             ("I left the spare key with my neighbour Odile.", RECIPE)
         ]
-        assert it.line.seconds_played[-1] == pytest.approx(9 * WORD_SECONDS, abs=0.01)
+        assert it.transport.seconds_played[-1] == pytest.approx(9 * WORD_SECONDS, abs=0.01)
         assert state(it) == "listening"
 
 
 async def test_a_cut_while_playback_is_paused_keeps_only_what_was_played(dial):
     async with dial(RECIPE, "Go ahead then.") as it:
         await ask(it, "How is it cooked?", 3 * WORD_SECONDS - 0.1)
-        it.line.queue(it.speech(f"{NOISE} {NOISE} Which sort though?"))
-        await it.line.run(1.5 * WORD_SECONDS)
-        paused_at = it.line.playout.played
-        await it.line.run(0.5 * WORD_SECONDS)
-        assert it.line.playout.played == paused_at > 0
-        await it.line.finish()
+        it.transport.queue(it.speech(f"{NOISE} {NOISE} Which sort though?"))
+        await it.transport.run(1.5 * WORD_SECONDS)
+        paused_at = it.transport.playout.played
+        await it.transport.run(0.5 * WORD_SECONDS)
+        assert it.transport.playout.played == paused_at > 0
+        await it.transport.finish()
         assert (it.turns[0].reply, it.turns[0].interrupted) == ("Rinse the rice.", True)
         assert not any("salt" in message.text for message in it.llm.requests[-1].messages)
 
 
 async def test_a_cut_before_any_audio_leaves_no_empty_message(dial):
     async with dial(RECIPE, "Go ahead then.") as it:
-        it.line.queue(it.speech("How is it cooked?"))
-        await it.line.run(until=lambda: state(it) == "thinking")
+        it.transport.queue(it.speech("How is it cooked?"))
+        await it.transport.run(until=lambda: state(it) == "thinking")
         await it.call.interrupt()
-        assert it.line.replies == []
+        assert it.transport.replies == []
         await turn(it, it.speech("Which sort though?"))
         messages = [message.text for message in it.llm.requests[-1].messages]
         assert all(text.strip() and "Rinse" not in text for text in messages)
@@ -124,7 +126,7 @@ async def test_a_reply_without_words_ends_in_listening(dial, reply):
 
 
 async def test_a_stuck_store_adds_nothing_to_the_wait(dial, store, monkeypatch):
-    monkeypatch.setattr("heartsay.voice.call.STORE_SECONDS", 0)
+    monkeypatch.setattr("heartsay.voice.session.STORE_SECONDS", 0)
     back, add_turn = threading.Event(), store.add_turn
     monkeypatch.setattr(store, "add_turn", lambda *given, **named: back.wait() and add_turn(*given, **named))
 
@@ -133,7 +135,7 @@ async def test_a_stuck_store_adds_nothing_to_the_wait(dial, store, monkeypatch):
             try:
                 await turn(it, it.speech("I've taken up the cello."))
                 blocks = []
-                it.line.tap = lambda said, played: blocks.append(played)
+                it.transport.tap = lambda said, played: blocks.append(played)
                 await ask(it, "It is hard work.", 0)
                 return len(blocks)
             finally:
@@ -147,12 +149,12 @@ async def test_a_monologue_of_four_minutes_is_heard_whole(dial):
     words = list(islice(cycle(f"w{at}" for at in range(150)), 760))
     async with dial() as it:
         breaths = (it.speech(" ".join(words[at : at + 19])) for at in range(0, len(words), 19))
-        it.line.queue(*(audio for breath in breaths for audio in (breath, silence(0.3))))
-        await it.line.run(240)
-        await it.line.finish()
+        it.transport.queue(*(audio for breath in breaths for audio in (breath, silence(0.3))))
+        await it.transport.run(240)
+        await it.transport.finish()
         # A word on the edge of two parts is a steady level in both.
         assert [[word for word, _ in groupby(each.perception.transcript.split())] for each in it.turns] == [words]
-        assert len(it.line.replies) == 1
+        assert len(it.transport.replies) == 1
 
 
 async def test_twenty_barge_ins_leave_the_call_as_they_found_it(dial):
@@ -163,7 +165,7 @@ async def test_twenty_barge_ins_leave_the_call_as_they_found_it(dial):
             await ask(it, f"Question number {at}.", 1)
         await turn(it, it.speech("How is it cooked?"))
         assert [each.interrupted for each in it.turns] == [False, *[True] * 20, False]
-        assert it.line.seconds_played[-1] == pytest.approx(9 * WORD_SECONDS, abs=0.01)
+        assert it.transport.seconds_played[-1] == pytest.approx(9 * WORD_SECONDS, abs=0.01)
         assert (state(it), it.call.session.agent_state) == ("listening", "listening")
         assert await eventually(lambda: len(asyncio.all_tasks()) <= tasks)
 

@@ -16,10 +16,15 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from dialogue_fakes import ScriptedLlm
 from heartsay.accounts import Accounts
 from heartsay.errors import InputError
-from heartsay.server.voice_outbox import MAX_WAITING, Outbox
-from heartsay.server.voice_protocol import MAX_FRAME_BYTES, HangUp, parse
+from heartsay.server.voice_protocol import MAX_FRAME_BYTES, MAX_WAITING, HangUp, Outbox, parse
 from heartsay.voice.frames import to_frame
-from heartsay.voice.websocket import BLOCK_SECONDS, BURST_SECONDS, LEAD_SECONDS, MUTED_SECONDS, SocketLine
+from heartsay.voice.transports.websocket import (
+    BLOCK_SECONDS,
+    BURST_SECONDS,
+    LEAD_SECONDS,
+    MUTED_SECONDS,
+    SocketTransport,
+)
 from heartsay_audio import RATE
 from server_fakes import GIVE_UP_SECONDS, bearer
 from server_fakes import serve as serve
@@ -37,7 +42,7 @@ def facts(served, user="default"):
 def test_speech_gets_captions_audio_and_a_turn_even_if_the_microphone_then_stops(serve):
     served = serve(ScriptedLlm(SHORT))
     with call(served, user="nadia", output_rate=16_000) as client:
-        client.speak(served.runtime.ears.speech("I keep bees."))
+        client.speak(served.runtime.analyzer.speech("I keep bees."))
         turn = client.until("turn")["turn"]
     assert client.all("transcript")[-1] == {"type": "transcript", "text": "I keep bees.", "final": True}
     assert [each["state"] for each in client.all("state")] == ["hearing", "thinking", "speaking", "listening"]
@@ -53,7 +58,7 @@ def test_an_interrupted_reply_keeps_only_the_words_whose_audio_was_sent(serve, b
         client.send("text", text="Count for me.")
         client.listen(1.5)
         if by == "voice":
-            client.speak(served.runtime.ears.speech("Wait, something else."))
+            client.speak(served.runtime.analyzer.speech("Wait, something else."))
         else:
             client.send("interrupt")
         client.until("clear")
@@ -216,7 +221,7 @@ def test_a_client_that_vanishes_leaves_its_turn_and_no_threads(serve):
     with call(served) as client:
         client.send("text", text="I keep bees.")
         client.until("audio")
-        workers = [each for each in threading.enumerate() if each.name.startswith("heartsay-mind")]
+        workers = [each for each in threading.enumerate() if each.name.startswith("heartsay-reply")]
         client.socket.close_socket()
     for worker in workers:
         worker.join(GIVE_UP_SECONDS)
@@ -263,32 +268,32 @@ class Timed:
 
     def __init__(self):
         self.now, self.sent, self.heard = 0.0, [], []
-        self.line = SocketLine(RATE, RATE, self.sent.append, lambda: self.now)
-        self.line.capture = self.heard.append
+        self.transport = SocketTransport(RATE, RATE, self.sent.append, lambda: self.now)
+        self.transport.capture = self.heard.append
 
     def run(self, seconds):
         for _ in range(round(seconds * 100)):
             self.now += 0.01
-            self.line.tick()
+            self.transport.tick()
         return len(self.sent) * BLOCK_SECONDS
 
 
 async def test_a_reply_leaves_just_ahead_of_its_time_and_stops_when_paused():
     timed = Timed()
     assert timed.run(1) == 0
-    await timed.line.playout.capture_frame(to_frame(silence(5) + 0.5, RATE))
+    await timed.transport.playout.capture_frame(to_frame(silence(5) + 0.5, RATE))
     assert timed.run(0.01) == pytest.approx(LEAD_SECONDS, abs=0.021)
     before = timed.run(2)
     assert before == pytest.approx(2 + LEAD_SECONDS, abs=0.021)
-    timed.line.playout.pause()
+    timed.transport.playout.pause()
     assert timed.run(3) == before
-    timed.line.playout.resume()
+    timed.transport.playout.resume()
     assert timed.run(1) == pytest.approx(before + 1 + LEAD_SECONDS, abs=0.031)
 
 
 async def test_silence_is_made_up_only_once_the_callers_audio_has_run_out():
     timed = Timed()
-    timed.line.receive(bytes(2 * RATE))
+    timed.transport.receive(bytes(2 * RATE))
     timed.run(1 + MUTED_SECONDS)
     assert not timed.heard
     timed.run(1)
@@ -299,9 +304,9 @@ async def test_audio_may_catch_up_after_a_stall_but_not_run_ahead():
     timed = Timed()
     for stall in [1] * 100 + [8]:
         timed.now += stall
-        timed.line.receive(bytes(2 * RATE * stall))
+        timed.transport.receive(bytes(2 * RATE * stall))
     with pytest.raises(InputError, match="ahead of the clock"):
-        timed.line.receive(bytes(int(2 * RATE * BURST_SECONDS)))
+        timed.transport.receive(bytes(int(2 * RATE * BURST_SECONDS)))
 
 
 async def test_a_client_that_reads_nothing_cannot_fill_the_servers_memory():

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from dialogue_fakes import ScriptedLlm
-from heartsay.voice.mind import Mind
+from heartsay.config import TurnSettings
+from heartsay.voice.session import Call
 from heartsay.voice.worker import LOOKS, HungError, Worker
-from voice_fakes import HummingSpeaker, LevelEars
+from voice_fakes import HummingSpeaker, LevelAnalyzer
 
 SECONDS = 20
 
@@ -72,7 +73,8 @@ async def test_an_unwatched_job_needs_no_pulse(watch):
 
 async def test_the_pulse_of_a_call_is_its_llm_reading(watch, converse):
     llm = ScriptedLlm()
-    job = watch.start(Mind(converse(llm), LevelEars(), HummingSpeaker(), SECONDS).worker)
+    call = Call(converse(llm), LevelAnalyzer(), HummingSpeaker(), TurnSettings(stage_timeout_seconds=SECONDS), print)
+    job = watch.start(call.worker)
     watch.look(3 * LOOKS, lambda: setattr(llm, "passes", llm.passes + 1))
     watch.release()
     assert await job

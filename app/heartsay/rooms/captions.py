@@ -13,8 +13,8 @@ from livekit.agents.types import (
 )
 
 from heartsay.dialogue import Tone, TurnResult
-from heartsay.rooms.post import Post, Stream
-from heartsay.voice.events import CallEvent, Speaking, StateChanged, Transcribed
+from heartsay.rooms.text_streams import TextSender, TextStream
+from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, Transcribed
 
 TOPIC_TURN = "heartsay.turn"
 TOPIC_ERROR = "heartsay.error"
@@ -23,48 +23,59 @@ MOODS = {Tone.WARM: "calm", Tone.BRIGHT: "happy", Tone.GENTLE: "empathetic", Ton
 
 
 class Captions:
-    """The person's words are sent whole each time they change. A reply is one stream that grows."""
+    """Sends one participant the captions, turns and errors of their call.
+
+    The person's words are sent whole each time they change. A reply is one stream that grows. `their_track` and
+    `our_track` give the ids of the audio tracks that the captions belong to.
+    """
 
     def __init__(
-        self, post: Post, identity: str, their_track: Callable[[], str | None], our_track: Callable[[], str | None]
+        self,
+        sender: TextSender,
+        identity: str,
+        their_track: Callable[[], str | None],
+        our_track: Callable[[], str | None],
     ) -> None:
-        self._post, self._identity, self._their_track, self._our_track = post, identity, their_track, our_track
+        self._sender, self._identity, self._their_track, self._our_track = sender, identity, their_track, our_track
         self._segment: str | None = None
         self._typed: str | None = None
-        self._reply: Stream | None = None
+        self._reply: TextStream | None = None
         self._answering: list[str] = []
         """The words of the turn that is being answered. A written line answers none."""
 
     def typed(self, text: str) -> None:
-        """Clients show a typed turn as chat already, so it gets no caption."""
+        """Leave out the caption of this typed turn, which clients show as chat already."""
         self._typed = text
 
     def show(self, event: CallEvent) -> None:
+        """Send whatever caption the event calls for."""
         match event:
             case Transcribed(text, final):
                 self._heard(text, final)
-            case Speaking(text) if self._reply:
+            case ReplyClause(text) if self._reply:
                 self._reply.write(f" {text}")
-            case Speaking(text):
+            case ReplyClause(text):
                 attributes = _attributes(utils.shortuuid("SG_"), self._our_track(), final=False)
-                self._reply = self._post.open(TOPIC_TRANSCRIPTION, attributes)
+                self._reply = self._sender.open(TOPIC_TRANSCRIPTION, attributes)
                 self._reply.write(text)
             case StateChanged(state) if state != "speaking" and not self._answering:
                 self._end_reply()
 
     def turn(self, turn: TurnResult) -> None:
+        """Close the reply's caption with its tone, and send the turn as JSON."""
         if self._answering == turn.perception.transcript.split():
             self._end_reply(turn.policy.tone)
             self._answering = []
-        self._post.send(TOPIC_TURN, json.dumps(turn.to_json()))
+        self._sender.send(TOPIC_TURN, json.dumps(turn.to_json()))
 
     def written_line(self) -> None:
-        """What is spoken next is not part of the last reply."""
+        """Close any open caption, as what is spoken next is not part of that reply."""
         self._end_reply()
         self._answering = []
 
     def error(self, message: str) -> None:
-        self._post.send(TOPIC_ERROR, message)
+        """Tell the participant why a message or their call was refused."""
+        self._sender.send(TOPIC_ERROR, message)
 
     def _heard(self, text: str, final: bool) -> None:
         if final and text == self._typed:
@@ -72,7 +83,7 @@ class Captions:
         elif text or self._segment:
             self._segment = self._segment or utils.shortuuid("SG_")
             attributes = _attributes(self._segment, self._their_track(), final=final)
-            self._post.send(TOPIC_TRANSCRIPTION, text, attributes, sender=self._identity)
+            self._sender.send(TOPIC_TRANSCRIPTION, text, attributes, on_behalf_of=self._identity)
         if final:
             self._segment = None
             if text:

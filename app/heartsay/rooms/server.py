@@ -21,6 +21,8 @@ _REFUSED = (401, 403)
 
 @dataclass(frozen=True)
 class LiveKitServer:
+    """A server's address and keys, and the name under which the worker registers there."""
+
     url: str
     api_key: str = field(repr=False)
     api_secret: str = field(repr=False)
@@ -28,7 +30,7 @@ class LiveKitServer:
 
     @classmethod
     def from_settings(cls, settings: RoomSettings, environment: Mapping[str, str] = os.environ) -> Self:
-        """Heartsay's own settings win over LiveKit's usual variables."""
+        """Read the settings, or else LiveKit's usual variables. Raises `ConfigError` if one is missing or unusable."""
         secret = settings.api_secret.get_secret_value() if settings.api_secret else None
         given = {"url": settings.url, "api_key": settings.api_key, "api_secret": secret}
         found = {name: (own or environment.get(f"LIVEKIT_{name.upper()}", "")).strip() for name, own in given.items()}
@@ -41,7 +43,7 @@ class LiveKitServer:
         return cls(_checked_url(found["url"]), found["api_key"], found["api_secret"], agent_name)
 
     async def check(self) -> None:
-        """Find a wrong address or key now: the worker itself would retry in silence for minutes."""
+        """Raise `ConfigError` for a wrong address or key. The worker itself would retry in silence for minutes."""
         try:
             async with self._client() as client:
                 await client.room.list_rooms(api.ListRoomsRequest(names=["heartsay-check"]))
@@ -62,6 +64,7 @@ class LiveKitServer:
         return token.to_jwt()
 
     async def hang_up(self, room: str, identity: str) -> None:
+        """Remove a participant from a room, which ends a telephone call."""
         async with self._client() as client:
             await client.room.remove_participant(api.RoomParticipantIdentity(room=room, identity=identity))
 

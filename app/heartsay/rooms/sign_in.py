@@ -24,11 +24,15 @@ NOT_PRIVATE = "Others on this call could see your keys, so please don't key in y
 
 @dataclass(frozen=True)
 class Outcome:
+    """What to say to the caller, and the user if they are now signed in."""
+
     say: str
     user: str | None = None
 
 
 class SignIn:
+    """One call's entry of `PIN #` or `ACCOUNT * PIN #`, with `TRIES_PER_CALL` tries."""
+
     def __init__(self, accounts: Accounts, caller_id: str | None) -> None:
         self._accounts = accounts
         self._caller_id = caller_id if re.search("[0-9]", caller_id or "") else None
@@ -37,10 +41,12 @@ class SignIn:
 
     @property
     def prompt(self) -> str:
+        """The instructions for this caller."""
         return ASK_PIN if self._caller_id else ASK_NUMBER
 
     @property
     def begun(self) -> bool:
+        """Whether keys are waiting to be judged."""
         return bool(self._keys)
 
     def press(self, key: str) -> bool:
@@ -50,6 +56,7 @@ class SignIn:
         return key == "#"
 
     def clear(self) -> None:
+        """Drop the keys so far."""
         self._keys = ""
 
     def finish(self) -> Outcome:

@@ -6,7 +6,7 @@ from typing import Any
 
 
 async def until(condition: Callable[[], object], look_seconds: float = 0.05) -> None:
-    """For what has no event on this loop, such as another thread's flag."""
+    """Poll until `condition` is true. It is for what has no event on this loop, such as another thread's flag."""
     while not condition():  # noqa: ASYNC110
         await asyncio.sleep(look_seconds)
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,12 +11,12 @@ from livekit.agents import AgentServer, AutoSubscribe, JobContext, JobExecutorTy
 
 from heartsay.accounts import Accounts
 from heartsay.errors import ConfigError
-from heartsay.rooms.capacity import Capacity
-from heartsay.rooms.host import Host
-from heartsay.rooms.line import VOICE_RATE
+from heartsay.rooms.agent import RoomAgent
+from heartsay.rooms.call import BUSY, WorkerState
 from heartsay.rooms.server import LiveKitServer
-from heartsay.rooms.shared import BUSY, Shared
 from heartsay.runtime import Runtime
+from heartsay.voice.supervisor import CallSupervisor
+from heartsay.voice.transports.room import VOICE_RATE
 from heartsay_audio.files import resample
 
 logger = logging.getLogger(__name__)
@@ -36,32 +35,36 @@ class RoomWorker:
     def __init__(self, runtime: Runtime, server: LiveKitServer, drain_seconds: float) -> None:
         """The runtime must be warmed up already."""
         self._settings, self._server, self._drain_seconds = runtime.settings.room, server, drain_seconds
-        self._capacity = Capacity(self._settings.max_calls)
+        self._supervisor = CallSupervisor(self._settings.max_calls)
         busy = resample(runtime.speaker.speak(BUSY), runtime.speaker.rate, VOICE_RATE)
-        self._shared = Shared(runtime, Accounts(runtime.settings.data_dir), server, self._capacity, busy)
+        self._state = WorkerState(runtime, Accounts(runtime.settings.data_dir), server, self._supervisor, busy)
 
     @property
     def calls(self) -> int:
-        return self._capacity.calls
+        """How many calls are in progress."""
+        return len(self._supervisor.slots)
 
     def stop(self) -> None:
         """Take no more calls, and let those in progress go on for a while. Asked twice, end them now."""
-        capacity = self._capacity
-        (capacity.closing if capacity.draining.is_set() else capacity.draining).set()
+        if self._supervisor.draining:
+            self._supervisor.close()
+        self._supervisor.draining = True
 
     async def run(self, on_ready: Callable[[int], None]) -> None:
-        """Work until stopped. `on_ready` gets the health check's port, each time the server accepts the worker."""
+        """Work until stopped. `on_ready` gets the health check's port, each time the server accepts the worker.
+
+        Raises `ConfigError` if that port is taken, or the server stays away.
+        """
         agent = self._agent_server()
         agent.on("worker_registered", lambda *_: on_ready(agent.worker_info.http_port))
         running = asyncio.create_task(agent.run())
         try:
-            while not (running.done() or self._capacity.draining.is_set()):
+            while not (running.done() or self._supervisor.draining):
                 await asyncio.wait([running], timeout=LOOK_SECONDS)
             if not running.done():
                 await self._drain(agent)
         finally:
-            self._capacity.draining.set()
-            self._capacity.closing.set()
+            self._supervisor.close()
             await self._close(agent, running)
 
     def _agent_server(self) -> AgentServer:
@@ -74,7 +77,7 @@ class RoomWorker:
             initialize_process_timeout=THREAD_SECONDS,
             shutdown_process_timeout=THREAD_SECONDS,
             # The default load is the CPU's, which a single reply fills.
-            load_fnc=lambda: FULL_LOAD * self._capacity.share_used,
+            load_fnc=lambda: FULL_LOAD * self._supervisor.load,
             # With a threshold, LiveKit counts a room that is being accepted as a full load, and refuses the next.
             load_threshold=math.inf,
             ws_url=self._server.url,
@@ -88,21 +91,21 @@ class RoomWorker:
         return agent
 
     async def _offered(self, request: JobRequest) -> None:
-        if self._capacity.expect(request.id):
+        if self._supervisor.reserve(request.id):
             await request.accept(name="Heartsay")
         else:
             await request.reject(terminate=False)  # another worker may have a place
 
     async def _join(self, job: JobContext) -> None:
         job.init_recording({"audio": False, "traces": False, "logs": False, "transcript": False})
-        host = Host(self._shared, job.room, job.job.id)
+        agent = RoomAgent(self._state, job.room, job.job.id)
         await job.connect(auto_subscribe=AutoSubscribe.SUBSCRIBE_NONE)
-        hosting = asyncio.create_task(host.run())
-        hosting.add_done_callback(lambda _: job.shutdown())
+        running = asyncio.create_task(agent.run())
+        running.add_done_callback(lambda _: job.shutdown())
 
         async def finish() -> None:
-            host.disconnected()  # a job that the server ends leaves its room without that event
-            await hosting
+            agent.disconnected()  # a job that the server ends leaves its room without that event
+            await running
 
         # An entry point is cancelled 15 s after its room closes, writes and all. A callback is waited for.
         job.add_shutdown_callback(finish)
@@ -110,13 +113,7 @@ class RoomWorker:
     async def _drain(self, agent: AgentServer) -> None:
         if self.calls:
             logger.info("Calls in progress have %g s to end. Stop it again to end them now.", self._drain_seconds)
-        drained = asyncio.create_task(agent.drain(timeout=None))
-        deadline = time.monotonic() + self._drain_seconds
-        while not drained.done():
-            await asyncio.wait([drained], timeout=LOOK_SECONDS)
-            if time.monotonic() >= deadline:
-                self._capacity.closing.set()
-        drained.result()
+        await asyncio.gather(agent.drain(timeout=None), self._supervisor.drain(self._drain_seconds, end_idle=False))
 
     async def _close(self, agent: AgentServer, running: asyncio.Task[None]) -> None:
         with suppress(asyncio.CancelledError):

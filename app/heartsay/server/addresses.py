@@ -24,11 +24,14 @@ def _name_in(authority: str) -> str | None:
 
 
 def is_loopback(name: str) -> bool:
+    """Whether a host name or address means this machine alone."""
     address = _address(name)
     return address.is_loopback if address else name.lower() == "localhost"
 
 
 class Addresses:
+    """The hosts and origins that the settings allow."""
+
     def __init__(self, settings: ServerSettings) -> None:
         self._names = {_name_in(each) or each for each in settings.allowed_hosts}
         self._origins = set(settings.allowed_origins)
@@ -40,12 +43,13 @@ class Addresses:
             self._names |= {settings.host.lower(), machine, f"{machine.partition('.')[0]}.local"}
 
     def knows_host(self, host: str) -> bool:
-        """A page can point a name of its own at this server, but not an IP address."""
+        """Whether to answer this Host. A page can point a name of its own at this server, but not an IP address."""
         if not (name := _name_in(host)):
             return False
         return is_loopback(name) or name in self._names or (self.on_network and _address(name) is not None)
 
     def lists_origin(self, origin: str) -> bool:
+        """Whether the origin is in `server.allowed_origins`."""
         return origin.lower() in self._origins
 
     def trusts_origin(self, origin: str, host: str) -> bool:

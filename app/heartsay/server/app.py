@@ -1,6 +1,7 @@
-"""Putting the routes and their guards together."""
+"""The ASGI app: the routes, behind the middleware."""
 
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -8,20 +9,20 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from heartsay.runtime import Runtime
-from heartsay.server import completions, docs_routes, memories, page_routes, status, voice
 from heartsay.server.errors import ERRORS, refusal_for
-from heartsay.server.gate import Gate
-from heartsay.server.hub import Hub
+from heartsay.server.middleware import GUARDED, SecurityMiddleware
+from heartsay.server.routes import chat, memories, page, status, voice
+from heartsay.server.state import ServerState
 
 
 def create_app(runtime: Runtime) -> FastAPI:
-    """The whole server, on a runtime that has been warmed up. `app.state.hub` is its `Hub`."""
-    hub = Hub(runtime)
+    """The whole server, on a runtime that has been warmed up. `app.state.server` is its `ServerState`."""
+    state = ServerState(runtime)
     app = FastAPI(
         title="Heartsay",
         summary="A companion that hears how you feel and remembers what matters, behind OpenAI's chat API.",
         version=version("heartsay"),
-        lifespan=lambda _: hub.running(),
+        lifespan=lambda _: state.running(),
         # FastAPI's own pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
@@ -30,17 +31,33 @@ def create_app(runtime: Runtime) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _refuse, HTTPException: _refuse},
     )
-    app.state.hub = hub
-    for router in (completions.router, memories.router, status.router):
+    app.state.server = state
+    for router in (chat.router, memories.router, status.router):
         app.include_router(router, responses=ERRORS)
-    for router in (docs_routes.router, voice.router, page_routes.router):
+    for router in (voice.router, page.router):
         app.include_router(router)
-    docs_routes.describe_tokens(app)
-    if origins := hub.settings.allowed_origins:
+    _describe_tokens(app)
+    if origins := state.settings.allowed_origins:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
-    app.add_middleware(Gate, hub=hub)
+    app.add_middleware(SecurityMiddleware, state=state)
     return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
     return refusal_for(error).response(error.headers if isinstance(error, HTTPException) else None)
+
+
+def _describe_tokens(app: FastAPI) -> None:
+    """The middleware checks tokens, and FastAPI does not know of it."""
+    generate = app.openapi
+
+    def described() -> dict[str, Any]:
+        schema = generate()
+        note = "From `heartsay users token`. Until the first is made, the account that runs the server needs none."
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer", "description": note}}
+        for path, operations in schema["paths"].items():
+            for operation in operations.values() if path.startswith(GUARDED) else ():
+                operation["security"] = [{"token": []}, {}]
+        return schema
+
+    app.openapi = described  # type: ignore[method-assign]

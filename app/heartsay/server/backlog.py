@@ -32,12 +32,13 @@ class Backlog:
         self._task: asyncio.Task[None] | None = None
 
     def add(self, user: str) -> None:
+        """Queue a user whose stored turns may hold new facts."""
         if self._enabled:
             self._users[user] = None
             self._resume()
 
     @contextmanager
-    def giving_way(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         """Hold extraction for a turn or a call, unless the LLM is on another server."""
         self._busy += self._shares_cores
         if self._busy:
@@ -55,6 +56,7 @@ class Backlog:
             self._worker.submit(lambda: self._extractor.close())
 
     async def aclose(self) -> None:
+        """Stop for good, and wait for the step under way."""
         self._enabled = False
         self._users.clear()
         self._stop.set()

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from heartsay.errors import HeartsayError, InputError
+from heartsay.rate_limit import RateLimitError
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 class Problem(BaseModel):
+    """Why a request was refused. `code` is for programs, and `message` for people."""
+
     message: str
     type: str
     param: str | None
@@ -28,6 +31,8 @@ class Problem(BaseModel):
 
 
 class ErrorBody(BaseModel):
+    """The body of every refusal."""
+
     error: Problem
 
 
@@ -46,10 +51,12 @@ class Refusal(HeartsayError):
         self.status, self.code, self.param, self.retry_after = status, code, param, retry_after
 
     def body(self) -> dict[str, Any]:
+        """The JSON of an `ErrorBody`."""
         kind = _TYPES.get(self.status, "server_error" if self.status >= 500 else "invalid_request_error")
         return {"error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}}
 
     def response(self, headers: Mapping[str, str] | None = None) -> JSONResponse:
+        """The HTTP response, with these headers and any that its status calls for."""
         headers = dict(headers or {})
         if self.retry_after:
             headers["Retry-After"] = str(self.retry_after)
@@ -59,15 +66,17 @@ class Refusal(HeartsayError):
 
 
 def busy(what: str) -> Refusal:
+    """The refusal of a server that is full. `what` is the things that it is full of."""
     return Refusal(503, "busy", f"Heartsay has as many {what} as it can take: try again.", retry_after=BUSY_SECONDS)
 
 
 def stopping() -> Refusal:
+    """The refusal of a server that is shutting down."""
     return Refusal(503, "shutting_down", "Heartsay is shutting down: try again later.", retry_after=BUSY_SECONDS)
 
 
 def no_reply(cause: str) -> Refusal:
-    """Front ends show the message to the person, so the cause goes to the log."""
+    """The refusal when the LLM fails. Front ends show the message to the person, so the cause goes to the log."""
     logger.error("%s", cause)
     message = "Heartsay cannot write a reply just now: try again, or see the server's log."
     return Refusal(503, "llm_unavailable", message, retry_after=BUSY_SECONDS)
@@ -78,6 +87,8 @@ def refusal_for(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case RateLimitError():
+            return Refusal(429, "rate_limit_exceeded", str(error), retry_after=error.retry_after)
         case InputError():
             return Refusal(400, "invalid_input", str(error))
         case RequestValidationError():

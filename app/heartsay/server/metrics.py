@@ -11,6 +11,8 @@ SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)
 
 
 class Metrics:
+    """One server's registry of metrics."""
+
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -30,13 +32,15 @@ class Metrics:
         )
 
     def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
+        """Add `heartsay_NAME`, whose value is `read` at each scrape."""
         Gauge(f"heartsay_{name}", meaning, registry=self._registry).set_function(read)
 
     def answered(self, route: str | None, status: int) -> None:
-        """`route` is the pattern, never the path, which names a user."""
+        """Count an HTTP answer. `route` is the pattern, never the path, which names a user."""
         self._requests.labels(route or "none", status).inc()
 
     def observe(self, turn: TurnResult, way: str, stages_ms: Mapping[str, float]) -> None:
+        """Count a finished turn and its stages. `way` is "typed" or "call"."""
         self._turns.labels(way, "failed" if turn.error else "interrupted" if turn.interrupted else "answered").inc()
         self._objections.inc(len(turn.objections))
         for stage, milliseconds in stages_ms.items():
@@ -45,4 +49,5 @@ class Metrics:
             self._first_audio.observe(turn.timing.first_llm_audio / 1000)
 
     def exposition(self) -> bytes:
+        """Every metric, in Prometheus's text format."""
         return generate_latest(self._registry)

@@ -1,14 +1,21 @@
-"""The JSON messages of the voice WebSocket. docs/page.md describes them."""
+"""The messages of the voice WebSocket, and the queue that sends them."""
 
+import asyncio
+import json
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from heartsay.errors import InputError
 from heartsay.voice.events import CallEvent, StateChanged, Transcribed
 
 # Over half a second at the highest rate, and two seconds at the usual one.
 MAX_FRAME_BYTES = 64 * 1024
+# Twenty seconds of a reply, beyond what the network holds.
+MAX_WAITING = 1000
+LAST_WORDS_SECONDS = 5.0
 
 Rate = Literal[8000, 16000, 24000, 32000, 44100, 48000]
 Message = dict[str, Any]
@@ -35,6 +42,7 @@ class HangUp(Exception):
         self.code, self.close_code = code, _CLOSE_CODES.get(code, POLICY_VIOLATION)
 
     def to_json(self) -> Message:
+        """The `end` message."""
         return {"type": "end", "code": self.code, "message": str(self)}
 
 
@@ -44,6 +52,8 @@ class _FromClient(BaseModel):
 
 
 class Start(_FromClient):
+    """The client's first message: whose call it is, and its sample rates."""
+
     type: Literal["start"]
     user: str | None = None
     guest: bool = False
@@ -54,11 +64,15 @@ class Start(_FromClient):
 
 
 class Typed(_FromClient):
+    """A typed turn, to be answered aloud."""
+
     type: Literal["text"]
     text: str
 
 
 class Command(_FromClient):
+    """A message from the client that has only a type."""
+
     type: Literal["interrupt", "stay", "ping", "end"]
 
 
@@ -68,7 +82,7 @@ _ANY: TypeAdapter[Start | Typed | Command] = TypeAdapter(
 
 
 def parse(text: str) -> Start | Typed | Command:
-    """The message never quotes a value, which may be a person's words."""
+    """Read a client's message. Raises `InputError`, which never quotes a value, as that may be a person's words."""
     try:
         return _ANY.validate_json(text)
     except ValidationError as error:
@@ -80,8 +94,43 @@ def parse(text: str) -> Start | Typed | Command:
 
 
 def event_message(event: CallEvent) -> Message:
+    """The message that tells the client of a call's event."""
     if isinstance(event, StateChanged):
         return {"type": "state", "state": event.state}
     if isinstance(event, Transcribed):
         return {"type": "transcript", "text": event.text, "final": event.final}
     return {"type": "reply", "text": event.text}
+
+
+class Outbox:
+    """Sends a call's messages and audio in order, without making the call wait."""
+
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket = socket
+        self._waiting: asyncio.Queue[Message | bytes | HangUp] = asyncio.Queue()
+        self._writer = asyncio.create_task(self._write())
+        self.jammed = False
+        """Whether the client has fallen too far behind."""
+
+    def put(self, message: Message | bytes) -> None:
+        """Queue a message, or a block of audio. Once `jammed`, everything is dropped."""
+        self.jammed |= self._waiting.qsize() >= MAX_WAITING
+        if not (self.jammed or self._writer.done()):
+            self._waiting.put_nowait(message)
+
+    async def aclose(self, reason: HangUp) -> None:
+        """Send what is waiting, then say why the call is over."""
+        self._waiting.put_nowait(reason.to_json())
+        self._waiting.put_nowait(reason)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._writer, LAST_WORDS_SECONDS)
+
+    async def _write(self) -> None:
+        # A socket that has closed raises any of these, by how far the closing has got. The reader notices too.
+        with suppress(WebSocketDisconnect, RuntimeError, OSError):
+            while not isinstance(message := await self._waiting.get(), HangUp):
+                if isinstance(message, bytes):
+                    await self._socket.send_bytes(message)
+                else:
+                    await self._socket.send_text(json.dumps(message))
+            await self._socket.close(message.close_code, message.code)

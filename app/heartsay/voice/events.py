@@ -5,12 +5,14 @@ from typing import Literal
 
 from heartsay.dialogue import Help
 
-State = Literal["listening", "hearing", "thinking", "speaking"]
+StateName = Literal["listening", "hearing", "thinking", "speaking"]
 
 
 @dataclass(frozen=True)
 class StateChanged:
-    state: State
+    """The call has entered one of the states that `session.py` describes."""
+
+    state: StateName
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Transcribed:
 
 
 @dataclass(frozen=True)
-class Speaking:
+class ReplyClause:
     """A clause of the reply, as it is handed to the output. The finished turn says how much was heard."""
 
     text: str
@@ -30,4 +32,4 @@ class Speaking:
     """Set if it says whom to call."""
 
 
-CallEvent = StateChanged | Transcribed | Speaking
+CallEvent = StateChanged | Transcribed | ReplyClause

@@ -11,7 +11,11 @@ COUNTED_WORD = 4
 
 
 def timing(ended_at: float, started_at: float, counted_at: float | None, finished: Mapping[str, float]) -> Timing:
-    """`finished` holds the time at which each stage was done. What is left is spent waiting to be played."""
+    """Split the wait from the end of speech, `ended_at`, into `STAGES`. All times are seconds on one clock.
+
+    The reply began to play at `started_at`, and its `COUNTED_WORD` at `counted_at`. `finished` holds the time at which
+    each stage was done. What is left is spent waiting to be played.
+    """
     first = round((started_at - ended_at) * 1000)
     if counted_at is None:
         return Timing(first)

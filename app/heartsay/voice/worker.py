@@ -21,7 +21,11 @@ class HungError(Exception):
 
 
 class Worker:
-    """A running model cannot be stopped, so a hung job keeps its thread, and the jobs after it get a new one."""
+    """Runs jobs one at a time, in order, on a thread. Use it from the event loop that made it.
+
+    A job that makes no progress for `seconds` fails with `HungError`, after `on_hang` is called. A running model cannot
+    be stopped, so that job keeps its thread, and the jobs after it get a new one.
+    """
 
     def __init__(
         self, name: str, seconds: float, on_hang: Callable[[], None] = lambda: None, pulse: Callable[[], int] = int
@@ -38,6 +42,10 @@ class Worker:
         self._closed = False
 
     def run(self, job: Callable[[], T], *, watched: bool = True) -> asyncio.Future[T]:
+        """Queue a job, and give its result or error. Unless `watched`, it has no time limit.
+
+        Raises `RuntimeError` after `close`.
+        """
         future: Future[T] = Future()
         with self._changed:
             if self._closed:

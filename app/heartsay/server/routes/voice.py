@@ -1,0 +1,266 @@
+"""The voice WebSocket, and speech to try it with. `voice_protocol.py` holds its messages."""
+
+import asyncio
+import io
+import threading
+import time
+from typing import Annotated, NoReturn
+from weakref import WeakKeyDictionary
+
+import soundfile
+from fastapi import APIRouter, Path, Request, Response, WebSocket
+from livekit.agents.voice.io import PlaybackFinishedEvent
+from starlette.concurrency import run_in_threadpool
+
+from heartsay.dialogue import Concern, Help, Move, TurnResult, region_of_locale
+from heartsay.errors import InputError
+from heartsay.perception import tidy
+from heartsay.rate_limit import RateLimiter
+from heartsay.runtime import Runtime
+from heartsay.server.errors import ERRORS, Refusal, refusal_for
+from heartsay.server.state import AppState, ServerState
+from heartsay.server.voice_protocol import MAX_FRAME_BYTES, HangUp, Outbox, Start, Typed, event_message, parse
+from heartsay.vocabulary import Risk
+from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, Transcribed
+from heartsay.voice.session import Call
+from heartsay.voice.supervisor import CallSlot
+from heartsay.voice.transports.websocket import SocketTransport
+from heartsay_audio import RATE
+from heartsay_audio.files import resample
+
+START_SECONDS = 30.0
+# One short conversation, model-written.
+SAMPLES = (
+    "I have a job interview on Friday, and I'm so nervous that I can't sleep.",
+    "What could I do to get ready for it?",
+    "Thank you, I feel a lot more hopeful now.",
+)
+
+# A tab that was left open gives its place back after this long.
+IDLE_SECONDS = 600.0
+WATCH_SECONDS = 0.1
+# A call can last hours, and must not outlive its token by more than this.
+TOKEN_SECONDS = 2.0
+# Enough for frames of 2 ms, and for a message at every key press.
+FRAMES_PER_MINUTE = 30_000
+MESSAGES_PER_MINUTE = 600
+
+_ENDINGS = {
+    "shutdown": ("shutting_down", "Heartsay is shutting down."),
+    "time_limit": ("time_limit", "The conversation reached this server's time limit. You can start another."),
+    "failed": ("unavailable", "A change to memory could not be taken up. Please start again."),
+}
+
+router = APIRouter(prefix="/v1/voice", tags=["Voice"])
+_recordings: WeakKeyDictionary[Runtime, list[bytes]] = WeakKeyDictionary()
+_recording = threading.Lock()
+
+
+@router.websocket("")
+async def voice(socket: WebSocket, state: AppState) -> None:
+    """Run one call. However it ends, the client gets an `end` message that says why."""
+    # Accepted before anything is refused, as a browser cannot read why a handshake failed.
+    try:
+        await socket.accept(state.subprotocol(socket))
+    except OSError:
+        return  # the client gave up waiting
+    outbox = Outbox(socket)
+    try:
+        await _take_call(socket, outbox, state)
+    except HangUp as ending:
+        await outbox.aclose(ending)
+    except Exception as error:
+        refusal = refusal_for(error)
+        await outbox.aclose(HangUp(refusal.code, str(refusal)))
+
+
+async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> NoReturn:
+    try:
+        frame = await asyncio.wait_for(_next_frame(socket), START_SECONDS)
+    except TimeoutError:
+        frame = b""
+    if isinstance(frame, bytes) or not isinstance(start := parse(frame), Start):
+        raise InputError(f'A call opens with {{"type": "start"}}, within {START_SECONDS:.0f} seconds.')
+    user = state.caller(socket, start.user)
+    with state.call_slot(None if start.guest else user) as slot:
+        await SocketCall(socket, outbox, state, slot, start).run()
+
+
+async def _next_frame(socket: WebSocket) -> str | bytes:
+    frame = await socket.receive()
+    if frame["type"] == "websocket.disconnect":
+        raise HangUp("goodbye", "The client left.")
+    content: str | bytes = frame["bytes"] if frame.get("text") is None else frame["text"]
+    return content
+
+
+class SocketCall:
+    """Joins a `Call` to a WebSocket, from the `start` message until either side hangs up."""
+
+    def __init__(self, socket: WebSocket, outbox: Outbox, state: ServerState, slot: CallSlot, start: Start) -> None:
+        self._socket, self._outbox, self._state, self._slot, self._start = socket, outbox, state, slot, start
+        self._transport = SocketTransport(start.input_rate, start.output_rate, outbox.put)
+        self._transport.playout.on("playback_finished", self._playback_finished)
+        self._frames, self._messages = RateLimiter(FRAMES_PER_MINUTE), RateLimiter(MESSAGES_PER_MINUTE)
+        self._call: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
+        self._active_at, self._replying = time.monotonic(), False
+        self._help_shown: Help | None = None
+
+    async def run(self) -> NoReturn:
+        """Run the call until it raises `HangUp` or fails. By then its turns are stored, and its conversation closed."""
+        runtime = self._state.runtime
+        # Pings are answered while the call is being set up.
+        reading = asyncio.create_task(self._read())
+        try:
+            conversation = await self._state.open_conversation(self._slot.user)
+            conversation.region_hint = region_of_locale(self._socket.headers.get("accept-language"))
+            call = Call(
+                conversation, runtime.analyzer, runtime.speaker, runtime.settings.turns, self._turn, self._event
+            )
+            self._limit_hearing(call)
+            async with call.connected(self._transport):
+                await self._slot.attach(call, self._state.open_conversation, lambda: self._renewed(call))
+                self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
+                try:
+                    await self._watch(reading)
+                finally:
+                    reading.cancel()
+        finally:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+
+    def _ready(self, call: Call, concern: Concern) -> None:
+        profile = call.conversation.profile
+        self._outbox.put(
+            {
+                "type": "ready",
+                "user": self._slot.user,
+                "memory": profile.remembers,
+                "voice_emotion": profile.hears_emotion,
+                "input_rate": self._start.input_rate,
+                "output_rate": self._start.output_rate,
+            }
+        )
+        if concern.level is not Risk.NONE and not concern.doubtful:
+            self._outbox.put({"type": "crisis", **call.conversation.help(concern.danger).to_json()})
+        if self._start.greet:
+            call.greet()
+        self._active_at = time.monotonic()
+        self._call.set_result(call)
+
+    async def _watch(self, reading: asyncio.Task[NoReturn]) -> NoReturn:
+        settings, checked_at = self._state.settings, time.monotonic()
+        while True:
+            await asyncio.wait([reading], timeout=WATCH_SECONDS)
+            if reading.done():
+                reading.result()
+            if ending := self._slot.ending:
+                raise HangUp(*_ENDINGS[ending])
+            if self._outbox.jammed:
+                raise HangUp("too_slow", "The client is not taking its audio as fast as it is spoken.")
+            idle_seconds = settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
+            if not self._replying and time.monotonic() - self._active_at > idle_seconds:
+                raise HangUp("idle", "It was quiet for a while, so the conversation has ended.")
+            if time.monotonic() - checked_at > TOKEN_SECONDS:
+                if not (await self._state.auth.identify(self._socket)).signed_in:
+                    raise HangUp("invalid_api_key", "This call's token is no longer accepted: sign in again.")
+                checked_at = time.monotonic()
+
+    # From the client.
+
+    async def _read(self) -> NoReturn:
+        while True:
+            frame = await _next_frame(self._socket)
+            if isinstance(frame, bytes):
+                self._hear(frame)
+                continue
+            self._messages.spend()
+            try:
+                await self._obey(frame)
+            except (InputError, Refusal) as error:
+                refusal = refusal_for(error)
+                self._outbox.put({"type": "error", "code": refusal.code, "message": str(refusal)})
+
+    def _hear(self, pcm: bytes) -> None:
+        self._frames.spend()
+        if len(pcm) > MAX_FRAME_BYTES:
+            raise HangUp("frame_too_large", f"An audio frame is over {MAX_FRAME_BYTES:,} bytes: send smaller ones.")
+        self._transport.receive(pcm)
+
+    async def _obey(self, text: str) -> None:
+        message = parse(text)
+        if isinstance(message, Start):
+            raise InputError("The call has already started: open another socket for another call.")
+        if isinstance(message, Typed):
+            self._state.admit(self._socket, self._start.user)
+            self._state.check_length(message.text)
+            await (await asyncio.shield(self._call)).type(tidy(message.text))
+        elif message.type == "interrupt":
+            await (await asyncio.shield(self._call)).interrupt()
+        elif message.type == "stay":
+            self._active_at = time.monotonic()
+        elif message.type == "ping":
+            self._outbox.put({"type": "pong"})
+        else:
+            raise HangUp("goodbye", "The conversation has ended.")
+
+    # From the call.
+
+    def _event(self, event: CallEvent) -> None:
+        self._outbox.put(event_message(event))
+        # Noise alone does not keep a call open.
+        if self._replying or (isinstance(event, Transcribed) and event.text):
+            self._active_at = time.monotonic()
+        if isinstance(event, StateChanged):
+            self._replying = event.state in ("thinking", "speaking")
+        # A turn is only reported once its reply is over, which is too late for this.
+        if isinstance(event, ReplyClause) and event.help:
+            self._show_help(event.help)
+
+    def _turn(self, turn: TurnResult) -> None:
+        # A reply may have been cut off before it came to the number.
+        if Move.RESOURCE in turn.policy.moves and not self._help_shown and self._call.done():
+            self._show_help(self._call.result().conversation.help(turn.perception.danger))
+        self._help_shown = None
+        self._state.observe(self._slot, turn)
+        self._outbox.put({"type": "turn", "turn": turn.to_json()})
+
+    def _show_help(self, help: Help) -> None:
+        if help != self._help_shown:
+            self._help_shown = help
+            self._outbox.put({"type": "crisis", **help.to_json()})
+
+    def _playback_finished(self, event: PlaybackFinishedEvent) -> None:
+        if event.interrupted:
+            self._outbox.put({"type": "clear"})
+
+    def _renewed(self, call: Call) -> None:
+        self._limit_hearing(call)
+        self._outbox.put({"type": "renewed"})
+
+    def _limit_hearing(self, call: Call) -> None:
+        call.conversation.profile.hears_emotion &= self._start.voice_emotion
+
+
+@router.get(
+    "/samples/{number}",
+    summary="Speech to try a call with",
+    response_class=Response,
+    responses=ERRORS | {200: {"description": "16-bit mono WAV at 16 kHz.", "content": {"audio/wav": {}}}},
+)
+async def sample(request: Request, state: AppState, number: Annotated[int, Path(ge=0)]) -> Response:
+    """A line of a short conversation, in the sample voice. After the last, they start again."""
+    state.admit(request)
+    recordings = await run_in_threadpool(_recorded, state.runtime)
+    return Response(recordings[number % len(recordings)], media_type="audio/wav")
+
+
+def _recorded(runtime: Runtime) -> list[bytes]:
+    """All are made at once, so that the sample voice need not stay in memory."""
+    with _recording:
+        if runtime not in _recordings:
+            person, files = runtime.sample_speaker(), [io.BytesIO() for _ in SAMPLES]
+            for line, file in zip(SAMPLES, files, strict=True):
+                soundfile.write(file, resample(person.speak(line), person.rate), RATE, "PCM_16", format="WAV")
+            _recordings[runtime] = [file.getvalue() for file in files]
+        return _recordings[runtime]

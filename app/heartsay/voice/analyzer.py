@@ -1,0 +1,97 @@
+"""Speech to words and voice emotion, from one pass of Whisper's encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heartsay.perception import Reading
+from heartsay_audio import RATE, Samples
+from heartsay_audio.emotion import Baseline, VoiceEmotionModel, VoiceFeatures, merge, voice_features
+from heartsay_audio.stt import Transcript, Whisper
+from heartsay_audio.vad import SileroVad, quietest_point
+
+# Whisper takes 30 s, of which the last must be silence.
+MAX_SEGMENT = 26 * RATE
+# Across a longer silence, two stretches of a recording are read apart.
+MAX_GAP = 2 * RATE
+# Whisper finds words in any sound, but with less certainty than this.
+SURE_LOG_PROBABILITY = -0.8
+# Below this, a word or two is not worth acting on even if someone did speak.
+WILD_LOG_PROBABILITY = -1.5
+BRIEF = 2 * RATE
+
+
+@dataclass(frozen=True)
+class SpeechSegment:
+    """One stretch of speech: its words, which are empty if there were none, and how they sounded."""
+
+    text: str
+    features: VoiceFeatures
+
+
+def words_of(segments: Sequence[SpeechSegment]) -> str:
+    """Join the segments' words."""
+    return " ".join(segment.text for segment in segments if segment.text)
+
+
+@dataclass(frozen=True)
+class SpeechAnalyzer:
+    """The VAD, the STT and the voice emotion model. It keeps no state, so every call shares one.
+
+    Audio is mono at `RATE`. A speaker's baseline goes in and out as the bytes that are stored, and is None at first.
+    """
+
+    vad: SileroVad
+    whisper: Whisper
+    voice_encoder: Whisper
+    emotion: VoiceEmotionModel
+
+    def warm_up(self) -> None:
+        """Run the models once, so that the first turn does not pay for their set-up."""
+        self.analyze(np.random.default_rng(0).normal(0, 0.01, RATE).astype(np.float32))
+
+    def transcribe(self, audio: Samples, hint: str = "") -> str:
+        """The words in up to `MAX_SEGMENT` samples, or nothing for a noise. `hint` holds names that may be said."""
+        return self._believed(self.whisper.transcribe(audio, hint=hint), audio)
+
+    def analyze(self, audio: Samples, hint: str = "") -> SpeechSegment:
+        """As `transcribe`, with the features that `voice_emotion` needs."""
+        transcript = self.whisper.transcribe(audio, hint=hint)
+        shared = self.voice_encoder is self.whisper
+        encoding = transcript.encoding if shared else self.voice_encoder.encode(audio)
+        return SpeechSegment(self._believed(transcript, audio), voice_features(audio, encoding))
+
+    def analyze_recording(self, audio: Samples) -> list[SpeechSegment]:
+        """Every segment that has words in a recording of any length, in order."""
+        spans: list[list[int]] = []
+        for start, end in self.vad.segments(audio):
+            if spans and start - spans[-1][1] < MAX_GAP and end - spans[-1][0] <= MAX_SEGMENT:
+                spans[-1][1] = end
+                continue
+            while end - start > MAX_SEGMENT:
+                cut = start + quietest_point(audio[start : start + MAX_SEGMENT])
+                spans.append([start, cut])
+                start = cut
+            spans.append([start, end])
+        return [segment for start, end in spans if (segment := self.analyze(audio[start:end])).text]
+
+    def voice_emotion(self, segments: Sequence[SpeechSegment], baseline: bytes | None) -> Reading:
+        """The emotion in a turn's segments, judged against the speaker's baseline."""
+        heard = self.emotion.read(_merged(segments), Baseline.from_bytes(baseline) if baseline else None)
+        return Reading(heard.scores, heard.confidence)
+
+    def updated_baseline(self, segments: Sequence[SpeechSegment], baseline: bytes | None) -> bytes:
+        """The speaker's baseline once it has taken in these segments."""
+        return self.emotion.learn(Baseline.from_bytes(baseline) if baseline else None, _merged(segments)).to_bytes()
+
+    def _believed(self, transcript: Transcript, audio: Samples) -> str:
+        """The words, unless both Whisper and the VAD doubt them."""
+        if transcript.log_probability < WILD_LOG_PROBABILITY and len(audio) < BRIEF:
+            return ""
+        sure = transcript.log_probability > SURE_LOG_PROBABILITY or self.vad.is_clearly_speech(audio)
+        return transcript.text if sure else ""
+
+
+def _merged(segments: Sequence[SpeechSegment]) -> VoiceFeatures:
+    return merge([segment.features for segment in segments if segment.text])
