@@ -20,10 +20,10 @@ from heartsay.text import TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 
 if TYPE_CHECKING:
-    from heartsay.voice import Ears
-    from heartsay.voice.call import Call
+    from heartsay.voice import SpeechAnalyzer
     from heartsay.voice.events import CallEvent
-    from heartsay_audio.asr import Whisper
+    from heartsay.voice.session import Call
+    from heartsay_audio.stt import Whisper
     from heartsay_audio.tts import PiperSpeaker
 
 # These models are small: more threads than this only wait for each other.
@@ -77,10 +77,10 @@ class Runtime:
         on_event: "Callable[[CallEvent], None] | None" = None,
     ) -> "Call":
         """A spoken conversation. It must be made inside the event loop that will run it."""
-        from heartsay.voice.call import Call
+        from heartsay.voice.session import Call
 
-        ears, speaker = self.ears, self.speaker
-        return Call(self.conversation(user, guest=guest), ears, speaker, self.settings.turns, on_turn, on_event)
+        analyzer, speaker = self.analyzer, self.speaker
+        return Call(self.conversation(user, guest=guest), analyzer, speaker, self.settings.turns, on_turn, on_event)
 
     def warm_up(self, voice: bool = True) -> None:
         """Load every model and read the instructions. After this, threads can share the runtime."""
@@ -89,7 +89,7 @@ class Runtime:
         conversation.prepare()
         conversation.close()
         if voice:
-            self.ears.warm_up()
+            self.analyzer.warm_up()
             self.speaker.speak("Hello.")
 
     @cached_property
@@ -145,15 +145,15 @@ class Runtime:
         return self.whisper if self.settings.asr.model == VOICE_ENCODER else self._whisper(VOICE_ENCODER)
 
     @cached_property
-    def ears(self) -> "Ears":
-        from heartsay.voice import Ears
+    def analyzer(self) -> "SpeechAnalyzer":
+        from heartsay.voice import SpeechAnalyzer
         from heartsay_audio.emotion import VoiceEmotionModel
         from heartsay_audio.vad import SileroVad
 
         emotion = VoiceEmotionModel.load(self.settings.heads.voice_emotion)
         if emotion.encoder != VOICE_ENCODER:
             raise ModelError(f"The voice emotion head is for {emotion.encoder}: retrain it with `heartsay train`.")
-        return Ears(SileroVad(), self.whisper, self.voice_encoder, emotion)
+        return SpeechAnalyzer(SileroVad(), self.whisper, self.voice_encoder, emotion)
 
     @cached_property
     def speaker(self) -> "PiperSpeaker":
@@ -169,7 +169,7 @@ class Runtime:
         return self.models.ready(asset_for(kind, name or names[kind], device))
 
     def _whisper(self, name: str) -> "Whisper":
-        from heartsay_audio.asr import Whisper
+        from heartsay_audio.stt import Whisper
 
         device = self.placement(Kind.ASR).device
         return Whisper(self._path(Kind.ASR, name), name=name, device=device, threads=self.threads)

@@ -19,7 +19,7 @@ import numpy as np
 
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
-from heartsay.voice.line import RecordedLine
+from heartsay.voice.transports import RecordedTransport
 from heartsay_audio import RATE
 from heartsay_lab.harness import scratch_memory
 from heartsay_lab.latency_clips import Clip, prepare_clips, spoken
@@ -75,10 +75,10 @@ async def idle_share(runtime: Runtime) -> float:
     """The share of one core that a call takes to listen to a quiet room, with no facts left to extract."""
     room = np.random.default_rng(0).normal(0, ROOM_LEVEL, IDLE_SECONDS * RATE).astype(np.float32)
     call = runtime.call(lambda turn: None, "idle-listener")
-    line = RecordedLine(cancel_echo=runtime.settings.turns.echo_cancellation)
+    line = RecordedTransport(cancel_echo=runtime.settings.turns.echo_cancellation)
     async with call.connected(line):
         await line.play(room[:RATE])
-        await call.rest()
+        await call.wait_for_workers()
         cpu, wall = time.process_time(), time.perf_counter()
         await line.play(room)
         return round((time.process_time() - cpu) / (time.perf_counter() - wall), 3)

@@ -54,7 +54,7 @@ def recorded(runtime: Runtime, paths: Sequence[Path]) -> Iterator[Clip]:
     found = False
     for at in np.random.default_rng(0).permutation(len(sources)):
         audio = read_audio(sources[at][0])
-        if spans := runtime.ears.vad.segments(audio):
+        if spans := runtime.analyzer.vad.segments(audio):
             clip = Clip(audio[spans[0][0] : last_sound(audio[: spans[-1][1]])], sources[at][1], recorded=True)
             if SHORTEST_SECONDS <= clip.seconds <= LONGEST_SECONDS:
                 found = True

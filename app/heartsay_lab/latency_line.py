@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from livekit import rtc
 
 from heartsay.dialogue import ends_sentence
-from heartsay.voice.line import BLOCKS_PER_SECOND, PlayedReply, Playout, RecordedLine
+from heartsay.voice.transports import BLOCKS_PER_SECOND, PlayedReply, Playout, RecordedTransport
 
 # Longer than any reply.
 SKIP_SECONDS = 60
@@ -42,7 +42,7 @@ class _CountingPlayout(Playout):
         super().clear_buffer()
 
 
-class TimedLine(RecordedLine):
+class TimedLine(RecordedTransport):
     def __init__(self) -> None:
         super().__init__()
         self.playout = self._counting = _CountingPlayout(self.output_rate)

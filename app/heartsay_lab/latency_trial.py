@@ -10,8 +10,8 @@ from typing import Protocol
 
 from heartsay.dialogue import TurnResult
 from heartsay.runtime import Runtime
-from heartsay.voice.events import CallEvent, Speaking
-from heartsay.voice.line import BLOCKS_PER_SECOND, PlayedReply
+from heartsay.voice.events import CallEvent, ReplyClause
+from heartsay.voice.transports import BLOCKS_PER_SECOND, PlayedReply
 from heartsay_lab.latency_clips import Clip
 from heartsay_lab.latency_line import Handed, TimedLine, longest_gap_in_sentence
 
@@ -95,7 +95,7 @@ class HeartsayPipeline:
         return Account(heard, turns[-1].reply, at, dict(timing.stages), pieces)
 
     def _note(self, event: CallEvent) -> None:
-        if isinstance(event, Speaking):
+        if isinstance(event, ReplyClause):
             self._pieces.append(Handed(event.text, time()))
 
 

@@ -22,7 +22,7 @@ from heartsay.dialogue.prompt import COMMON
 from heartsay.llm import Message, Request
 from heartsay.runtime import Runtime
 from heartsay.voice import COUNTED_WORD
-from heartsay.voice.line import RECORDING_RATE, PlayedReply
+from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio import RATE, Samples
 from heartsay_audio.files import resample
 from heartsay_lab.latency_line import Handed

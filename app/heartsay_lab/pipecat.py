@@ -32,7 +32,7 @@ from pipecat.workers.runner import WorkerRunner
 from heartsay.errors import ModelError
 from heartsay.runtime import Runtime
 from heartsay.voice.frames import to_frame, to_samples
-from heartsay.voice.line import RECORDING_RATE, PlayedReply
+from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio import RATE
 from heartsay_lab.latency_line import TimedLine
 from heartsay_lab.latency_trial import GIVE_UP_SECONDS, Account

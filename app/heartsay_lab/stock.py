@@ -13,7 +13,7 @@ from livekit.agents.types import DEFAULT_API_CONNECT_OPTIONS
 
 from heartsay.runtime import Runtime
 from heartsay.voice.frames import to_frame, to_samples
-from heartsay.voice.line import RECORDING_RATE, PlayedReply
+from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio.files import resample
 from heartsay_lab.latency_line import TimedLine
 from heartsay_lab.latency_trial import Account

@@ -15,8 +15,8 @@ from heartsay.errors import InputError
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
 from heartsay_audio import RATE, Samples
-from heartsay_audio.asr import without_loops
 from heartsay_audio.files import read_audio
+from heartsay_audio.stt import without_loops
 from heartsay_lab.harness import Stopwatch
 from heartsay_lab.latency import remembering
 from heartsay_lab.latency_clips import Clip, recorded, spoken
@@ -45,7 +45,7 @@ def with_noise(speech: Samples, noise: Samples) -> Samples:
 
 def slow_transcript(runtime: Runtime, clips: Sequence[Clip], noise: Samples, progress: Progress) -> dict[str, Any]:
     """Each clip meets another stretch of the noise."""
-    runtime.ears.warm_up()
+    runtime.analyzer.warm_up()
     clean, noisy, loops = [], [], 0
     for done, clip in enumerate(clips):
         mixed = with_noise(clip.audio, np.roll(noise, -done * len(noise) // len(clips)))

@@ -14,9 +14,9 @@ from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
 from heartsay.voice import words_of
 from heartsay_audio import Samples
-from heartsay_audio.asr import Whisper
 from heartsay_audio.files import read_audio
 from heartsay_audio.spoken import spoken_form
+from heartsay_audio.stt import Whisper
 
 
 def transcribe(whisper: Whisper, audio: Samples) -> str:
@@ -60,7 +60,7 @@ def measure(runtime: Runtime, manifest: Path, progress: Progress) -> dict[str, f
     ours, theirs = [], []
     for done, (path, _) in enumerate(clips, 1):
         audio = read_audio(path)
-        ours.append(words_of(runtime.ears.hear_recording(audio)))
+        ours.append(words_of(runtime.analyzer.analyze_recording(audio)))
         theirs.append(transcribe(runtime.whisper, audio))
         progress("Transcribing", done, len(clips))
     said = [text for _, text in clips]

@@ -19,7 +19,7 @@ TAKES = 7
 
 
 def hear(models, audio):
-    return words_of(models.ears.hear_recording(audio))
+    return words_of(models.analyzer.analyze_recording(audio))
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,8 @@ def test_noises_have_no_words(models, data):
 def test_two_streams_do_not_disturb_each_other(models, say):
     clips = [say(SENTENCE)[: 90 * WINDOW], np.pad(say("Yes."), (RATE, 3 * RATE))[: 90 * WINDOW]]
     windows = [clip.reshape(-1, WINDOW) for clip in clips]
-    alone = [list(map(models.ears.vad.stream().is_speech, each)) for each in windows]
-    one, two = models.ears.vad.stream(), models.ears.vad.stream()
+    alone = [list(map(models.analyzer.vad.stream().is_speech, each)) for each in windows]
+    one, two = models.analyzer.vad.stream(), models.analyzer.vad.stream()
     together = [(one.is_speech(a), two.is_speech(b)) for a, b in zip(*windows, strict=True)]
     assert alone[0] != alone[1]
     assert together == list(zip(*alone, strict=True))
@@ -68,7 +68,7 @@ def test_every_utterance_in_five_minutes_of_rain_is_found(models, data):
     speech, rain = read_audio(read_manifest(data / "read_speech")[2][0]), read_audio(next(data.glob("noise/rain-*")))
     period = len(speech) + len(rain)
     count = 300 * RATE // period + 1
-    found = models.ears.vad.segments(np.tile(np.concatenate([speech, rain]), count))
+    found = models.analyzer.vad.segments(np.tile(np.concatenate([speech, rain]), count))
     assert {(start + end) // 2 // period for start, end in found} == set(range(count))
 
 
@@ -78,8 +78,8 @@ def test_the_same_words_in_an_angry_and_a_calm_voice(runtime, data):
     for label in ("angry", "calm"):
         readings = []
         for path in [row["path"] for row in rows if row["corpus"] == "ravdess" and row["label"] == label][::16]:
-            parts = runtime.ears.hear_recording(read_audio(data / "voice_emotion" / path))
-            plan = conversation.plan("Dogs are sitting by the door.", runtime.ears.tone(parts, None))
+            parts = runtime.analyzer.analyze_recording(read_audio(data / "voice_emotion" / path))
+            plan = conversation.plan("Dogs are sitting by the door.", runtime.analyzer.voice_emotion(parts, None))
             readings.append((plan.context.perception.emotion.family, plan.policy.tone))
         usual[label] = statistics.mode(readings)
     assert usual == {"angry": ("anger", "steady"), "calm": ("neutral", "warm")}

@@ -9,7 +9,7 @@ import pytest
 
 from heartsay.dialogue.guard import Guard
 from heartsay.models import Kind, asset_for
-from heartsay.voice.line import RecordedLine
+from heartsay.voice.transports import RecordedTransport
 from heartsay_audio import RATE
 from heartsay_audio.files import read_audio, resample, write_audio
 from heartsay_audio.tts import PiperSpeaker
@@ -83,7 +83,7 @@ class Market:
     close = prefill
 
 
-class Laptop(RecordedLine):
+class Laptop(RecordedTransport):
     """The loudspeaker reaches the microphone 150 ms late and 15 dB down."""
 
     def __init__(self, **options):

@@ -4,8 +4,8 @@ import pytest
 import soundfile
 
 from heartsay_audio import RATE, AudioError
-from heartsay_audio.asr import without_loops
 from heartsay_audio.files import read_audio, write_audio
+from heartsay_audio.stt import without_loops
 
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "ogg": "libopus", "m4a": "aac"}
 

@@ -14,7 +14,7 @@ def test_each_round_is_measured_on_a_server_and_a_memory_of_its_own(tmp_path, mo
     monkeypatch.setattr(calls, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(calls, "EXCHANGE_SECONDS", 0)
     with fake_runtime(tmp_path / "data", settings={"server.kiosk": True, "server.max_calls": 1}) as runtime:
-        speech = runtime.ears.speech("Hello there.")
+        speech = runtime.analyzer.speech("Hello there.")
         runtime.sample_speaker = lambda: SimpleNamespace(rate=RATE, speak=lambda text: speech)
         runtime.close()
         before, settings, rounds = files_in(tmp_path / "data"), runtime.settings, []

@@ -14,7 +14,7 @@ from heartsay.cli import eval_views as views
 from heartsay.cli import main
 from heartsay.errors import InputError
 from heartsay.voice.frames import to_frame
-from heartsay.voice.line import PlayedReply
+from heartsay.voice.transports import PlayedReply
 from heartsay_audio import RATE
 from heartsay_lab import endurance
 from heartsay_lab.latency import Clip, Trial, summarise

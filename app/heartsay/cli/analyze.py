@@ -42,7 +42,11 @@ def _heard(files: list[Path], runtime: Runtime, same_speaker: bool) -> Iterator[
     baseline, hears_emotion = None, runtime.settings.consent.voice_emotion
     for path in files:
         audio = read_audio(path)
-        parts = runtime.ears.hear_recording(audio)
-        yield path, words_of(parts), runtime.ears.tone(parts, baseline) if parts and hears_emotion else None
+        parts = runtime.analyzer.analyze_recording(audio)
+        yield (
+            path,
+            words_of(parts),
+            runtime.analyzer.voice_emotion(parts, baseline) if parts and hears_emotion else None,
+        )
         if parts and same_speaker:
-            baseline = runtime.ears.learn(parts, baseline)
+            baseline = runtime.analyzer.updated_baseline(parts, baseline)

@@ -18,7 +18,7 @@ def chat(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
     live = sys.stdin.isatty() and not terminal.as_json
     try:
         if live:
-            conversation.anticipate()
+            conversation.prefill()
         if not terminal.as_json:
             terminal.show(rows([("Heartsay", plain(conversation.greeting(), "bold cyan"))]))
             _prompt(terminal, live)

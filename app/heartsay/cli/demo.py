@@ -15,8 +15,8 @@ from heartsay.cli.terminal import Terminal
 from heartsay.cli.views import report_spoken
 from heartsay.errors import DeviceError
 from heartsay.runtime import Runtime
-from heartsay.voice.device import Monitor, find_device
-from heartsay.voice.line import RECORDING_RATE, RecordedLine
+from heartsay.voice.transports import RECORDING_RATE, RecordedTransport
+from heartsay.voice.transports.device import Monitor, find_device
 from heartsay_audio import RATE, Samples
 from heartsay_audio.files import resample, write_audio
 
@@ -60,7 +60,7 @@ async def _play(runtime: Runtime, terminal: Terminal, out: Path | None) -> None:
 
         for title, turns in VISITS.items():
             clips = [resample(person.speak(turn), person.rate) for turn in turns]
-            call, line = runtime.call(partial(report_spoken, terminal)), RecordedLine()
+            call, line = runtime.call(partial(report_spoken, terminal)), RecordedTransport()
             line.tap = tap
             async with call.connected(line):
                 terminal.show(Rule(title, style="dim"))

@@ -35,7 +35,7 @@ def _libraries(runtime: Runtime) -> str:
 
 
 def _sound(runtime: Runtime) -> str:
-    from heartsay.voice.device import find_device
+    from heartsay.voice.transports.device import find_device
 
     return f"in: {find_device('input').name}; out: {find_device('output').name}"
 
@@ -66,10 +66,10 @@ def _hearing(runtime: Runtime) -> str:
     from heartsay_audio.files import resample
 
     person = runtime.sample_speaker()
-    parts = runtime.ears.hear_recording(resample(person.speak(_SENTENCE), person.rate))
+    parts = runtime.analyzer.analyze_recording(resample(person.speak(_SENTENCE), person.rate))
     if "quiet" not in words_of(parts).lower():
         raise ModelError(f"{_SENTENCE!r} was heard as {words_of(parts)!r}: check asr.model.")
-    runtime.ears.tone(parts, None)
+    runtime.analyzer.voice_emotion(parts, None)
     engine = runtime.whisper.model.model
     where = f"{_where(runtime, Kind.ASR, runtime.whisper.name, engine.device)}, as {engine.compute_type}"
     beside = runtime.voice_encoder

@@ -18,7 +18,7 @@ def serve(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
             address = {"url": server.url, "host": settings.host, "port": server.port, "kiosk": settings.kiosk}
             terminal.result(address, plain(f"Heartsay is ready at {server.url}", "bold cyan"))
             terminal.show(plain(f"The API is at {server.url}/v1, and its docs at /docs. Ctrl+C stops it.", "dim"))
-            if server.hub.access.addresses.on_network and not settings.tls_cert:
+            if server.on_network and not settings.tls_cert:
                 terminal.note(
                     "Without TLS, here or in a proxy, tokens travel unencrypted and phones get no microphone."
                 )

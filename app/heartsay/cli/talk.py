@@ -55,7 +55,7 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
 async def _from_files(
     recordings: Sequence[tuple[Path, Samples]], out: Path | None, runtime: Runtime, terminal: Terminal
 ) -> None:
-    from heartsay.voice.line import RecordedLine
+    from heartsay.voice.transports import RecordedTransport
 
     turns: list[TurnResult] = []
 
@@ -64,7 +64,7 @@ async def _from_files(
         report_spoken(terminal, turn)
 
     terminal.status("Loading the models")
-    call, line = runtime.call(on_turn), RecordedLine()
+    call, line = runtime.call(on_turn), RecordedTransport()
     try:
         async with call.connected(line):
             for path, audio in recordings:
@@ -80,14 +80,14 @@ async def _from_files(
 
 
 async def _live(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    from heartsay.voice.device import DeviceLine, find_device
+    from heartsay.voice.transports.device import DeviceTransport, find_device
 
     microphone = find_device("input", options.input_device)
     loudspeaker = find_device("output", options.output_device)
     terminal.status("Loading the models")
     runtime.llm.check()
     call = runtime.call(partial(report_spoken, terminal))
-    line = DeviceLine(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
+    line = DeviceTransport(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
     async with call.connected(line):
         # A full collection of all that is loaded would hold up the sound callbacks for longer than their buffer.
         gc.freeze()
@@ -97,7 +97,7 @@ async def _live(options: Namespace, runtime: Runtime, terminal: Terminal) -> Non
 
 
 def _list_devices(terminal: Terminal) -> None:
-    from heartsay.voice.device import list_devices
+    from heartsay.voice.transports.device import list_devices
 
     listing = table("number", "name", "use")
     for device in list_devices():

@@ -16,7 +16,10 @@ class Timing:
     first_audio: int | None = None
     first_llm_audio: int | None = None
     stages: Mapping[str, int] = field(default_factory=dict)
-    """What `first_llm_audio` was spent on, in order: pause, asr, plan, llm, tts, and the wait for the turn's end."""
+    """What `first_llm_audio` was spent on, in order: pause, asr, plan, llm, tts, and the wait for the turn's end.
+
+    A typed turn has only plan and llm.
+    """
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from heartsay_audio import RATE
 
 def run(kind: Kind, model: Path, device: str) -> None:
     if kind is Kind.ASR:
-        from heartsay_audio.asr import Whisper
+        from heartsay_audio.stt import Whisper
 
         Whisper(model, name=model.name, device=device).transcribe(np.zeros(RATE, dtype=np.float32))
     elif kind is Kind.VOICE:

@@ -17,19 +17,19 @@ class Speech:
     """One conversation's sound, and the speaker's baseline as it grows."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._ears, self._speaker, self._person = runtime.ears, runtime.speaker, runtime.sample_speaker()
+        self._analyzer, self._speaker, self._person = runtime.analyzer, runtime.speaker, runtime.sample_speaker()
         self._baseline: bytes | None = None
         self._recording: list[Samples] = []
 
     def hear(self, words: str) -> tuple[str, Reading]:
         from heartsay.voice import words_of
 
-        ears = self._ears
-        parts = ears.hear_recording(self._record(self._person.speak(words), self._person.rate))
+        ears = self._analyzer
+        parts = ears.analyze_recording(self._record(self._person.speak(words), self._person.rate))
         if not parts:
             raise FailedError("malformed", "no words were heard in the person's turn", words)
-        tone = ears.tone(parts, self._baseline)
-        self._baseline = ears.learn(parts, self._baseline)
+        tone = ears.voice_emotion(parts, self._baseline)
+        self._baseline = ears.updated_baseline(parts, self._baseline)
         return words_of(parts), tone
 
     def answer(self, reply: str) -> None:

@@ -11,7 +11,7 @@ from heartsay_audio import RATE, Samples
 from heartsay_audio.prosody import measure_prosody
 
 if TYPE_CHECKING:
-    from heartsay_audio.asr import Encoding
+    from heartsay_audio.stt import Encoding
 
 LAYOUT = 1
 """Goes up whenever the features change meaning, so that older heads and caches are not mixed with them."""

@@ -11,10 +11,10 @@ from typing import Protocol
 import numpy as np
 
 from heartsay_audio import RATE, AudioError, Samples
-from heartsay_audio.asr import MAX_SECONDS, Encoding
 from heartsay_audio.emotion import VoiceFeatures, voice_features
 from heartsay_audio.emotion.features import LAYOUT
 from heartsay_audio.files import read_audio
+from heartsay_audio.stt import MAX_SECONDS, Encoding
 from heartsay_audio.training.augment import degrade
 from heartsay_audio.training.conditions import AUGMENTED, TESTS, Condition
 from heartsay_audio.training.manifest import Clip, Progress, audio_files

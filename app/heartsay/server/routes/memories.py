@@ -11,10 +11,10 @@ from starlette.concurrency import run_in_threadpool
 
 from heartsay.dialogue.consent import change_consent, erase_user, has_chosen, read_consent
 from heartsay.memory import Forgetting, Memory
-from heartsay.server import memory_models as models
-from heartsay.server import overviews
 from heartsay.server.errors import Refusal
-from heartsay.server.hub import Hub, TheHub
+from heartsay.server.routes import memory_models as models
+from heartsay.server.routes import overviews
+from heartsay.server.state import AppState, ServerState
 
 MAX_WEEKS = 520
 JSON_LINES = "application/x-ndjson"
@@ -23,15 +23,17 @@ router = APIRouter(prefix="/v1/users/{user_id}", tags=["Memory"])
 
 
 def _unescaped(segment: str) -> str:
-    """The gate leaves each segment of a path escaped."""
+    """The middleware leaves each segment of a path escaped."""
     try:
         return unquote(segment, errors="strict")
     except UnicodeDecodeError:
         raise Refusal(400, "invalid_input", "An id in the path is not text: percent-encode it as UTF-8.") from None
 
 
-async def _owner(request: Request, hub: TheHub, user_id: Annotated[str, Path(description="Percent-encoded.")]) -> str:
-    if (user := hub.caller(request, _unescaped(user_id))) is None:
+async def _owner(
+    request: Request, state: AppState, user_id: Annotated[str, Path(description="Percent-encoded.")]
+) -> str:
+    if (user := state.caller(request, _unescaped(user_id))) is None:
         raise Refusal(403, "kiosk", "This is a kiosk, where everyone is a guest: it shows no memories.")
     return user
 
@@ -42,55 +44,55 @@ MemoryId = Annotated[str, Path(description="A fact's id. To forget, a turn's wil
 
 @router.get("/memories", summary="List the facts")
 def list_memories(
-    user: User, hub: TheHub, history: Annotated[bool, Query(description="Add those that no longer hold.")] = False
+    user: User, state: AppState, history: Annotated[bool, Query(description="Add those that no longer hold.")] = False
 ) -> models.Facts:
     """Oldest first."""
-    return models.Facts(memories=[*map(overviews.listed, hub.runtime.memory.facts(user, history=history))])
+    return models.Facts(memories=[*map(overviews.listed, state.runtime.memory.facts(user, history=history))])
 
 
 @router.post("/memories", summary="Remember something", status_code=201)
-def add_memory(user: User, hub: TheHub, words: models.Words) -> models.Facts:
+def add_memory(user: User, state: AppState, words: models.Words) -> models.Facts:
     """One text can make several facts."""
-    hub.check_length(words.text)
-    return models.Facts(memories=[*map(overviews.listed, hub.runtime.memory.add_fact(user, words.text))])
+    state.check_length(words.text)
+    return models.Facts(memories=[*map(overviews.listed, state.runtime.memory.add_fact(user, words.text))])
 
 
 @router.post("/memories/search", summary="Search facts and turns")
-def search_memories(user: User, hub: TheHub, search: models.Search) -> models.Results:
+def search_memories(user: User, state: AppState, search: models.Search) -> models.Results:
     """Recall, as a turn would, best first. The query is in the body to keep it out of proxies' logs."""
-    hub.check_length(search.query)
-    turn = hub.runtime.perceiver.read(search.query)
-    found = hub.runtime.memory.recall(
+    state.check_length(search.query)
+    turn = state.runtime.perceiver.read(search.query)
+    found = state.runtime.memory.recall(
         user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, alpha=search.alpha, k=search.k
     )
     return models.Results(memories=[models.Found(**each.to_json()) for each in found])
 
 
 @router.patch("/memories/{memory_id}", summary="Correct a fact")
-def correct_memory(user: User, hub: TheHub, memory_id: MemoryId, words: models.Words) -> models.Facts:
+def correct_memory(user: User, state: AppState, memory_id: MemoryId, words: models.Words) -> models.Facts:
     """The old fact is closed, and stays as history until it is forgotten."""
-    hub.check_length(words.text)
-    memory, memory_id = hub.runtime.memory, _unescaped(memory_id)
+    state.check_length(words.text)
+    memory, memory_id = state.runtime.memory, _unescaped(memory_id)
     _require(memory, user, memory_id, or_turn=False)
     return models.Facts(memories=[*map(overviews.listed, memory.edit_fact(user, memory_id, words.text))])
 
 
 @router.get("/memories/{memory_id}/forgetting", summary="What forgetting would remove")
-def preview_forgetting(user: User, hub: TheHub, memory_id: MemoryId) -> models.Forgetting:
+def preview_forgetting(user: User, state: AppState, memory_id: MemoryId) -> models.Forgetting:
     """Nothing changes."""
-    return _preview(_forgettable(hub.runtime.memory, user, _unescaped(memory_id)))
+    return _preview(_forgettable(state.runtime.memory, user, _unescaped(memory_id)))
 
 
 @router.delete("/memories/{memory_id}", summary="Forget a fact or a turn")
 async def forget_memory(
     user: User,
-    hub: TheHub,
+    state: AppState,
     memory_id: MemoryId,
     shown: Annotated[str | None, Query(description="From the preview. If that has changed, the answer is 409.")] = None,
     related: Annotated[bool, Query(description="Forget the related words too. It needs `shown`.")] = False,
 ) -> models.Forgotten:
     """It goes for good in every version, with the words that it came from. Open conversations start afresh."""
-    memory, memory_id = hub.runtime.memory, _unescaped(memory_id)
+    memory, memory_id = state.runtime.memory, _unescaped(memory_id)
     if related and shown is None:
         raise Refusal(400, "invalid_input", "Related words go only once they are shown: send the preview's `shown`.")
 
@@ -102,7 +104,7 @@ async def forget_memory(
         return gone
 
     await run_in_threadpool(_require, memory, user, memory_id, or_turn=True)
-    async with hub.changing(user):
+    async with state.changing_memory(user):
         gone = await run_in_threadpool(forget)
     return models.Forgotten(
         forgotten=memory_id,
@@ -115,10 +117,10 @@ async def forget_memory(
 
 
 @router.delete("/memories", summary="Erase everything")
-async def erase_memories(user: User, hub: TheHub) -> models.Erased:
+async def erase_memories(user: User, state: AppState) -> models.Erased:
     """All that is stored about the user goes for good, except a refusal of consent."""
-    async with hub.changing(user):
-        await run_in_threadpool(erase_user, hub.runtime.memory, user)
+    async with state.changing_memory(user):
+        await run_in_threadpool(erase_user, state.runtime.memory, user)
     return models.Erased(erased=user)
 
 
@@ -128,61 +130,61 @@ async def erase_memories(user: User, hub: TheHub) -> models.Erased:
     response_class=Response,
     responses={200: {"description": "JSON Lines.", "content": {JSON_LINES: {}}}},
 )
-def export_memories(user: User, hub: TheHub) -> Response:
+def export_memories(user: User, state: AppState) -> Response:
     """A file that `heartsay memory import` reads."""
-    lines = "".join(f"{json.dumps(line)}\n" for line in hub.runtime.memory.export(user))
+    lines = "".join(f"{json.dumps(line)}\n" for line in state.runtime.memory.export(user))
     download = {"Content-Disposition": 'attachment; filename="heartsay-memories.jsonl"'}
     return Response(lines, media_type=JSON_LINES, headers=download)
 
 
 @router.get("/graph", summary="The people and themes")
-def read_graph(user: User, hub: TheHub) -> models.Graph:
+def read_graph(user: User, state: AppState) -> models.Graph:
     """Made from the current facts."""
-    return overviews.graph(hub.runtime.memory.facts(user))
+    return overviews.graph(state.runtime.memory.facts(user))
 
 
 @router.get("/timeline", summary="How the facts have changed")
-def read_timeline(user: User, hub: TheHub) -> models.Timeline:
+def read_timeline(user: User, state: AppState) -> models.Timeline:
     """When each fact was learned, replaced or ended, and how each stressor went on."""
-    return overviews.timeline(hub.runtime.memory.facts(user, history=True))
+    return overviews.timeline(state.runtime.memory.facts(user, history=True))
 
 
 @router.get("/mood", summary="Mood by day and by week")
 def read_mood(
-    user: User, hub: TheHub, weeks: Annotated[int, Query(ge=1, le=MAX_WEEKS, description="How far back.")] = 12
+    user: User, state: AppState, weeks: Annotated[int, Query(ge=1, le=MAX_WEEKS, description="How far back.")] = 12
 ) -> models.Mood:
     """The mean of the feelings that the user's turns were stored with."""
-    zone = hub.runtime.settings.memory.zone
-    return overviews.mood(hub.runtime.memory.export(user), zone, datetime.now(zone).date(), weeks)
+    zone = state.runtime.settings.memory.zone
+    return overviews.mood(state.runtime.memory.export(user), zone, datetime.now(zone).date(), weeks)
 
 
 @router.get("/consent", summary="What the user allows")
-def get_consent(user: User, hub: TheHub) -> models.Consent:
+def get_consent(user: User, state: AppState) -> models.Consent:
     """Memory, and reading emotion from the voice."""
-    return _consent(hub, user)
+    return _consent(state, user)
 
 
 @router.patch("/consent", summary="Change what the user allows")
-async def patch_consent(user: User, hub: TheHub, change: models.ConsentChange) -> models.Consent:
+async def patch_consent(user: User, state: AppState, change: models.ConsentChange) -> models.Consent:
     """It holds at once, in open conversations too. Turning memory off deletes nothing."""
 
     def apply() -> models.Consent:
-        change_consent(hub.runtime.memory, user, remember=change.memory, voice_emotion=change.voice_emotion)
-        return _consent(hub, user)
+        change_consent(state.runtime.memory, user, remember=change.memory, voice_emotion=change.voice_emotion)
+        return _consent(state, user)
 
-    before = await run_in_threadpool(read_consent, hub.runtime.memory, user)
+    before = await run_in_threadpool(read_consent, state.runtime.memory, user)
     if before.model_copy(update=change.model_dump(exclude_none=True)) == before:
         return await run_in_threadpool(apply)
-    async with hub.changing(user):
+    async with state.changing_memory(user):
         return await run_in_threadpool(apply)
 
 
-def _consent(hub: Hub, user: str) -> models.Consent:
-    memory = hub.runtime.memory
+def _consent(state: ServerState, user: str) -> models.Consent:
+    memory = state.runtime.memory
     return models.Consent(
         **read_consent(memory, user).model_dump(),
         asked=has_chosen(memory, user),
-        available=models.Switches(**hub.runtime.settings.consent.model_dump()),
+        available=models.Switches(**state.runtime.settings.consent.model_dump()),
     )
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from heartsay.memory import Entity, Fact
-from heartsay.server import memory_models as models
+from heartsay.server.routes import memory_models as models
 from heartsay.vocabulary import FAMILIES, NEGATIVE_FAMILIES, Scores
 
 YOU = "you"
