@@ -4,10 +4,14 @@ import difflib
 import logging
 import os
 import re
+import time
 import tomllib
 from collections.abc import Iterator, Mapping
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import platformdirs
 import psutil
@@ -21,10 +25,19 @@ from pydantic import (
     SecretStr,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+from tzlocal import get_localzone
 
 from heartsay.errors import ConfigError
-from heartsay.memory import MemorySettings
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +45,12 @@ PREFIX = "HEARTSAY_"
 LARGER_LLM, SMALLER_LLM = "HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # What an 8 GB laptop reports, less the share that its graphics may take.
 LARGER_LLM_BYTES = 6_500_000_000
+IN_PROCESS = ":memory:"
+"""The `qdrant_url` of qdrant-client's local mode."""
+_SCHEMES = {
+    "neo4j_url": ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc"),
+    "qdrant_url": ("http", "https"),
+}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
@@ -57,6 +76,8 @@ def _origin(text: str) -> str:
 
 
 class Section(BaseModel):
+    """One table of the settings file. It is immutable, and refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -155,8 +176,74 @@ class ExtractionSettings(Section):
     exit_seconds: float = Field(default=20, ge=0, le=3600)
 
 
-class Settings(Section):
-    """Everything that can be configured. docs/configuration.md explains each setting."""
+class MemorySettings(Section):
+    """Where memory is kept, how it reads times, and how it weighs meaning against feeling."""
+
+    timezone: str = Field(default="local", description='An IANA name such as "Asia/Tokyo", or "local".')
+    alpha: float = Field(default=0.7, ge=0, le=1, description="α of Eq. 1 when the turn is about feelings.")
+    factual_alpha: float = Field(default=0.98, ge=0, le=1, description="α of Eq. 1 for a factual question.")
+    max_import_mb: float = Field(default=100, gt=0, description="The largest file that import reads.")
+    neo4j_url: str | None = Field(default=None, description="Keep the record in this Neo4j, not in SQLite.")
+    neo4j_user: str = Field(default="neo4j", min_length=1)
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str = Field(default="neo4j", min_length=1)
+    qdrant_url: str | None = Field(default=None, description="Keep the index in this Qdrant, not in Qdrant Edge.")
+    qdrant_api_key: SecretStr | None = None
+    namespace: str = Field(
+        default="heartsay", pattern="^[A-Za-z0-9_]{1,64}$", description="Keeps installations on one server apart."
+    )
+    server_timeout_seconds: float = Field(default=5, gt=0, le=3600, description="The wait for a server's answer.")
+
+    @field_validator(*_SCHEMES)
+    @classmethod
+    def _server_address(cls, url: str | None, info: ValidationInfo) -> str | None:
+        if not (url := (url or "").strip()):
+            return None
+        if (info.field_name, url) == ("qdrant_url", IN_PROCESS):
+            return url
+        schemes, parts = _SCHEMES[str(info.field_name)], urlsplit(url)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0 or parts.query:
+            raise ValueError(f"give an address like {schemes[0]}://host:port")
+        if "@" in parts.netloc:  # messages name the server by its address
+            raise ValueError("leave the login out of the address, as it has settings of its own")
+        return url
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name != "local":
+            try:
+                ZoneInfo(name)
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise ValueError(f'{name!r} is no time zone: use a name like "Europe/Lisbon"') from None
+        return name
+
+    @property
+    def zone(self) -> tzinfo:
+        """The zone in which "yesterday" and times without an offset are read."""
+        if self.timezone != "local":
+            return ZoneInfo(self.timezone)
+        try:
+            return get_localzone()
+        except (ZoneInfoNotFoundError, ValueError):  # TZ holds a POSIX rule, which only libc reads
+            return timezone(timedelta(seconds=time.localtime().tm_gmtoff))
+
+
+class Settings(BaseSettings):
+    """Everything that can be configured. docs/configuration.md explains each setting.
+
+    `Settings(...)` holds its arguments and the defaults. `load_settings` also reads the file and the variables.
+    """
+
+    model_config = SettingsConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        env_prefix=PREFIX,
+        env_nested_delimiter="_",
+        env_nested_max_split=1,
+        enable_decoding=False,  # a list is written with commas, not as JSON
+    )
 
     user: Name = "default"
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
@@ -176,6 +263,12 @@ class Settings(Section):
     room: RoomSettings = RoomSettings()
     server: ServerSettings = ServerSettings()
 
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *others: Any, **named: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
 
 def setting_names(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[str]:
     """Every setting, as a dotted name."""
@@ -191,43 +284,53 @@ def load_settings(
     overrides: Mapping[str, object] | None = None,
     environment: Mapping[str, str] = os.environ,
 ) -> Settings:
-    """Read the file, then the variables, then `overrides`, whose keys are dotted names such as `llm.model`."""
+    """Read the file, then the variables, then `overrides`, whose keys are dotted names such as `llm.model`.
+
+    Without `path`, the file is the one in HEARTSAY_CONFIG, or else the user's own if there is one.
+    Raises `ConfigError`, which names the setting and where it came from.
+    """
     path = path or environment.get(PREFIX + "CONFIG")
     default = platformdirs.user_config_path("heartsay") / "config.toml"
     file = Path(path).expanduser() if path else default if default.is_file() else None
-    given = {name: (value, str(file)) for name, value in _flattened(_read_toml(file) if file else {})}
-    given |= _from_environment(environment)
-    given |= {name: (value, "the options") for name, value in (overrides or {}).items()}
-
+    in_file, variables, options = _read_toml(file) if file else {}, _variables(environment), overrides or {}
+    origins = dict.fromkeys(in_file, str(file)) | variables | dict.fromkeys(options, "the options")
     known = list(setting_names())
-    tree: dict[str, Any] = {}
-    for name, (value, source) in given.items():
+    for name, origin in origins.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             fix = f"did you mean {close[0]}?" if close else "see docs/configuration.md."
-            raise ConfigError(f"Unknown setting {name} in {source}: {fix}")
-        section, _, key = name.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[key] = value
+            raise ConfigError(f"Unknown setting {name} in {origin}: {fix}")
+
+    from_variables = EnvSettingsSource(Settings)
+    # It is shown only the variables that name a setting: a stray one is a warning, and must not stop the command.
+    from_variables.env_vars = {_variable(name).lower(): environment[given] for name, given in variables.items()}
+    first_wins = (_source(options), from_variables, _source(in_file))
     try:
-        return Settings.model_validate(tree)
+        return Settings(_build_sources=(first_wins, {}))  # type: ignore[call-arg]
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(str(part) for part in first["loc"][:2])
-        value, source = given.get(name, ("", "the settings"))
-        shown = "" if name.endswith(("key", "secret", "password", "url")) or name not in given else f" = {value!r}"
-        raise ConfigError(f"Bad setting {name}{shown} in {source}: {first['msg']}.") from None
+        shown = "" if name.endswith(("key", "secret", "password", "url")) else f" = {first['input']!r}"
+        origin = origins.get(name, "the settings")
+        raise ConfigError(f"Bad setting {name}{shown} in {origin}: {first['msg']}.") from None
 
 
-def _read_toml(file: Path) -> dict[str, Any]:
+def _source(values: Mapping[str, object]) -> InitSettingsSource:
+    tree: dict[str, Any] = {}
+    for name, value in values.items():
+        section, _, key = name.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[key] = value
+    return InitSettingsSource(Settings, tree)
+
+
+def _read_toml(file: Path) -> dict[str, object]:
+    """The file's values by dotted name. The library's own TOML source ignores a missing file, and refuses a BOM."""
     try:
-        raw = file.read_bytes()
-        # Windows editors add a byte order mark, and PowerShell writes UTF-16.
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads("\n".join(text.splitlines()))
+        return dict(_flattened(tomllib.loads(file.read_text("utf-8-sig"))))
     except OSError as error:
         raise ConfigError(f"The settings file {file} cannot be read ({error.strerror}): check the path.") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"The settings file {file} is not Unicode text: save it as UTF-8.") from None
+        raise ConfigError(f"The settings file {file} is not UTF-8 text: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"The settings file {file} is not valid TOML: {error}.") from None
 
@@ -240,13 +343,18 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield prefix + key.lower(), value
 
 
-def _from_environment(environment: Mapping[str, str]) -> dict[str, tuple[object, str]]:
-    names = {PREFIX + name.replace(".", "_").upper(): name for name in setting_names()}
-    found: dict[str, tuple[object, str]] = {}
+def _variable(name: str) -> str:
+    return PREFIX + name.replace(".", "_").upper()
+
+
+def _variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variable that gives each setting, for those that are set and not empty."""
+    names = {_variable(name): name for name in setting_names()}
+    found = {}
     for variable, value in environment.items():
         if name := names.get(variable.replace("__", "_")):
             if value:
-                found[name] = (value, variable)
+                found[name] = variable
         elif variable.startswith(PREFIX) and not variable.startswith((PREFIX + "CONFIG", PREFIX + "TEST_")):
             logger.warning("%s is not a setting, and is ignored.", variable)
     return found

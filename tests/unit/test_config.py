@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from heartsay.config import LARGER_LLM, SMALLER_LLM, default_llm, load_settings, setting_names
+from heartsay.config import LARGER_LLM, SMALLER_LLM, Settings, default_llm, load_settings, setting_names
 from heartsay.errors import ConfigError
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +18,7 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path):
     assert (settings.llm.model, settings.llm.seed, settings.llm.temperature) == ("variable", 3, 1)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "a.toml").write_bytes(line_end.join(['User = "Zoë"', "", 'device = "CPU"']).encode(encoding))
@@ -42,6 +42,40 @@ def test_a_bad_setting_is_named_in_one_line(tmp_path, text, message):
     with pytest.raises(ConfigError, match=message) as raised:
         load_settings(tmp_path / "a.toml")
     assert "\n" not in str(raised.value)
+
+
+def test_a_file_that_is_not_utf_8_is_refused(tmp_path):
+    (tmp_path / "a.toml").write_text('user = "Zoë"', "utf-16")
+    with pytest.raises(ConfigError, match="save it as UTF-8"):
+        load_settings(tmp_path / "a.toml")
+
+
+def test_variables_are_plain_text_and_stray_ones_only_warn(caplog):
+    variables = {
+        "HEARTSAY_SERVER_ALLOWED_HOSTS": "a.test, B.test",
+        "HEARTSAY_MEMORY_NEO4J_PASSWORD": "[1]",
+        "HEARTSAY_DATA_DIR": "/kept/Here",
+        "HEARTSAY_LLM_SEED": "3",
+        "HEARTSAY_USER": "",
+        "HEARTSAY_LLM": "stray",
+        "HEARTSAY_LLM_SEEDS": "stray",
+    }
+    settings = load_settings(ROOT / "configs/default.toml", environment=variables)
+    assert settings.server.allowed_hosts == ("a.test", "b.test")
+    assert settings.memory.neo4j_password.get_secret_value() == "[1]"
+    assert (settings.data_dir, settings.llm.seed, settings.user) == (Path("/kept/Here"), 3, "default")
+    assert [record.args for record in caplog.records] == [("HEARTSAY_LLM",), ("HEARTSAY_LLM_SEEDS",)]
+
+
+def test_only_load_settings_reads_the_variables(monkeypatch):
+    monkeypatch.setenv("HEARTSAY_USER", "variable")
+    assert (load_settings().user, Settings().user, Settings.model_validate({}).user) == ("variable", *["default"] * 2)
+
+
+def test_a_bad_secret_is_not_shown():
+    with pytest.raises(ConfigError, match="neo4j_url in the options") as raised:
+        load_settings(overrides={"memory.neo4j_url": "bolt://me:hunter2@127.0.0.1"})
+    assert "hunter2" not in str(raised.value)
 
 
 def test_a_bad_variable_is_named():
