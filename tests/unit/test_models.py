@@ -1,6 +1,7 @@
 """Fetching models from a stand-in hub on loopback, and choosing their device."""
 
 import hashlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -9,38 +10,56 @@ from types import SimpleNamespace
 import ctranslate2
 import onnxruntime
 import pytest
+from huggingface_hub import constants
 
 from heartsay.config import load_settings
 from heartsay.errors import ConfigError, DeviceError, ModelError
 from heartsay.models import Kind, ModelStore, asset_for, devices, needed_assets, place
-from heartsay.models import hub as hub_module
+from heartsay.models.hub import list_files
 
 VOICE = asset_for(Kind.VOICE, "en_US-test-low")
 CONTENT = bytes(range(256)) * 2048
 
 
 @pytest.fixture
-def hub(monkeypatch):
-    state = SimpleNamespace(starts=[], status=200, most=len(CONTENT), content=CONTENT)
+def hub(monkeypatch, tmp_path_factory):
+    """Serves CONTENT as any file. It hangs up after `most` bytes of an answer, and after `budget` bytes in all."""
+    state = SimpleNamespace(asked=[], starts=[], status=200, most=len(CONTENT), budget=10**9, content=CONTENT)
+    state.listing = json.dumps({"id": "a/b", "siblings": [{"rfilename": "config.json"}]}).encode()
 
     class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-            state.starts.append(start)
+        def do_HEAD(self, start=0, size=None):
+            state.asked.append(self.path)
             self.send_response(206 if start else state.status)
-            self.send_header("Content-Length", str(len(CONTENT) - start))
+            self.send_header("Content-Length", str(size or len(CONTENT) - start))
             self.send_header("ETag", f'"{hashlib.sha256(CONTENT).hexdigest()}"')
             self.end_headers()
-            self.wfile.write(state.content[start : start + state.most])
+
+        def do_GET(self):
+            if self.path.startswith("/api/"):
+                self.do_HEAD(size=len(state.listing))
+                self.wfile.write(state.listing)
+                return
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            state.starts.append(start)
+            sent = state.content[start : start + min(state.most, state.budget)]
+            state.budget -= len(sent)
+            self.do_HEAD(start)
+            self.wfile.write(sent)
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(hub_module, "hf_hub_url", lambda repo, file: f"{url}/{file}")
-        monkeypatch.setattr(hub_module, "get_token", lambda: None)
-        monkeypatch.setattr(hub_module.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path_factory.mktemp("hub-cache")))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 10_000)
+        monkeypatch.setattr("huggingface_hub.file_download.time", SimpleNamespace(sleep=lambda seconds: None))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield state
         server.shutdown()
@@ -48,31 +67,60 @@ def hub(monkeypatch):
 
 def test_an_installed_model_needs_no_hub(hub, tmp_path):
     assert ModelStore(tmp_path).ready(VOICE).read_bytes() == CONTENT
-    hub.starts.clear()
+    hub.asked.clear()
     ModelStore(tmp_path).ready(VOICE)
     ModelStore(tmp_path).pull([VOICE])
-    assert hub.starts == []
+    assert hub.asked == []
 
 
 def test_a_stopped_download_resumes(hub, tmp_path):
-    hub.most = 70_000
+    hub.budget = 200_000
     with pytest.raises(ModelError, match="cannot be reached"):
         ModelStore(tmp_path).pull([VOICE])
     assert not ModelStore(tmp_path).has(VOICE)
-    hub.most, hub.starts = len(CONTENT), []
+    hub.budget, hub.starts = 10**9, []
     assert Path(f"{ModelStore(tmp_path).ready(VOICE)}.json").read_bytes() == CONTENT
-    assert hub.starts[0] > 150_000
+    assert hub.starts[0] == 200_000
+
+
+def test_a_dropped_connection_is_picked_up_and_progress_only_rises(hub, tmp_path):
+    hub.most, seen = 70_000, []
+    assert ModelStore(tmp_path, lambda *step: seen.append(step)).ready(VOICE).read_bytes() == CONTENT
+    steps = [(done, total) for task, done, total in seen if task == f"Downloading {VOICE.name}.onnx"]
+    assert steps == sorted(steps) and (steps[0], steps[-1]) == ((0, len(CONTENT)), (len(CONTENT), len(CONTENT)))
+
+
+def test_a_file_in_the_hubs_cache_is_copied_even_offline(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(ModelError, match="HF_HUB_OFFLINE is set"):
+        ModelStore(tmp_path).ready(VOICE)
+    repo = Path(constants.HF_HUB_CACHE, "models--rhasspy--piper-voices")
+    snapshot = f"snapshots/{'a' * 40}/{VOICE.voice_path}"
+    for name, text in {"refs/main": "a" * 40, snapshot: "cached", snapshot + ".json": "{}"}.items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_text(text)
+    assert (ModelStore(tmp_path).ready(VOICE).read_text(), hub.asked) == ("cached", [])
+
+
+def test_files_are_listed_and_a_page_that_is_no_hub_is_named(hub):
+    assert list_files("a/b") == ["config.json"]
+    hub.listing = b"<html>"
+    with pytest.raises(ModelError, match="check HF_ENDPOINT"):
+        list_files("a/b")
 
 
 def test_a_corrupt_download_is_refused(hub, tmp_path):
     hub.content = CONTENT[::-1]
     with pytest.raises(ModelError, match="arrived damaged"):
         ModelStore(tmp_path).ready(VOICE)
+    hub.content = CONTENT
+    assert ModelStore(tmp_path).ready(VOICE).read_bytes() == CONTENT
 
 
-def test_an_unknown_model_is_named(hub, tmp_path):
-    hub.status = 404
-    with pytest.raises(ModelError, match="check the name"):
+@pytest.mark.parametrize(("status", "fix"), [(404, "check the name"), (401, "HF_TOKEN"), (503, "try again later")])
+def test_a_refusal_is_explained(hub, tmp_path, status, fix):
+    hub.status = status
+    with pytest.raises(ModelError, match=fix):
         ModelStore(tmp_path).ready(VOICE)
 
 
