@@ -40,10 +40,16 @@ def test_a_token_is_shown_once_and_then_only_by_its_id(users, accounts, capsys):
     assert (users("list"), accounts.user_for_token(bare)) == ([], None)
 
 
-@pytest.mark.parametrize("piped", [b"073918", b"\xef\xbb\xbf073918\r\n", "\n 073918 \r\n".encode("utf-16")])
+@pytest.mark.parametrize("piped", [b"073918", b"\xef\xbb\xbf073918\r\n", b"\n 073918 \r"])
 def test_a_pin_is_read_from_standard_input_however_it_was_saved(users, accounts, piped):
     assert "073918" not in str(users("pin nadia", piped))
     assert accounts.user_for_pin("+15550100199", "073918") == "nadia"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_standard_input_that_is_not_utf_8_is_refused(users, accounts, encoding):
+    assert "not UTF-8" in users("pin nadia", "0739\u00a0".encode(encoding), status=2)
+    assert not accounts.get("nadia").has_pin
 
 
 def test_a_pin_is_typed_twice_at_a_keyboard(users, accounts, monkeypatch):
@@ -70,6 +76,8 @@ def test_a_random_pin_works_until_it_or_the_number_is_removed(users, accounts):
         ("pin omar", "no user omar"),
         ("token omar", "no user omar"),
         ("add nadia", "already"),
+        ("pin nadia --random --remove", "not both"),
+        ("phone nadia", "--phone or --remove"),
         ("remove", "Name one user"),
         ("remove nadia --user omar", "Name one user"),
         ("revoke nadia --id %", "no token"),

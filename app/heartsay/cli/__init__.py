@@ -1,48 +1,69 @@
-"""The `heartsay` command."""
+"""The `heartsay` command. Each command imports what it needs when it runs, so that help and completion are instant."""
 
-import importlib
-import os
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Annotated, Any
 
-from heartsay.cli.arguments import overrides, parser
-from heartsay.errors import HeartsayError
+import typer
+from typer.core import TyperGroup
+
+from heartsay.cli import conversation, memory, models, serve, users
+from heartsay.cli.command import BAD_INPUT
+from heartsay.cli.terminal import plain
 
 __all__ = ["main"]
 
-BAD_INPUT = 2
-INTERRUPTED = 130
+# What the `lab` extra installs, by the names that are imported.
+LAB_LIBRARIES = ("matplotlib", "sklearn")
+
+
+class LabGroup(TyperGroup):
+    """`eval` or `train`. Its commands are in `heartsay_lab`, which is imported only once the group is named."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and not all(map(find_spec, LAB_LIBRARIES)):
+            raise typer.TyperException(f"`{ctx.command_path}` needs the lab extra: run `pip install '.[lab]'`.")
+        from heartsay_lab.cli import GROUPS
+
+        self.commands = typer.main.get_group(GROUPS[ctx.info_name]).commands
+        return super().parse_args(ctx, args)
+
+
+app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]})
+for commands in (conversation.app, serve.app, users.app, memory.app, models.app):
+    app.add_typer(commands)
+app.add_typer(typer.Typer(), name="train", cls=LabGroup, help="Retrain a shipped model on your own data.")
+app.add_typer(typer.Typer(), name="eval", cls=LabGroup, help="Measure the published figures.")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"heartsay {version('heartsay')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A voice companion that hears how you feel, and remembers."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status.
+
+    That is 0 on success, 2 after a one-line message about bad input, and 130 after Ctrl+C.
+    """
     try:
-        return _run(arguments)
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python would complain again when it flushes.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-
-
-def _run(arguments: Sequence[str] | None) -> int:
-    options = parser().parse_args(arguments)
-    # NumPy's work here is tiny, and its idle threads would spin on the cores that the models need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # The rest loads only now, so that help and usage errors are instant.
-    from heartsay.cli.terminal import Terminal
-    from heartsay.config import load_settings
-    from heartsay.runtime import Runtime
-    from heartsay_audio import AudioError
-
-    module, _, function = options.run.partition(":")
-    with Terminal(as_json=options.json, debug=options.debug) as terminal:
-        try:
-            with Runtime(load_settings(options.config, overrides(options)), terminal.progress) as runtime:
-                command = getattr(importlib.import_module(f"heartsay.cli.{module}"), function)
-                command(options, runtime, terminal)
-        except (HeartsayError, AudioError) as error:
-            if options.debug:
-                raise
-            terminal.problem(str(error))
-    return BAD_INPUT if terminal.problems else 0
+        return typer.main.get_command(app).main(arguments, prog_name="heartsay", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message = error.format_message()
+        if context := getattr(error, "ctx", None):
+            message = f"{message.removesuffix('.')} (see `{context.command_path} --help`)."
+        print(plain(f"heartsay: {message}"), file=sys.stderr)
+        return BAD_INPUT

@@ -1,19 +1,49 @@
-"""`heartsay models ...`."""
+"""`heartsay models ...` and `heartsay doctor`."""
 
-from argparse import Namespace
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
-from heartsay.cli.terminal import Terminal, plain
-from heartsay.cli.views import table
-from heartsay.models import Kind, cuda_obstacle, needed_assets
-from heartsay.runtime import Runtime
+from typer import Option, Typer
+
+from heartsay.cli.command import Command, Invocation
+from heartsay.cli.terminal import plain, table
+from heartsay.errors import DeviceError, HeartsayError, ModelError
+
+if TYPE_CHECKING:
+    from heartsay.models import Kind
+    from heartsay.runtime import Runtime
+
+# These wheels hold compiled code, so importing them finds any system library that is missing.
+_COMPILED = (
+    "av",
+    "ctranslate2",
+    "livekit.rtc",
+    "onnxruntime",
+    "piper.espeakbridge",
+    "qdrant_edge",
+    "soundfile",
+)
+_SENTENCE = "The garden is quiet today."
+
+app = Typer()
+group = Typer(help="See, fetch and repair the pretrained models.")
+app.add_typer(group, name="models")
 
 
-def pull(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    runtime.models.pull(runtime.assets(), force=options.force)
-    list_models(options, runtime, terminal)
+@group.command(cls=Command)
+def pull(ctx: Invocation, force: Annotated[bool, Option("--force", help="Fetch everything again.")] = False) -> None:
+    """Download and convert what is missing or damaged."""
+    ctx.runtime.models.pull(ctx.runtime.assets(), force=force)
+    list_models(ctx)
 
 
-def list_models(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
+@group.command("list", cls=Command)
+def list_models(ctx: Invocation) -> None:
+    """Show the models that the settings need."""
+    from heartsay.models import Kind, cuda_obstacle, needed_assets
+
+    runtime, terminal = ctx.runtime, ctx.terminal
     settings, store = runtime.settings, runtime.models
     on_cpu = settings.device == "cpu" or cuda_obstacle(Kind.LLM)
     listing = table("job", "model", "state", "download")
@@ -25,3 +55,111 @@ def list_models(options: Namespace, runtime: Runtime, terminal: Terminal) -> Non
         listing.add_row(asset.kind, plain(asset.name), plain(state, "green" if state == "ready" else "red"), size)
     terminal.show(listing)
     terminal.show(plain(f"They are kept in {store.root}.", "dim"))
+
+
+@app.command(cls=Command)
+def doctor(ctx: Invocation) -> None:
+    """Test every part, and say where it runs. Nothing is downloaded."""
+    from heartsay_audio import AudioError
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    runtime.models.may_download = False
+    report, failures = table("part", "state", "detail"), []
+    for name, check in _CHECKS.items():
+        terminal.status(f"Checking {name}")
+        try:
+            state, detail = "ok", check(runtime)
+        except (HeartsayError, AudioError, ImportError, OSError) as error:
+            state, detail = "warning" if name in _OPTIONAL else "failed", str(error)
+        failures += [detail] * (state == "failed")
+        terminal.result({"check": name, "ok": state == "ok", "state": state, "detail": detail}, None)
+        report.add_row(name, plain(state, {"ok": "green", "warning": "yellow"}.get(state, "red")), plain(detail))
+    terminal.show(report)
+    if failures:
+        terminal.problem(failures[0])
+
+
+def _libraries(runtime: "Runtime") -> str:
+    for name in _COMPILED:
+        try:
+            importlib.import_module(name)
+        except (ImportError, OSError) as error:
+            raise DeviceError(f"{name} does not load ({error}): install what it names.") from None
+    return "all load"
+
+
+def _sound(runtime: "Runtime") -> str:
+    from heartsay.voice.device import find_device
+
+    return f"in: {find_device('input').name}; out: {find_device('output').name}"
+
+
+def _where(runtime: "Runtime", kind: "Kind", name: str, found_on: str | None = None) -> str:
+    """`found_on` is the device that the library itself reports, after a run."""
+    placement = runtime.placement(kind)
+    if found_on not in (None, placement.device):
+        raise DeviceError(f"{name} fell back from {placement.device} to {found_on}: check the GPU's free memory.")
+    return f"{name} on {placement.device} ({placement.reason})"
+
+
+def _text(runtime: "Runtime") -> str:
+    runtime.perceiver.read(_SENTENCE)
+    return f"{runtime.encoder.name} on cpu"
+
+
+def _speech(runtime: "Runtime") -> str:
+    from heartsay.models import Kind
+
+    if not runtime.speaker.speak(_SENTENCE).any():
+        raise ModelError("The voice makes no sound: run `heartsay models pull --force`.")
+    # A session whose CUDA run fails goes on with the CPU.
+    on_cuda = "CUDAExecutionProvider" in runtime.speaker.voice.session.get_providers()
+    return _where(runtime, Kind.VOICE, runtime.settings.tts.voice, "cuda" if on_cuda else "cpu")
+
+
+def _hearing(runtime: "Runtime") -> str:
+    from heartsay.models import Kind
+    from heartsay.voice import words_of
+    from heartsay_audio.files import resample
+
+    person = runtime.sample_speaker()
+    parts = runtime.ears.hear_recording(resample(person.speak(_SENTENCE), person.rate))
+    if "quiet" not in words_of(parts).lower():
+        raise ModelError(f"{_SENTENCE!r} was heard as {words_of(parts)!r}: check asr.model.")
+    runtime.ears.tone(parts, None)
+    engine = runtime.whisper.model.model
+    where = f"{_where(runtime, Kind.ASR, runtime.whisper.name, engine.device)}, as {engine.compute_type}"
+    beside = runtime.voice_encoder
+    return where if beside is runtime.whisper else f"{where}; voice emotion through {beside.name} on {beside.device}"
+
+
+def _llm(runtime: "Runtime") -> str:
+    from heartsay.llm import Message, Request
+    from heartsay.models import Kind
+
+    settings = runtime.settings.llm
+    if not next(runtime.llm.chat().stream(Request([Message("user", "Say hello.")], 4)), None):
+        raise ModelError("The LLM gives no answer: check llm.model.")
+    return (
+        f"{settings.model} at {settings.base_url.host}"
+        if settings.base_url
+        else _where(runtime, Kind.LLM, settings.model)
+    )
+
+
+def _memory(runtime: "Runtime") -> str:
+    runtime.memory.prepare(runtime.settings.user)
+    return f"{len(runtime.memory.facts(runtime.settings.user))} facts in {runtime.settings.data_dir}"
+
+
+_CHECKS: dict[str, Callable[["Runtime"], str]] = {
+    "libraries": _libraries,
+    "sound": _sound,
+    "text": _text,
+    "tts": _speech,
+    "asr": _hearing,
+    "llm": _llm,
+    "memory": _memory,
+}
+# Without a microphone, everything but live talk still works.
+_OPTIONAL = {"sound"}

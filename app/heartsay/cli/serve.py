@@ -1,14 +1,44 @@
-"""`heartsay serve` and `heartsay eval load`."""
+"""`heartsay serve` and `heartsay room`."""
 
-from argparse import Namespace
+import gc
+import signal
+from typing import TYPE_CHECKING, Annotated
 
+from typer import Option, Typer
+
+from heartsay.cli.command import Command, Invocation, setting
 from heartsay.cli.terminal import Terminal, plain
-from heartsay.cli.views import table
-from heartsay.runtime import Runtime
-from heartsay.server import Server
+from heartsay.errors import InputError
+
+if TYPE_CHECKING:
+    from heartsay.rooms import LiveKitServer
+
+app = Typer()
 
 
-def serve(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
+@app.command(cls=Command)
+def serve(
+    ctx: Invocation,
+    port: Annotated[
+        str | None, setting("server.port", "--port", "N", "8000 by default, or 0 for any free one.")
+    ] = None,
+    host: Annotated[
+        str | None, setting("server.host", "--host", "ADDRESS", "127.0.0.1 by default. Beyond it, users need tokens.")
+    ] = None,
+    tls_cert: Annotated[
+        str | None, setting("server.tls_cert", "--tls-cert", "FILE", "A PEM certificate, to serve HTTPS.")
+    ] = None,
+    tls_key: Annotated[
+        str | None, setting("server.tls_key", "--tls-key", "FILE", "Its key, unless the same file holds it.")
+    ] = None,
+    kiosk: Annotated[
+        bool, setting("server.kiosk", "--kiosk", None, "For a shared screen: all are guests, and nothing is stored.")
+    ] = False,
+) -> None:
+    """Serve the page, the HTTP API and the voice WebSocket."""
+    from heartsay.server import Server
+
+    runtime, terminal = ctx.runtime, ctx.terminal
     settings = runtime.settings.server
     with Server(runtime) as server:
         terminal.status("Loading the models")
@@ -26,25 +56,55 @@ def serve(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
         server.serve_until_stopped(ready)
 
 
-def load(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    from heartsay_lab.load import measure
+@app.command(cls=Command)
+def room(
+    ctx: Invocation,
+    url: Annotated[str | None, setting("room.url", "--url", "URL", "The server, as in ws://127.0.0.1:7880.")] = None,
+    max_calls: Annotated[str | None, setting("room.max_calls", "--max-calls", "N", "How many people at once.")] = None,
+    drain: Annotated[
+        int, Option(min=0, metavar="SECONDS", help="How long calls may go on once it is told to stop.")
+    ] = 30,
+    invite: Annotated[
+        str | None, Option(metavar="ROOM", help="Print a token that lets --user join this room, and stop.")
+    ] = None,
+) -> None:
+    """Take WebRTC and telephone calls for a LiveKit server."""
+    import asyncio
 
+    from heartsay.accounts import Accounts
+    from heartsay.rooms import LiveKitServer, RoomWorker
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    server = LiveKitServer.from_settings(runtime.settings.room)
+    if invite is not None:
+        _invite(server, invite.strip(), runtime.settings.user, terminal)
+        return
+    # Whatever can be refused is, before the models load.
+    Accounts(runtime.settings.data_dir).all()
+    asyncio.run(server.check())
     terminal.status("Loading the models")
-    found = measure(runtime, users=options.users, turns=options.turns, progress=terminal.progress)
-    summary = table("", "")
-    for label, form in (
-        ("users at once", "{users}"),
-        ("turns answered", "{answered} of {turns}"),
-        ("requests a second", "{requests_per_second}"),
-        ("reply time, median and p95", "{reply_ms[median]} and {reply_ms[p95]} ms"),
-        ("health check meanwhile, median and p95", "{health_ms[median]} and {health_ms[p95]} ms"),
-        ("users who recalled their own fact", "{recalled}"),
-        ("messages lost", "{lost}"),
-        ("messages stored twice", "{duplicated}"),
-        ("crossed between users", "{crossed}"),
-        ("peak memory", "{peak_memory_mb:,} MB"),
-    ):
-        summary.add_row(label, form.format(**found))
-    terminal.result(found, summary)
-    if not found["passed"]:
-        terminal.problem("Some turns were refused, lost, repeated or crossed: see the figures.")
+    runtime.warm_up()
+    worker = RoomWorker(runtime, server, drain)
+    # A full collection of all that is loaded would leave a gap in every caller's audio.
+    gc.freeze()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: worker.stop())
+
+    def ready(health_port: int) -> None:
+        settings = runtime.settings.room
+        terminal.result(
+            {"event": "ready", "url": server.url, "max_calls": settings.max_calls, "health_port": health_port},
+            plain(f"Waiting for calls from {server.url}, up to {settings.max_calls} at once. Ctrl+C stops."),
+        )
+
+    asyncio.run(worker.run(ready))
+
+
+def _invite(server: "LiveKitServer", name: str, user: str, terminal: Terminal) -> None:
+    if not name:
+        raise InputError("The room's name is empty: give one after --invite.")
+    token = server.invitation(name, user)
+    terminal.result({"url": server.url, "room": name, "user": user, "token": token}, None)
+    if not terminal.as_json:
+        print(token, flush=True)  # alone and unwrapped, for a script to take
+        terminal.note(f"For an hour, that token lets a LiveKit client join {name} at {server.url} as {user}.")

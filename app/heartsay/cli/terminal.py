@@ -1,4 +1,4 @@
-"""What a command shows: results on standard output, and everything else on standard error."""
+"""A command's input and output: results go to standard output, and everything else to standard error."""
 
 import io
 import json
@@ -7,7 +7,7 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 from rich.console import Console, RenderableType
@@ -19,11 +19,33 @@ from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
+from rich.table import Table
 from rich.text import Text
+
+from heartsay.errors import InputError
 
 # Without a terminal, a long job prints a line this often.
 LOG_EVERY_SECONDS = 5.0
+# Above the limit of a turn, which has its own message, but bounded: a binary file may have no line ends.
+MAX_LINE = 1_000_000
+LABEL_WIDTH = 9
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+Row = tuple[str, Text]
+
+
+def stdin_lines() -> Iterator[str]:
+    """Yield each line that is not blank, stripped, as soon as it arrives. Raises `InputError` unless it is UTF-8."""
+    not_text = InputError("Standard input is not UTF-8 text: save or convert it as UTF-8.")
+    with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as text:
+        try:
+            while line := text.readline(MAX_LINE):
+                if "\0" in line:
+                    raise not_text
+                if line := line.strip():
+                    yield line
+        except UnicodeDecodeError:
+            raise not_text from None
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -31,7 +53,27 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(" ", text), style)
 
 
+def table(*headings: str) -> Table:
+    """An empty table with these column headings."""
+    made = Table(box=None, header_style="dim", pad_edge=False)
+    for heading in headings:
+        made.add_column(heading, overflow="fold")
+    return made
+
+
+def rows(lines: Iterable[Row]) -> Table:
+    """A grid with a label to the left of each text."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(justify="right", style="dim", min_width=LABEL_WIDTH, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, text in lines:
+        grid.add_row(plain(label), text)
+    return grid
+
+
 class Terminal(logging.Handler):
+    """Prints for a person or, with `as_json`, for a program. As a context manager, it also shows the log."""
+
     def __init__(self, *, as_json: bool, debug: bool) -> None:
         super().__init__()
         self.as_json, self._debug = as_json, debug
@@ -62,11 +104,16 @@ class Terminal(logging.Handler):
             self.note(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
 
     def result(self, data: Mapping[str, object], pleasant: RenderableType | None) -> None:
+        """Print `data` as a line of JSON with --json, and otherwise `pleasant`, if there is one."""
         if self.as_json:
             self._end_progress()
             print(json.dumps(data), flush=True)
         elif pleasant is not None:
             self.show(pleasant)
+
+    def step(self, data: Mapping[str, object], line: str) -> None:
+        """Print one result of many: `data` with --json, and otherwise as much of `line` as fits on one."""
+        self.result(data, plain(line[: self.out.width - 1], "dim"))
 
     def show(self, pleasant: RenderableType) -> None:
         """Print for a person. With --json, nothing."""
@@ -75,6 +122,7 @@ class Terminal(logging.Handler):
             self.out.print(pleasant)
 
     def note(self, message: str, style: str = "dim") -> None:
+        """Print a remark on standard error, with or without --json."""
         self._end_progress()
         self._err.print(plain(message, style))
 
@@ -90,6 +138,7 @@ class Terminal(logging.Handler):
             self.progress(task, 0, 0)
 
     def progress(self, task: str, done: int, total: int) -> None:
+        """Show a bar on a terminal, and elsewhere a line now and then. A `total` of 0 is unknown."""
         if self._err.is_terminal:
             self._draw(task, done, total)
             return

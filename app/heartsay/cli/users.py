@@ -1,89 +1,143 @@
-"""`heartsay users`."""
+"""`heartsay users ...`."""
 
 import getpass
 import sys
-from argparse import Namespace
+from typing import TYPE_CHECKING, Annotated
 
-from heartsay.accounts import Account, Accounts, is_easy_pin, random_pin, token_id
-from heartsay.cli.stdin import lines
-from heartsay.cli.terminal import Terminal, plain
-from heartsay.cli.views import table
+from typer import Argument, Option, Typer
+
+from heartsay.cli.command import Command, Invocation, exclusive
+from heartsay.cli.terminal import plain, stdin_lines, table
 from heartsay.errors import InputError
-from heartsay.runtime import Runtime
+
+if TYPE_CHECKING:
+    from heartsay.accounts import Account, Accounts
+
+Name = Annotated[str | None, Argument(metavar="NAME", help="The user, or else --user.")]
+Phone = Annotated[
+    str | None, Option("--phone", metavar="NUMBER", help="The number that they call from, with its country code.")
+]
+
+app = Typer(name="users", help="Say who may connect.")
 
 
-def add(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    account = _accounts(runtime).add(_name(options), options.phone)
-    terminal.result(account.to_json(), plain(f"Added {account.name}."))
-    terminal.show("`heartsay users token` gives them the page and the API, and `heartsay users pin` the telephone.")
+@app.command(cls=Command)
+def add(ctx: Invocation, name: Name = None, number: Phone = None) -> None:
+    """Add a user."""
+    account = _accounts(ctx).add(_name(ctx, name), number)
+    ctx.terminal.result(account.to_json(), plain(f"Added {account.name}."))
+    ctx.terminal.show("`heartsay users token` gives them the page and the API, and `heartsay users pin` the telephone.")
 
 
-def list_users(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
+@app.command("list", cls=Command)
+def list_users(ctx: Invocation) -> None:
+    """Show the users."""
     listing = table("user", "account number", "telephone", "PIN", "tokens")
-    for account in _accounts(runtime).all():
-        terminal.result(account.to_json(), None)
+    for account in _accounts(ctx).all():
+        ctx.terminal.result(account.to_json(), None)
         listing.add_row(
             plain(account.name), account.number, account.phone or "", _pin_state(account), " ".join(account.token_ids)
         )
-    terminal.show(listing if listing.row_count else "There are no users: add one with `heartsay users add NAME`.")
+    ctx.terminal.show(listing if listing.row_count else "There are no users: add one with `heartsay users add NAME`.")
 
 
-def token(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    accounts = _accounts(runtime)
-    name = accounts.get(_name(options)).name
-    made = accounts.new_token(name, shared=options.shared)
-    terminal.result({"user": name, "token": made, "id": token_id(made)}, None)
-    if not terminal.as_json:
+@app.command(cls=Command)
+def token(
+    ctx: Invocation,
+    name: Name = None,
+    shared: Annotated[bool, Option("--shared", help="For a front end that several people use.")] = False,
+) -> None:
+    """Make a token for the page and the API."""
+    from heartsay.accounts import token_id
+
+    accounts = _accounts(ctx)
+    name = accounts.get(_name(ctx, name)).name
+    made = accounts.new_token(name, shared=shared)
+    ctx.terminal.result({"user": name, "token": made, "id": token_id(made)}, None)
+    if not ctx.terminal.as_json:
         print(made, flush=True)  # alone and unwrapped, for a script to take
-        terminal.note(f"That is token {token_id(made)} for {name}. It cannot be shown again.")
+        ctx.terminal.note(f"That is token {token_id(made)} for {name}. It cannot be shown again.")
 
 
-def revoke(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    name = _name(options)
-    count = _accounts(runtime).revoke(name, options.id)
+@app.command(cls=Command)
+def revoke(
+    ctx: Invocation,
+    name: Name = None,
+    id: Annotated[str | None, Option("--id", metavar="ID", help="Only this token.")] = None,
+) -> None:
+    """End a user's tokens."""
+    name = _name(ctx, name)
+    count = _accounts(ctx).revoke(name, id)
     said = f"Revoked {count} token{'' if count == 1 else 's'} of {name}."
-    terminal.result({"user": name, "revoked": count}, plain(said))
+    ctx.terminal.result({"user": name, "revoked": count}, plain(said))
 
 
-def pin(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    if options.stray:
+# Extra arguments are refused below, as Typer would repeat a stray PIN in its complaint.
+@app.command(cls=Command, context_settings={"allow_extra_args": True})
+def pin(
+    ctx: Invocation,
+    name: Name = None,
+    random: Annotated[bool, Option("--random", help="Make one up, and show it once.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Take the PIN away.")] = False,
+) -> None:
+    """Set a user's telephone PIN, from the keyboard or standard input."""
+    from heartsay.accounts import is_easy_pin, random_pin
+
+    exclusive({"--random": random, "--remove": remove})
+    if ctx.args:
         raise InputError("A PIN is never an argument, which others can see: type it when asked, or pipe it in.")
-    accounts = _accounts(runtime)
-    name = accounts.get(_name(options)).name
-    chosen = None if options.remove else random_pin() if options.random else _read_pin()
+    accounts = _accounts(ctx)
+    name = accounts.get(_name(ctx, name)).name
+    chosen = None if remove else random_pin() if random else _read_pin()
     accounts.set_pin(name, chosen)
     account = accounts.get(name)
     if chosen is None:
-        terminal.result(account.to_json(), plain(f"{name} has no PIN now, and is a guest on the telephone."))
-    elif options.random:
-        terminal.result(account.to_json() | {"pin": chosen}, plain(f"The PIN of {name} is {chosen}. {_how(account)}"))
+        ctx.terminal.result(account.to_json(), plain(f"{name} has no PIN now, and is a guest on the telephone."))
+    elif random:
+        ctx.terminal.result(
+            account.to_json() | {"pin": chosen}, plain(f"The PIN of {name} is {chosen}. {_how(account)}")
+        )
     else:
-        terminal.result(account.to_json(), plain(f"The PIN of {name} is set. {_how(account)}"))
+        ctx.terminal.result(account.to_json(), plain(f"The PIN of {name} is set. {_how(account)}"))
         if is_easy_pin(chosen):
-            terminal.note("That PIN is easy to guess: --random makes a better one.", "yellow")
+            ctx.terminal.note("That PIN is easy to guess: --random makes a better one.", "yellow")
 
 
-def phone(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    accounts, name = _accounts(runtime), _name(options)
-    accounts.set_phone(name, options.phone)
+@app.command(cls=Command)
+def phone(
+    ctx: Invocation,
+    name: Name = None,
+    number: Phone = None,
+    remove: Annotated[bool, Option("--remove", help="Take the number away.")] = False,
+) -> None:
+    """Change a user's telephone number."""
+    exclusive({"--phone": number is not None, "--remove": remove}, required=True)
+    accounts, name = _accounts(ctx), _name(ctx, name)
+    accounts.set_phone(name, number)
     account = accounts.get(name)
-    terminal.result(account.to_json(), plain(f"The telephone number of {name} is {account.phone or 'removed'}."))
+    ctx.terminal.result(account.to_json(), plain(f"The telephone number of {name} is {account.phone or 'removed'}."))
 
 
-def remove(options: Namespace, runtime: Runtime, terminal: Terminal) -> None:
-    name = _name(options)
-    _accounts(runtime).remove(name)
-    terminal.result({"user": name, "removed": True}, plain(f"Removed {name}, with their tokens and PIN."))
-    terminal.show("What is remembered under that name stays until `heartsay memory forget --all --yes --user NAME`.")
+@app.command(cls=Command)
+def remove(ctx: Invocation, name: Name = None) -> None:
+    """Remove a user, with their tokens and PIN."""
+    name = _name(ctx, name)
+    _accounts(ctx).remove(name)
+    ctx.terminal.result({"user": name, "removed": True}, plain(f"Removed {name}, with their tokens and PIN."))
+    ctx.terminal.show(
+        "What is remembered under that name stays until `heartsay memory forget --all --yes --user NAME`."
+    )
 
 
-def _accounts(runtime: Runtime) -> Accounts:
-    return Accounts(runtime.settings.data_dir)
+def _accounts(ctx: Invocation) -> "Accounts":
+    from heartsay.accounts import Accounts
+
+    return Accounts(ctx.runtime.settings.data_dir)
 
 
-def _name(options: Namespace) -> str:
+def _name(ctx: Invocation, argument: str | None) -> str:
     """Never the default user: a forgotten name must not change someone's access."""
-    names: set[str] = {each.strip() for each in (options.name, getattr(options, "setting:user")) if each is not None}
+    names = {str(each).strip() for each in (argument, ctx.flags.get("user")) if each is not None}
     if len(names) != 1:
         raise InputError("Name one user, after the command or with --user.")
     return names.pop()
@@ -91,7 +145,7 @@ def _name(options: Namespace) -> str:
 
 def _read_pin() -> str:
     if not sys.stdin.isatty():
-        return next(lines(), "")
+        return next(stdin_lines(), "")
     try:
         first, again = getpass.getpass("New PIN: "), getpass.getpass("Once more: ")
     except EOFError:
@@ -101,13 +155,13 @@ def _read_pin() -> str:
     return first.strip()
 
 
-def _pin_state(account: Account) -> str:
+def _pin_state(account: "Account") -> str:
     if account.locked_until:
         return f"locked until {account.locked_until.astimezone():%Y-%m-%d %H:%M}"
     return "set" if account.has_pin else ""
 
 
-def _how(account: Account) -> str:
+def _how(account: "Account") -> str:
     anywhere = f"they key in {account.number}, *, the PIN and #."
     if account.phone:
         return f"From their own telephone they key in the PIN and #. From any other, {anywhere}"

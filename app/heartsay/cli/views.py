@@ -1,15 +1,15 @@
-"""Turns and memories, laid out for a person."""
+"""Turns, laid out for a person."""
 
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
+from rich.console import Group
 
-from heartsay.cli.terminal import Terminal, plain
-from heartsay.dialogue import TurnResult
-from heartsay.perception import Perception
+from heartsay.cli.terminal import Row, Terminal, plain, rows
 from heartsay.vocabulary import Risk, Scores
+
+if TYPE_CHECKING:
+    from heartsay.dialogue import TurnResult
+    from heartsay.perception import Perception
 
 _COLOURS = {
     "joy": "yellow",
@@ -19,18 +19,6 @@ _COLOURS = {
     "surprise": "cyan",
     "disgust": "green",
 }
-LABEL_WIDTH = 9
-
-Row = tuple[str, Text]
-
-
-def rows(lines: Iterable[Row]) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(justify="right", style="dim", min_width=LABEL_WIDTH, no_wrap=True)
-    table.add_column(overflow="fold")
-    for label, text in lines:
-        table.add_row(plain(label), text)
-    return table
 
 
 def _top(scores: Scores) -> str:
@@ -38,7 +26,8 @@ def _top(scores: Scores) -> str:
     return f"{family} {scores[family]:.0%}"
 
 
-def perception_rows(turn: Perception) -> list[Row]:
+def perception_rows(turn: "Perception") -> list[Row]:
+    """The feeling, the need and any risk that were read in a turn."""
     emotion = turn.emotion
     details = [f"words {_top(emotion.text)}"]
     if emotion.voice:
@@ -50,28 +39,20 @@ def perception_rows(turn: Perception) -> list[Row]:
     return [("feeling", feeling), ("need", plain(turn.intent)), *risk]
 
 
-def reasons(turn: TurnResult) -> list[Row]:
+def reasons(turn: "TurnResult") -> list[Row]:
+    """Why Heartsay replied as it did: what it perceived and recalled, and what the policy chose."""
     policy = turn.policy
     manner = f"{', then '.join(policy.moves)}; {policy.tone}{'' if policy.advice else '; no advice'}"
     recalled = [("recalled", plain(memory.text, "italic")) for memory in turn.memories]
     return [*perception_rows(turn.perception), *recalled, ("policy", plain(manner, "dim"))]
 
 
-def spoken_turn(turn: TurnResult) -> RenderableType:
+def report_spoken(terminal: Terminal, turn: "TurnResult") -> None:
+    """Print a spoken turn, and note its error if it has one."""
     wait = turn.timing.first_audio
     notes = ([f"after {wait / 1000:.1f} s"] if wait is not None else []) + ["interrupted"] * turn.interrupted
     reply = plain(turn.reply, "bold cyan") + plain(f"  ({', '.join(notes)})" if notes else "", "dim")
-    return Group(rows([("you", plain(turn.perception.transcript, "bold")), *reasons(turn), ("Heartsay", reply)]), "")
-
-
-def report_spoken(terminal: Terminal, turn: TurnResult) -> None:
-    terminal.result(turn.to_json(), spoken_turn(turn))
+    shown = rows([("you", plain(turn.perception.transcript, "bold")), *reasons(turn), ("Heartsay", reply)])
+    terminal.result(turn.to_json(), Group(shown, ""))
     if turn.error:
         terminal.problem(turn.error)
-
-
-def table(*headings: str) -> Table:
-    made = Table(box=None, header_style="dim", pad_edge=False)
-    for heading in headings:
-        made.add_column(heading, overflow="fold")
-    return made

@@ -7,8 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from heartsay.cli.terminal import plain
-from heartsay.cli.views import table
+from heartsay.cli.terminal import plain, table
 from heartsay_lab.latency_chart import NAMES
 
 Figures = Mapping[str, Any]

@@ -1,0 +1,167 @@
+"""The benchmarks of speed and capacity: `eval latency`, `endurance`, `strain`, `wer`, `calls` and `load`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from heartsay.cli.command import Command, Invocation, check_output
+from heartsay.cli.terminal import Terminal, table
+
+# One thread plays every caller, and could not keep more in time.
+MAX_CALLERS = 64
+
+Memories = Annotated[int, Option(min=15, metavar="N", help="How many turns are stored first.")]
+Recordings = Annotated[list[Path], Option(metavar="PATH...", help="Real speech to use.")]
+
+app = Typer()
+
+
+def _reporter(terminal: Terminal, turns: int) -> Callable[[dict[str, Any]], None]:
+    def report(trial: dict[str, Any]) -> None:
+        wait = "none" if trial["first_llm_audio"] is None else f"{trial['first_llm_audio']} ms"
+        line = f"{trial['turn']:>3}/{turns} {trial['system']:<9}{wait:>9}  {trial['reply']}"
+        terminal.step(trial, line)
+
+    return report
+
+
+@app.command(cls=Command)
+def latency(
+    ctx: Invocation,
+    turns: Annotated[int, Option(min=1, metavar="N", help="How many turns.")] = 30,
+    barge_ins: Annotated[int, Option(min=0, metavar="N", help="How many interruptions.")] = 5,
+    chart: Annotated[Path | None, Option(metavar="FILE", help="Where to draw the stages, as SVG.")] = None,
+    no_pipecat: Annotated[bool, Option("--no-pipecat", help="Leave Pipecat out, though it is installed.")] = False,
+    memories: Memories = 2000,
+    recordings: Recordings = [],
+) -> None:
+    """Time replies beside stock LiveKit and Pipecat."""
+    from heartsay_lab.cli import speech_views as views
+    from heartsay_lab.latency import measure
+    from heartsay_lab.latency_chart import waterfall
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    check_output(chart)
+    terminal.status("Loading the models")
+    found = measure(
+        runtime,
+        turns=turns,
+        memories=memories,
+        recordings=recordings,
+        progress=terminal.progress,
+        report=_reporter(terminal, turns),
+        barge_ins=barge_ins,
+        pipecat=not no_pipecat,
+    )
+    terminal.result(found, views.latency(found))
+    if chart:
+        chart.write_text(waterfall(found), encoding="utf-8")
+
+
+@app.command(cls=Command)
+def endurance(
+    ctx: Invocation,
+    turns: Annotated[int, Option(min=2, metavar="N", help="How many turns.")] = 100,
+    memories: Memories = 2000,
+) -> None:
+    """The wait and the memory used over one long call."""
+    from heartsay_lab.cli import speech_views as views
+    from heartsay_lab.endurance import measure
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    terminal.status("Loading the models")
+    report = _reporter(terminal, turns)
+    found = measure(runtime, turns=turns, memories=memories, progress=terminal.progress, report=report)
+    terminal.result(found, views.endurance(found))
+
+
+@app.command(cls=Command)
+def strain(
+    ctx: Invocation,
+    noise: Annotated[Path | None, Option(metavar="FILE", help="A recording, in place of white noise.")] = None,
+    calls: Annotated[int, Option(min=0, metavar="N", help="How many calls.")] = 50,
+    recordings: Recordings = [],
+) -> None:
+    """Transcription time in noise, and what calls leave behind."""
+    from heartsay_lab.cli import speech_views as views
+    from heartsay_lab.strain import measure_calls, measure_noise
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    terminal.status("Loading the models")
+    found = measure_noise(runtime, recordings, noise, terminal.progress)
+    terminal.result(found, views.slow_transcript(found))
+    if calls:
+        found = measure_calls(runtime, calls, terminal.progress)
+        terminal.result(found, views.call_leak(found))
+
+
+@app.command(cls=Command)
+def wer(
+    ctx: Invocation, manifest: Annotated[Path, Argument(metavar="MANIFEST", help="A CSV of path,text, or its folder.")]
+) -> None:
+    """Word error rate beside faster-whisper's own transcribe."""
+    from heartsay_lab.wer import measure
+
+    found = measure(ctx.runtime, manifest, ctx.terminal.progress)
+    form = "Word error rate on {clips} clips: Heartsay {heartsay:.1%}, faster-whisper {faster_whisper:.1%}."
+    ctx.terminal.result(found, form.format(**found))
+
+
+@app.command(cls=Command)
+def calls(
+    ctx: Invocation,
+    callers: Annotated[
+        list[int], Option(min=1, max=MAX_CALLERS, metavar="N...", help="How many call at once, in each round.")
+    ] = [1, 2, 4],
+    turns: Annotated[int, Option(min=1, metavar="N", help="Turns for each caller.")] = 3,
+) -> None:
+    """The wait, CPU time and memory of callers at once."""
+    from heartsay_lab.calls import measure
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    summary = table("callers", "turns", "unanswered", "median wait", "longest", "CPU a turn", "memory a call")
+
+    def report(found: dict[str, Any]) -> None:
+        waits = [f"{each:,} ms" for each in found["wait_ms"].values()] if found["wait_ms"] else ["none"] * 2
+        counts = (str(found[key]) for key in ("callers", "turns", "unanswered"))
+        summary.add_row(*counts, *waits, f"{found['cpu_seconds_per_turn']} s", f"{found['memory_per_call_mb']:,} MB")
+        terminal.result(found, None)
+        terminal.status(f"Measured {summary.row_count} of {len(callers)} rounds")
+
+    terminal.status("Loading the models, then calling at real-time pace")
+    found = measure(runtime, callers, turns, report)
+    terminal.result(found, summary)
+    terminal.show(f"With no calls, the server takes {found['resting_memory_mb']:,} MB.")
+
+
+@app.command(cls=Command)
+def load(
+    ctx: Invocation,
+    users: Annotated[int, Option(min=2, metavar="N", help="How many users.")] = 100,
+    turns: Annotated[int, Option(min=2, metavar="N", help="Turns for each.")] = 5,
+) -> None:
+    """Many text users at once: is anything lost or crossed?"""
+    from heartsay_lab.load import measure
+
+    runtime, terminal = ctx.runtime, ctx.terminal
+    terminal.status("Loading the models")
+    found = measure(runtime, users=users, turns=turns, progress=terminal.progress)
+    summary = table("", "")
+    for label, form in (
+        ("users at once", "{users}"),
+        ("turns answered", "{answered} of {turns}"),
+        ("requests a second", "{requests_per_second}"),
+        ("reply time, median and p95", "{reply_ms[median]} and {reply_ms[p95]} ms"),
+        ("health check meanwhile, median and p95", "{health_ms[median]} and {health_ms[p95]} ms"),
+        ("users who recalled their own fact", "{recalled}"),
+        ("messages lost", "{lost}"),
+        ("messages stored twice", "{duplicated}"),
+        ("crossed between users", "{crossed}"),
+        ("peak memory", "{peak_memory_mb:,} MB"),
+    ):
+        summary.add_row(label, form.format(**found))
+    terminal.result(found, summary)
+    if not found["passed"]:
+        terminal.problem("Some turns were refused, lost, repeated or crossed: see the figures.")
