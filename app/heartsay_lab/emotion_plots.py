@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.metrics import ConfusionMatrixDisplay
+from sklearn.preprocessing import normalize
 
 from heartsay.errors import InputError
 from heartsay_lab.emotion_report import Readings
@@ -41,15 +43,10 @@ def _sheet(path: Path, draw: Callable[[Axes, Readings], None], panels: Sequence[
 
 
 def _confusion(axes: Axes, readings: Readings) -> None:
-    counts = np.array(readings.confusion())
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), share in np.ndenumerate(shares):
-        if counts[row, column]:
-            colour = "white" if share > 0.55 else "black"
-            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=colour, fontsize=9)
-    axes.set_xticks(range(len(counts)), readings.labels, rotation=40, ha="right")
-    axes.set_yticks(range(len(counts)), readings.labels)
+    matrix = ConfusionMatrixDisplay(100 * normalize(readings.confusion(), "l1"), display_labels=readings.labels)
+    matrix.plot(
+        ax=axes, cmap="Blues", values_format=".0f", xticks_rotation=45, colorbar=False, im_kw={"vmin": 0, "vmax": 100}
+    )
     axes.set(title=readings.name, xlabel="read as (% of the row)", ylabel="labelled")
 
 

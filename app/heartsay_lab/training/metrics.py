@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+from scipy.stats import binned_statistic
+from sklearn.metrics import f1_score
+
 CALIBRATION_BINS = 10
 
 
@@ -29,12 +33,11 @@ def accuracy(predictions: Sequence[Prediction]) -> float:
 
 def f1_by_label(predictions: Sequence[Prediction]) -> dict[str, float]:
     """F1 for each true label. A text with two labels counts as a miss for the one that was not predicted."""
-    scores = {}
-    for label in sorted({label for each in predictions for label in each.truth}):
-        hits = sum(each.right and each.predicted == label for each in predictions)
-        claims = sum(each.predicted == label for each in predictions)
-        scores[label] = 2 * hits / (claims + sum(label in each.truth for each in predictions))
-    return scores
+    labels = sorted({label for each in predictions for label in each.truth})
+    true = [[label in each.truth for label in labels] for each in predictions]
+    predicted = [[label == each.predicted for label in labels] for each in predictions]
+    columns = zip(labels, np.transpose(true), np.transpose(predicted), strict=True)
+    return {label: float(f1_score(is_true, is_predicted)) for label, is_true, is_predicted in columns}
 
 
 def macro_f1(predictions: Sequence[Prediction]) -> float:
@@ -44,9 +47,9 @@ def macro_f1(predictions: Sequence[Prediction]) -> float:
 
 def calibration_error(predictions: Sequence[Prediction]) -> float:
     """Expected calibration error: the mean gap between confidence and accuracy, over equal-width bins."""
-    gaps = [0.0] * CALIBRATION_BINS
-    for each in predictions:
-        if each.confidence is None:
-            raise ValueError("Calibration needs a confidence with every prediction.")
-        gaps[min(int(each.confidence * CALIBRATION_BINS), CALIBRATION_BINS - 1)] += each.confidence - each.right
-    return sum(map(abs, gaps)) / len(predictions)
+    confidences = np.array([each.confidence for each in predictions if each.confidence is not None]).clip(0, 1)
+    if len(confidences) < len(predictions):
+        raise ValueError("Calibration needs a confidence with every prediction.")
+    gaps = confidences - [each.right for each in predictions]
+    by_bin = binned_statistic(confidences, gaps, "sum", np.arange(CALIBRATION_BINS + 1) / CALIBRATION_BINS).statistic
+    return float(np.abs(by_bin).sum() / len(predictions))
