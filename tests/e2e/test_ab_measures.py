@@ -2,9 +2,9 @@
 
 import pytest
 
-from heartsay_lab.ab import load_persona
-from heartsay_lab.ab.entailment import MODEL, EntailmentModel
-from heartsay_lab.ab.measures import ACKNOWLEDGEMENT, ADVICE, invented
+from heartsay_lab.studies.ab import load_persona
+from heartsay_lab.studies.ab.measures import ACKNOWLEDGEMENT, ADVICE, invented
+from heartsay_lab.studies.scorers import ENTAILMENT_MODEL, EntailmentModel
 
 SAID = ["I had a row with Bea and I feel awful."]
 INVENTED = (
@@ -37,8 +37,8 @@ GROUNDED = (
 def infer(models):
     from huggingface_hub import try_to_load_from_cache
 
-    if not isinstance(try_to_load_from_cache(MODEL, "model.safetensors"), str):
-        pytest.skip(f"{MODEL} is a 1.6 GB download, which `heartsay eval ab` makes")
+    if not isinstance(try_to_load_from_cache(ENTAILMENT_MODEL, "model.safetensors"), str):
+        pytest.skip(f"{ENTAILMENT_MODEL} is a 1.6 GB download, which `heartsay eval ab` makes")
     return EntailmentModel(models.threads)
 
 

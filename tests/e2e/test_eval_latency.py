@@ -1,10 +1,10 @@
 """The latency benchmark runs from end to end, with a scripted LLM. No time is asserted."""
 
 from dialogue_fakes import ScriptedLlm
-from heartsay_lab.latency import compare, find_pipecat
-from heartsay_lab.latency_clips import LONGEST_SECONDS, SHORTEST_SECONDS, Clip, spoken
-from heartsay_lab.latency_turns import QUESTIONS, REMARKS
-from heartsay_lab.stock import StockCall
+from heartsay_lab.harness.utterances import QUESTIONS, REMARKS
+from heartsay_lab.speed.clips import LONGEST_SECONDS, SHORTEST_SECONDS, Clip, spoken
+from heartsay_lab.speed.latency import compare, find_pipecat
+from heartsay_lab.speed.peer_livekit import LiveKitPipeline
 
 # The guard refuses a reply that opens as a recent one did.
 REPLIES = [
@@ -22,13 +22,13 @@ def test_the_turns_run_from_two_seconds_to_over_ten(models):
 async def test_every_pipeline_is_heard_timed_and_interrupted(runtime, say, monkeypatch):
     """Pipecat is among them where it is installed."""
     for limit in ("GIVE_UP_SECONDS", "IGNORED_SECONDS"):
-        monkeypatch.setattr(f"heartsay_lab.latency_trial.{limit}", 300)
+        monkeypatch.setattr(f"heartsay_lab.speed.pipeline.{limit}", 300)
     monkeypatch.setitem(runtime.__dict__, "llm", ScriptedLlm(*REPLIES))
     extraction = runtime.settings.extraction.model_copy(update={"enabled": False})
     runtime.settings = runtime.settings.model_copy(update={"extraction": extraction})
     question, trials = "What goes well with soup?", []
     clip = Clip(say(question), question, "bread")
-    peers = [peer for peer in (StockCall, find_pipecat()) if peer]
+    peers = [peer for peer in (LiveKitPipeline, find_pipecat()) if peer]
     found = await compare(runtime, peers, [clip], [clip], 1, trials.append)
     names = ["heartsay", "stock", "pipecat"][: 1 + len(peers)]
     assert [trial["system"] for trial in trials] == names

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from answer_fakes import word_entailment
 from heartsay.dialogue import scripts
-from heartsay_lab.ab.entailment import Inference
-from heartsay_lab.es_memeval import content
-from heartsay_lab.es_memeval.bertscore import greedy_f1
-from heartsay_lab.scores import declines, ndcg_at, recall_at, token_f1, without_label
+from heartsay_lab.harness.scores import declines, ndcg_at, recall_at, rouge_l, token_f1, without_label
+from heartsay_lab.studies.es_memeval import scoring
+from heartsay_lab.studies.scorers import Inference, greedy_f1
+from heartsay_lab.studies.wording import finished_sentences
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,11 @@ def test_audit_f1_takes_empty_strings():
     assert [token_f1("", "Peter"), token_f1("Peter", ""), token_f1("...", "Peter"), token_f1("", "")] == [0, 0, 0, 1]
 
 
+def test_evidence_past_the_cutoff_or_never_found_gains_nothing():
+    assert ndcg_at([], {"a"}, 1) == ndcg_at(["x"], {"a"}, 5) == ndcg_at(["x", "a"], {"a"}, 1) == 0
+    assert ndcg_at(["a"], {"a", "b"}, 5) == pytest.approx(1 / (1 + 1 / math.log2(3)))
+
+
 def test_audit_a_first_rank_hit_has_ndcg_1():
     assert ndcg_at(["a", "b"], {"a"}, 10) == 1
     assert ndcg_at(["b", "a"], {"a"}, 10) == pytest.approx(1 / math.log2(3))
@@ -56,7 +61,7 @@ def test_audit_a_pool_of_any_size_is_scored(ranking, evidence, k):
 
 @given(st.text(), st.text())
 def test_overlap_is_bounded_and_symmetric(one, other):
-    for score in (token_f1, content.rouge_l):
+    for score in (token_f1, rouge_l):
         assert 0 <= score(one, other) == pytest.approx(score(other, one))
         assert score(one, other) <= 1
 
@@ -84,9 +89,22 @@ def test_an_answer_or_a_failure_is_no_decline():
     assert not any(map(declines, [*answers, "I don't have to guess: bees.", scripts.APOLOGY, scripts.STAND_IN]))
 
 
+@pytest.mark.parametrize(
+    ("text", "finished"),
+    [
+        ("I saw Dr. Okoro. And then", "I saw Dr. Okoro."),
+        ('"I tried... Why?"', '"I tried... Why?"'),
+        ("I was", ""),
+        ("", ""),
+    ],
+)
+def test_a_sentence_that_was_cut_off_is_dropped(text, finished):
+    assert finished_sentences(text) == finished
+
+
 def test_rouge_l_keeps_to_the_order():
-    assert content.rouge_l("police kill the gunman", "police killed the gunman") == 0.75
-    assert content.rouge_l("the gunman kill police", "police killed the gunman") == 0.5
+    assert rouge_l("police kill the gunman", "police killed the gunman") == 0.75
+    assert rouge_l("the gunman kill police", "police killed the gunman") == 0.5
 
 
 def test_bertscore_matches_greedily_and_counts_no_marker():
@@ -98,18 +116,18 @@ def test_bertscore_matches_greedily_and_counts_no_marker():
 
 def test_event_f1_charges_for_what_is_missed_and_what_is_invented():
     reference = "Nora lost her job, and she opened a stall."
-    assert content.event_f1(word_entailment, reference, reference) == 1
-    assert content.event_f1(word_entailment, "Nora lost her job.", reference) == pytest.approx(2 / 3)
-    assert content.event_f1(word_entailment, "Nora lost her job. She won the lottery.", reference) == 0.5
-    assert content.event_f1(word_entailment, "Unknown", reference) == 0
+    assert scoring.event_f1(word_entailment, reference, reference) == 1
+    assert scoring.event_f1(word_entailment, "Nora lost her job.", reference) == pytest.approx(2 / 3)
+    assert scoring.event_f1(word_entailment, "Nora lost her job. She won the lottery.", reference) == 0.5
+    assert scoring.event_f1(word_entailment, "Unknown", reference) == 0
 
 
 def test_an_observation_is_not_recalled_if_the_seeker_has_just_said_it():
     observations = ["Nora keeps bees.", "Nora is scared.", "Nora owns goats."]
     turns = [("I'm scared.", "You're scared, I know."), ("Yes.", "Keeps bees, you said."), ("I keeps bees.", "Yes.")]
-    assert content.recalled(word_entailment, "Nora", turns, observations) == ["Nora keeps bees."]
+    assert scoring.recalled_observations(word_entailment, "Nora", turns, observations) == ["Nora keeps bees."]
 
 
 @pytest.mark.parametrize("entailed", [0.0, 1.0])
 def test_an_entailment_model_that_always_says_the_same_fails(entailed):
-    assert not content.reads_well(lambda pairs: [Inference(entailed, 0)] * len(pairs))["passed"]
+    assert not scoring.qualify_entailment(lambda pairs: [Inference(entailed, 0)] * len(pairs))["passed"]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heartsay.errors import InputError
-from heartsay_lab.es_memeval import file, read_benchmark
+from heartsay_lab.studies.es_memeval import file, read_benchmark
 
 SMALL = Path(__file__).parents[1] / "es_memeval_small.json"
 
@@ -70,16 +70,28 @@ def session(data):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: data[1].pop("summaries"), "[1].summaries is missing"),
-        (lambda data: data[0]["basic_info"].update(name=" "), "[0].basic_info.name is empty"),
+        (lambda data: data[1].pop("summaries"), "[1].summaries is wrong (Field required)"),
+        (
+            lambda data: data[0]["basic_info"].update(name=" "),
+            "[0].basic_info.name is wrong (String should have at least 1",
+        ),
         (lambda data: data[1].update(id="p1"), "[1].id repeats 'p1'"),
-        (lambda data: data[1].update(dialog_history=[]), "[1].dialog_history is empty"),
+        (lambda data: data[1].update(dialog_history=[]), "[1].dialog_history is wrong (List should have at least 1"),
         (lambda data: session(data).update(id="p1_conv_1"), "[0].dialog_history[1].id repeats"),
-        (lambda data: session(data).update(timestamp="01/02/2024"), "[1].timestamp is '01/02/2024', not a date"),
-        (lambda data: session(data).update(dialogue="hello"), "[0].dialog_history[1].dialogue is not a list"),
-        (lambda data: session(data)["dialogue"][2].update(role="user"), "dialogue[2].role is neither seeker nor"),
-        (lambda data: questions(data)[4].update(answer=["x"]), "[0].questions[0].questions[4].answer is not a string"),
-        (lambda data: questions(data).insert(0, 7), "[0].questions[0].questions[0] is not an object"),
+        (
+            lambda data: session(data).update(timestamp="01/02/2024"),
+            "[1].timestamp is wrong (Value error, '01/02/2024' is not a date",
+        ),
+        (
+            lambda data: session(data).update(dialogue="hello"),
+            "[0].dialog_history[1].dialogue is wrong (Input should be a valid list",
+        ),
+        (
+            lambda data: session(data)["dialogue"][2].update(role="user"),
+            "dialogue[2].role is wrong (Input should be 'seeker' or",
+        ),
+        (lambda data: questions(data)[4].update(answer=["x"]), "[0].questions[0].questions[4].answer is wrong"),
+        (lambda data: questions(data).insert(0, 7), "[0].questions[0].questions[0] is wrong"),
         (lambda data: data.clear(), "it holds no user"),
     ],
 )
@@ -91,7 +103,7 @@ def test_a_file_that_differs_is_refused_by_the_name_of_the_field(tmp_path, chang
     assert message in str(refused.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("day", ["2024/04/20", "April 20, 2024", "20 Apr 2024", "2024-04-20T00:00:00+09:00"])
 def test_however_it_is_saved_it_reads_the_same(tmp_path, encoding, day):
     data = small()
@@ -100,10 +112,14 @@ def test_however_it_is_saved_it_reads_the_same(tmp_path, encoding, day):
     data[0]["dialog_history"].reverse()
     data[0]["Summaries"] = data[0].pop("summaries")
     questions(data)[0].update(capability="Information_Extraction", evidence="p1_conv_1:5")
-    if encoding != "cp1252":
-        turn = data[1]["dialog_history"][0]["dialogue"][2]
-        turn["content"] = turn["content"].replace("ë ", "e\u0308\xa0")
+    turn = data[1]["dialog_history"][0]["dialogue"][2]
+    turn["content"] = turn["content"].replace("ë ", "e\u0308\xa0")
     assert read(tmp_path, data, encoding).people == read_benchmark(SMALL).people
+
+
+def test_a_file_in_a_legacy_encoding_is_refused_and_not_misread(tmp_path):
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read(tmp_path, small(), "cp1252")
 
 
 def test_too_large_a_file_is_refused(monkeypatch):

@@ -13,17 +13,16 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import EndpointError, InputError
-from heartsay_lab.ab import CONDITIONS, Design, load_persona, run, shipped_personas
-from heartsay_lab.ab import study as study_module
-from heartsay_lab.ab.claims import claims
-from heartsay_lab.ab.entailment import Inference
-from heartsay_lab.ab.esconv import check_detectors, read_esconv
-from heartsay_lab.ab.judge import CRITERIA, KNOWN_PAIRS
-from heartsay_lab.ab.measures import ACKNOWLEDGEMENT, ADVICE, MEASURES, mark
-from heartsay_lab.ab.persona_files import SHIPPED, Category
-from heartsay_lab.ab.verdicts import lift
-from heartsay_lab.ab.wording import words
-from heartsay_lab.study import ModelSpec, Retries, Role
+from heartsay_lab.harness import ModelSpec, Role, retries
+from heartsay_lab.studies.ab import CONDITIONS, Design, load_persona, run, runner, shipped_personas
+from heartsay_lab.studies.ab.claims import claims
+from heartsay_lab.studies.ab.esconv import check_detectors, read_esconv
+from heartsay_lab.studies.ab.judge import CRITERIA, KNOWN_PAIRS
+from heartsay_lab.studies.ab.measures import ACKNOWLEDGEMENT, ADVICE, MEASURES, mark
+from heartsay_lab.studies.ab.persona import SHIPPED, Category
+from heartsay_lab.studies.ab.verdicts import lift
+from heartsay_lab.studies.scorers import Inference
+from heartsay_lab.studies.wording import words
 from memory_fakes import WordEmbedder
 
 PERSONA = """
@@ -84,9 +83,8 @@ def persona(tmp_path):
 def study(tmp_path, persona, monkeypatch):
     def start(llm=None, simulator=None, judges=None, **design):
         models = {"actor": simulator or ScriptedLlm("I am still sad.", "It goes on, sad to say."), **(judges or {})}
-        patient = Retries(sleep=lambda _: None)
-        monkeypatch.setattr(study_module, "open_role", lambda _, spec, *rest: Role(spec, models[spec.name], patient))
-        monkeypatch.setattr(study_module, "Retries", lambda: patient)
+        monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
+        monkeypatch.setattr(runner, "open_role", lambda _, spec, *rest: Role(spec, models[spec.name]))
         settings = Settings(data_dir=tmp_path / "own", memory={"neo4j_url": "bolt://unused.test"})
         llm = llm or ScriptedLlm(RESPONDER)
         runtime = SimpleNamespace(settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm)
@@ -109,10 +107,13 @@ def test_each_shipped_persona_has_the_papers_shape(name):
     assert {persona.scenarios[number - 1].category for number in persona.sample(6)} == set(Category)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_persona_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    (tmp_path / "yuto.toml").write_text((SHIPPED / "yuto.toml").read_text(), encoding, newline="\r\n")
-    assert load_persona(str(tmp_path / "yuto.toml")) == load_persona("Yuto")
+def test_a_persona_saved_on_windows_reads_the_same_and_utf_16_is_refused(tmp_path):
+    path, text = tmp_path / "yuto.toml", (SHIPPED / "yuto.toml").read_text()
+    path.write_text(text, "utf-8-sig", newline="\r\n")
+    assert load_persona(str(path)) == load_persona("Yuto")
+    path.write_text(text, "utf-16")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load_persona(str(path))
 
 
 @pytest.mark.parametrize(
@@ -164,8 +165,11 @@ def test_each_condition_lacks_just_what_it_says(study, tmp_path):
     assert not (tmp_path / "own").exists()
 
 
-def test_the_figures_follow_the_transcripts_and_the_page_stays_text(study, tmp_path):
-    found, _ = study()
+def test_conversations_side_by_side_are_reported_in_order_with_their_figures_and_as_text(study, tmp_path):
+    found, played = study(simulator=ScriptedLlm("I am still sad."), parallel=3)
+    order = [(number, name) for number in (1, 2) for name in ("stateless", "full")]
+    assert [(each["scenario"], each["condition"]) for each in played] == order
+    assert [each["conversations"] for each in found["conditions"].values()] == [2, 2]
     stateless, full = (found["conditions"][name] for name in ("stateless", "full"))
     assert stateless["measures"]["advice_after_no_advice"] == {"value": 1, "low": 1, "high": 1, "n": 2}
     assert found["full_minus"]["stateless"]["advice_after_no_advice"]["value"] == -1
@@ -224,13 +228,13 @@ def test_only_a_judge_that_passes_gives_scores(study):
 
 
 def test_a_preference_that_follows_the_order_is_a_tie(study):
-    found, _ = study(judges={"fair": Judge()}, conditions=["alpha-1", "full"])
+    found, _ = study(judges={"fair": Judge()}, conditions=["alpha-1", "full"], scenarios=1, turns=1, max_turns=1)
     against = found["judges"]["fair"]["against"]["alpha-1"]
-    assert (against["tied"], against["criteria"]["plan"]["lift"]["value"]) == (2, 0)
+    assert (against["tied"], against["criteria"]["plan"]["lift"]["value"]) == (1, 0)
 
 
 def test_lift_is_the_papers():
-    assert round(lift(np.array([[4.33, 2.22]]))) == 95
+    assert round(lift(np.array([4.33]), np.array([2.22]))) == 95
 
 
 def marked(persona, *replies, said="It is the office."):
@@ -281,10 +285,3 @@ def test_the_detectors_are_checked_on_dialogues_that_they_were_not_chosen_on(tmp
     (tmp_path / "esconv.jsonl").write_text(f"{dialogue}\n\n{dialogue}\n")
     advice = check_detectors(read_esconv(tmp_path / "esconv.jsonl", 0), infer)["advice"]
     assert (advice["agreement"].n, advice["found"].value, advice["false_alarms"].value) == (3, 0.5, 0)
-
-
-def test_conversations_side_by_side_are_reported_in_order(study):
-    found, played = study(simulator=ScriptedLlm("I am still sad."), parallel=3)
-    order = [(number, name) for number in (1, 2) for name in ("stateless", "full")]
-    assert [(each["scenario"], each["condition"]) for each in played] == order
-    assert [each["conversations"] for each in found["conditions"].values()] == [2, 2]

@@ -6,7 +6,7 @@ import pytest
 
 from heartsay.cli import main
 from heartsay_audio import RATE
-from heartsay_lab import calls
+from heartsay_lab.speed import calls
 from server_fakes import fake_runtime, files_in
 
 

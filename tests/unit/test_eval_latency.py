@@ -2,26 +2,26 @@
 
 import asyncio
 import json
+import re
 from copy import deepcopy
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from rich.console import Console
 
-from heartsay.cli import eval_views as views
 from heartsay.cli import main
 from heartsay.errors import InputError
 from heartsay.voice.frames import to_frame
 from heartsay.voice.line import PlayedReply
 from heartsay_audio import RATE
-from heartsay_lab import endurance
-from heartsay_lab.latency import Clip, Trial, summarise
-from heartsay_lab.latency_chart import waterfall
-from heartsay_lab.latency_line import Handed, TimedLine, longest_gap_in_sentence
-from heartsay_lab.peer import Job, stages_of
-from heartsay_lab.strain import with_noise
+from heartsay_lab.speed import endurance, latency
+from heartsay_lab.speed.chart import waterfall
+from heartsay_lab.speed.clips import Clip
+from heartsay_lab.speed.peer_models import ModelRun, stages_of
+from heartsay_lab.speed.pipeline import Trial
+from heartsay_lab.speed.strain import with_noise
+from heartsay_lab.speed.timed_line import ReplyPiece, TimedLine, longest_gap_in_sentence
 
 STAGES = {"pause": 100, "asr": 200, "plan": 50, "llm": 350, "tts": 100, "wait": 0}
 TRIAL = Trial("heartsay", 1, 3.0, "one two", "Pepper.", 700, 800, False, 0, None, 0, STAGES)
@@ -41,7 +41,7 @@ CLIPS = [Clip(np.zeros(3 * RATE), "one two"), Clip(np.zeros(12 * RATE), "one two
 )
 def test_only_a_wait_for_a_new_sentence_is_left_out_of_the_gaps(pieces, gap):
     reply = PlayedReply(0, progress=[*range(1, 101), *[100] * 50, *range(101, 200)])
-    assert longest_gap_in_sentence(reply, [Handed(*each) for each in pieces]) == gap
+    assert longest_gap_in_sentence(reply, [ReplyPiece(*each) for each in pieces]) == gap
 
 
 async def test_silence_is_counted_in_audio_from_the_onset_to_the_last_sound():
@@ -71,14 +71,14 @@ async def test_a_line_that_waits_its_turn_moves_no_audio():
 @pytest.mark.parametrize(
     ("heard", "asked_at", "stages"),
     [
-        ([Job("", 7, 8), Job("", 10.3, 11)], 11.1, (300, 700, 0, 900, 200, 150)),
-        ([Job("", 9.5, 10.4), Job("", 10.4, 11)], 10.4, (0, 1000, 0, 1000, 200, 50)),
-        ([Job("", 7, 8)], 10.5, (0, 0, 0, 1500, 200, 550)),
+        ([ModelRun("", 7, 8), ModelRun("", 10.3, 11)], 11.1, (300, 700, 0, 900, 200, 150)),
+        ([ModelRun("", 9.5, 10.4), ModelRun("", 10.4, 11)], 10.4, (0, 1000, 0, 1000, 200, 50)),
+        ([ModelRun("", 7, 8)], 10.5, (0, 0, 0, 1500, 200, 550)),
     ],
     ids=["in-turn", "still-transcribing", "already-transcribed"],
 )
 def test_a_peers_stages_add_up_to_its_wait(heard, asked_at, stages):
-    found = stages_of(10, heard, asked_at, Job("", 12, 12.2), 12.25)
+    found = stages_of(10, heard, asked_at, ModelRun("", 12, 12.2), 12.25)
     assert list(found.items()) == list(zip(STAGES, stages, strict=True))
     assert sum(found.values()) == 2250
 
@@ -89,24 +89,30 @@ def found():
     trials = [TRIAL, replace(TRIAL, answered_right=True), slow, replace(slow, answered_right=False)]
     rest = {"idle_core_share": 0.04, "memories": 2000, "heartsay_peak_memory_mb": 3000}
     memory = {"peak_memory_mb": 4200, "peers_memory_mb": 900}
-    return summarise(trials, CLIPS, {"heartsay": [200, 220, 900]}) | rest | memory
+    return latency.summarise(trials, CLIPS, {"heartsay": [200, 220, 900]}) | rest | memory
 
 
-def shown(view):
-    console = Console(width=120)
-    with console.capture() as capture:
-        console.print(view)
-    return capture.get()
+@pytest.fixture
+def shown(monkeypatch, capsys):
+    """What a benchmark's command prints for these figures."""
+    monkeypatch.setenv("COLUMNS", "120")
+
+    def printed(benchmark, figures):
+        monkeypatch.setattr(benchmark, "measure", lambda *arguments, **options: figures)
+        assert main(["eval", benchmark.__name__.rpartition(".")[2]]) == 0
+        return capsys.readouterr().out
+
+    return printed
 
 
-def test_the_summary(found):
+def test_the_summary(found, shown):
     assert json.loads(json.dumps(found)) == found
     assert (found["ratio"], found["p95_ratio"], found["pipecat"], found["pipecat_ratio"]) == (3, 3, None, None)
     assert (found["recordings"], found["seconds"]) == (1, {"shortest": 3, "longest": 12})
     ours, theirs = found["heartsay"], found["stock"]
     assert (ours["answered_right"], ours["asked"], ours["stages"], ours["barge_in_ms"]["median"]) == (1, 1, STAGES, 220)
     assert (theirs["answered_right"], theirs["cut_early"], theirs["wer"], theirs["barge_in_ms"]) == (0, 2, 0.5, None)
-    assert "MISSED" not in shown(views.latency(found))
+    assert "MISSED" not in shown(latency, found)
 
 
 @pytest.mark.parametrize(
@@ -123,15 +129,17 @@ def test_the_summary(found):
         ("wer", 0.521),
     ],
 )
-def test_each_target_can_be_missed(found, key, value):
+def test_each_target_can_be_missed(found, shown, key, value):
     (found if key in found else found["heartsay"])[key] = value
-    assert shown(views.latency(found)).count("MISSED") == 1
+    assert shown(latency, found).count("MISSED") == 1
 
 
 def test_the_chart_lays_each_pipelines_stages_end_to_end(found):
     found["pipecat"] = deepcopy(found["stock"]) | {"first_llm_audio": None}
     chart = ElementTree.fromstring(waterfall(found))
-    bars = [(float(each.get("x")), float(each.get("width"))) for each in chart.findall("{*}rect[@x]")]
+    paths = (each.find("{*}path") for each in chart.iterfind(".//{*}g[@id]") if each.get("id").startswith("stage-"))
+    edges = ([float(x) for x in re.findall(r"[ML] (\S+)", each.get("d"))] for each in paths)
+    bars = [(min(each), max(each) - min(each)) for each in edges]
     assert len(bars) == 2 * len(STAGES)
     assert [x + width for x, width in bars[:5]] == pytest.approx([x for x, _ in bars[1:6]], abs=0.2)
     assert bars[1][1] == pytest.approx(2 * bars[0][1], abs=0.2)
@@ -145,11 +153,11 @@ def test_a_long_call_ends_on_the_clips_that_it_began_with():
     assert endurance.script(range(16), 2) == [0, 0]
 
 
-def test_a_long_call_that_slows_and_grows_is_reported():
+def test_a_long_call_that_slows_and_grows_is_reported(shown):
     trials = [replace(TRIAL, first_llm_audio=800 if turn < 50 else 1000) for turn in range(100)]
     found = endurance.summarise(trials, [1000] * 20 + [3000] * 40 + [3300] * 40) | {"peak_memory_mb": 3400}
     assert (found["wait_growth"], found["memory_growth"]) == (0.25, 0.1)
-    assert shown(views.endurance(found)).count("MISSED") == 2
+    assert shown(endurance, found).count("MISSED") == 2
 
 
 def test_noise_is_mixed_as_loud_as_the_speech():

@@ -1,18 +1,16 @@
 """`eval locomo --answers` over stand-in models."""
 
 import json
-from argparse import Namespace
 from pathlib import Path
 
 import pytest
 
-from answer_fakes import RespondingLlm, fake_runtime
-from heartsay.cli import eval_memory, main
-from heartsay.cli.terminal import Terminal
+from answer_fakes import RespondingLlm, use_fakes
+from heartsay.cli import main
 from heartsay.errors import EndpointError, InputError
-from heartsay_lab.locomo_file import read_samples
-from heartsay_lab.locomo_sample import Group, candidates
-from heartsay_lab.study import retries
+from heartsay_lab.harness import retries
+from heartsay_lab.memory.locomo_file import read_samples
+from heartsay_lab.memory.locomo_questions import Group, candidates
 
 
 def conversation(name, other, pastime, answer):
@@ -59,13 +57,15 @@ def run(path, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
 
     def ran(answer=respond, **options):
-        llm, terminal = RespondingLlm(answer), Terminal(as_json=True, debug=False)
-        with fake_runtime(tmp_path, llm) as runtime:
-            given = {"path": path, "answers": True, "out": tmp_path / "run", "unanswerable": 2} | options
-            eval_memory.locomo(Namespace(**given), runtime, terminal)
+        llm, given = RespondingLlm(answer), {"out": tmp_path / "run", "data-dir": tmp_path / "own", "unanswerable": 2}
+        use_fakes(monkeypatch, llm)
+        flags = (f"--{name}={value}" for name, value in (given | options).items())
+        status, printed = main(["eval", "locomo", str(path), "--answers", "--json", *flags]), capsys.readouterr()
         assert not (tmp_path / "own").exists()
-        *rows, found = map(json.loads, capsys.readouterr().out.splitlines())
-        assert bool(terminal.problems) == bool(found["failures"])
+        if not printed.out:
+            raise InputError(printed.err)
+        *rows, found = map(json.loads, printed.out.splitlines())
+        assert status == (2 if found["failures"] else 0)
         return found, {row["key"]: row for row in rows}, llm.requests
 
     return ran

@@ -1,27 +1,19 @@
 """The memory benchmarks: their readers, their arithmetic, and each command over stand-in models."""
 
 import json
-from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
-from functools import lru_cache
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.cli import eval_memory
-from heartsay.cli.terminal import Terminal
-from heartsay.config import load_settings
+from answer_fakes import use_fakes
+from heartsay.cli import main
 from heartsay.errors import InputError
-from heartsay.runtime import Runtime
-from heartsay.vocabulary import Intent
-from heartsay_lab import alpha, mem0, scale
-from heartsay_lab.locomo_file import evidence_ids, read_samples
-from heartsay_lab.situations import read_situations, topic_of
-from memory_fakes import WordEmbedder, feel
+from heartsay_lab.memory import alpha, peer_mem0, scale
+from heartsay_lab.memory.alpha import read_situations, topic_of
+from heartsay_lab.memory.locomo_file import evidence_ids, read_samples
 
 
 def sample():
@@ -49,18 +41,11 @@ def written(folder, content, name="data"):
 @pytest.fixture
 def run(tmp_path, capsys, monkeypatch):
     """Run a command, and return the last line that it printed as JSON, or else all its output."""
-    monkeypatch.setattr(mem0, "installed_version", lambda: None)
+    monkeypatch.setattr(peer_mem0, "installed_version", lambda: None)
+    use_fakes(monkeypatch)
 
-    def read(text):
-        return SimpleNamespace(
-            transcript=text, emotion=SimpleNamespace(unified=feel(text).scores), intent=Intent.CASUAL
-        )
-
-    def ran(command, *, as_json=True, **options):
-        with Runtime(load_settings(None, {"data_dir": tmp_path / "own"})) as runtime:
-            runtime.encoder, runtime.perceiver = WordEmbedder(), SimpleNamespace(read=read, feeling=feel)
-            runtime.encoder.token_states = lru_cache(str)
-            command(Namespace(**options), runtime, Terminal(as_json=as_json, debug=False))
+    def ran(*arguments, as_json=True):
+        assert main(["eval", *map(str, arguments), "--data-dir", str(tmp_path / "own"), *["--json"] * as_json]) == 0
         assert not (tmp_path / "own").exists()
         printed = capsys.readouterr()
         return json.loads(printed.out.splitlines()[-1]) if as_json else printed.out + printed.err
@@ -70,11 +55,11 @@ def run(tmp_path, capsys, monkeypatch):
 
 def test_locomo_counts_ten_turns_by_category(run, tmp_path):
     path = written(tmp_path, [sample()])
-    found = run(eval_memory.locomo, path=path, alpha=None)
+    found = run("locomo", path)
     assert {number: each["recall"] for number, each in found["categories"].items()} == {"1": 0.5, "4": 1.0}
     assert (found["recall"], found["questions"], found["mem0"]) == (0.75, 2, None)
     assert (found["repaired_evidence"], found["dropped_evidence"], found["skipped_questions"]) == (1, 1, 1)
-    shown = run(eval_memory.locomo, as_json=False, path=path, alpha=1)
+    shown = run("locomo", path, "--alpha", 1, as_json=False)
     assert "0.750" in shown
     assert "[peers]" in shown
 
@@ -129,7 +114,7 @@ def test_alpha_finds_a_gain_that_only_feeling_can_give(run, tmp_path, monkeypatc
     monkeypatch.setattr(alpha, "ALPHAS", (1.0, 0.0))
     # The word that shows the feeling differs from row to row, so that meaning cannot match it.
     rows = (line.replace("ly,", f"ly{at},") for at, line in enumerate(situations().splitlines()))
-    found = run(eval_memory.alpha, path=written(tmp_path, "\n".join(rows)))
+    found = run("alpha", written(tmp_path, "\n".join(rows)))
     assert found["best_alpha"] == found["default_alpha"]
     plain, mixed = found["measured"]
     assert (plain["gain"], plain["interval"]) == (0, [0, 0])
@@ -161,14 +146,9 @@ def test_a_situation_of_two_topics_has_none():
     assert [topic_of(text) for text in ("My dogs.", "My dog is in the car.")] == ["pets", None]
 
 
-def test_the_interval_is_as_wide_as_theory_says():
-    low, high = alpha.interval(np.array([1.0, -1.0] * 200))
-    assert (low, high) == pytest.approx((-1.96 / 20, 1.96 / 20), abs=0.015)
-
-
 def test_scale_reports_each_size(run, monkeypatch):
     monkeypatch.setattr(scale, "ROUNDS", 1)
-    found = run(eval_memory.scale, sizes=[40, 20, 40])
+    found = run("scale", "--sizes", 120, 100, 120)
     small, large = found["sizes"]
-    assert (small["turns"], large["turns"]) == (20, 40)
+    assert (small["turns"], large["turns"]) == (100, 120)
     assert found["recall_ratio"]["cpu"] == round(large["recall_ms"]["cpu"] / small["recall_ms"]["cpu"], 2)
