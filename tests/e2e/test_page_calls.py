@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from browsers import browse as browse
 from browsers import button, until
 from heartsay_audio import RATE
-from heartsay_lab.caller import dial
+from heartsay_lab.speed.calls import dial
 from server_fakes import serving
 
 SISTERS = {"ana": "London", "ben": "Toronto", "cho": "Paris", "dev": "Chicago"}

@@ -8,7 +8,7 @@ import pytest
 
 from heartsay.vocabulary import no_progress
 from heartsay_lab.harness import import_turns, search
-from heartsay_lab.latency_turns import QUESTIONS, write_history
+from heartsay_lab.harness.utterances import QUESTIONS, write_history
 
 PEOPLE = tomllib.loads(Path(__file__).with_name("relevance.toml").read_text("utf-8"))
 EVERYDAY_TURNS = 2_000

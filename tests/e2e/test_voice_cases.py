@@ -17,9 +17,9 @@ from heartsay.voice.agent import StreamingStt
 from heartsay.voice.frames import to_frame
 from heartsay_audio import RATE
 from heartsay_audio.files import read_audio, resample
-from heartsay_lab.latency_clips import recorded
-from heartsay_lab.strain import with_noise
-from heartsay_lab.wer import word_error_rate, words
+from heartsay_lab.speed.clips import recorded
+from heartsay_lab.speed.strain import with_noise
+from heartsay_lab.speed.wer import word_error_rate, words
 from voice_fakes import SimulatedTransport, silence
 
 SOUP = (

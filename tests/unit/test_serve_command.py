@@ -11,8 +11,8 @@ import pytest
 from heartsay.cli import main
 from heartsay.server import Server
 from heartsay.vocabulary import no_progress
-from heartsay_lab import load
-from heartsay_lab.scripted_endpoint import dog_name, names_in
+from heartsay_lab.speed import load
+from heartsay_lab.speed.load import dog_name, names_in
 from server_fakes import GIVE_UP_SECONDS, fake_runtime
 
 

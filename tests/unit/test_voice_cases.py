@@ -14,7 +14,7 @@ from dialogue_fakes import ScriptedLlm
 from heartsay.config import TurnSettings
 from heartsay.voice.events import ReplyClause, StateChanged
 from heartsay.voice.session import Call
-from heartsay_lab.strain import held
+from heartsay_lab.speed.strain import held
 from voice_fakes import NOISE, WORD_SECONDS, HummingSpeaker, LevelAnalyzer, SimulatedTransport, silence
 
 RECIPE = "Rinse the rice. Boil the water. Add the salt."

@@ -1,11 +1,11 @@
 """What Heartsay remembers about each user: turns, the facts drawn from them, and recall by Eq. 1."""
 
+from heartsay.config import MemorySettings
 from heartsay.memory.extractor import Extractor
 from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID, forget_request
 from heartsay.memory.forgetting import Forgetting
 from heartsay.memory.importing import ImportReport
 from heartsay.memory.memory import CONSENT_KEY, Memory
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
 
 __all__ = [
