@@ -14,7 +14,7 @@ from dialogue_fakes import ScriptedLlm
 from heartsay.config import TurnSettings
 from heartsay.voice.events import ReplyClause, StateChanged
 from heartsay.voice.session import Call
-from heartsay_lab.speed.strain import held
+from heartsay_lab.speed.strain import open_resources
 from voice_fakes import NOISE, WORD_SECONDS, HummingSpeaker, LevelAnalyzer, SimulatedTransport, silence
 
 RECIPE = "Rinse the rice. Boil the water. Add the salt."
@@ -179,5 +179,8 @@ async def test_fifty_calls_leave_no_task_thread_or_file(dial):
             await (ask(it, "Hello.", 0.2) if number % 2 else turn(it, it.speech("Hello.")))
         assert [each.interrupted for each in it.turns] == [bool(number % 2)]
         if not number:
-            first = held()
-    assert await eventually(lambda: all(count <= first[name] for name, count in held().items())), (first, held())
+            first = open_resources()
+    assert await eventually(lambda: all(count <= first[name] for name, count in open_resources().items())), (
+        first,
+        open_resources(),
+    )
