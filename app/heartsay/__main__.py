@@ -1,3 +1,5 @@
+"""`python -m heartsay` is the `heartsay` command."""
+
 import sys
 
 from heartsay.cli import main

@@ -40,6 +40,7 @@ class Companion:
         return self.memory.recall(self.user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, k=k)
 
     def facts(self, *, history: bool = False) -> list[Fact]:
+        """The facts known about the user: those that hold now, and with `history`, those that once did too."""
         return self.memory.facts(self.user, history=history)
 
     @property
@@ -48,6 +49,7 @@ class Companion:
         return self._runtime.memory
 
     def close(self) -> None:
+        """End the conversation and close the memory. A later `say` starts a new conversation."""
         conversation, self._conversation = self._conversation, None
         with self._runtime:
             if conversation:

@@ -82,6 +82,8 @@ class Section(BaseModel):
 
 
 class AsrSettings(Section):
+    """Speech to text: which Whisper transcribes."""
+
     model: Name = "openai/whisper-base"
 
 
@@ -91,6 +93,8 @@ def default_llm() -> str:
 
 
 class LlmSettings(Section):
+    """The model that writes replies: embedded, or with `base_url`, at an OpenAI-compatible endpoint."""
+
     model: Name = Field(default_factory=default_llm)
     base_url: HttpUrl | None = None
     api_key: SecretStr | None = None
@@ -101,6 +105,8 @@ class LlmSettings(Section):
 
 
 class TtsSettings(Section):
+    """The Piper voices: Heartsay's own, and the one that plays the person in the demo and benchmarks."""
+
     voice: Name = "en_US-ljspeech-medium"
     sample_voice: Name = "en_US-john-medium"
 
@@ -113,6 +119,8 @@ class HeadSettings(Section):
 
 
 class TurnSettings(Section):
+    """When a spoken turn ends, whether echo is cancelled, and how long a stage may stall."""
+
     pause_seconds: float = Field(default=0.5, ge=0.2, le=5)
     unfinished_pause_seconds: float = Field(default=1.4, ge=0.2, le=10)
     distressed_pause_seconds: float = Field(default=0.75, ge=0.2, le=10)
@@ -157,6 +165,8 @@ class ServerSettings(Section):
 
 
 class PolicySettings(Section):
+    """The response policy's limits on a reply, and the intensities at which its tone changes."""
+
     max_words: int = Field(default=45, ge=20, le=200)
     distressed_max_words: int = Field(default=25, ge=15, le=200)
     upset: Share = 0.35
@@ -172,6 +182,8 @@ class ConsentSettings(Section):
 
 
 class ExtractionSettings(Section):
+    """Whether the LLM extracts facts in idle time, and for how long once a conversation ends."""
+
     enabled: bool = True
     exit_seconds: float = Field(default=20, ge=0, le=3600)
 
@@ -267,6 +279,7 @@ class Settings(BaseSettings):
     def settings_customise_sources(
         cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *others: Any, **named: Any
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Read only the arguments, so that building settings in code never depends on the environment."""
         return (init_settings,)
 
 

@@ -31,6 +31,12 @@ MAX_THREADS = 8
 
 
 class Runtime:
+    """The models and the memory of one process, and the conversations and calls that share them.
+
+    A part that cannot load raises `ModelError`, `DeviceError` or `StoreError` when first used. A `with` block closes
+    the memory at its end.
+    """
+
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         self.settings = settings
         self.models = ModelStore(settings.models_dir, progress)
@@ -44,6 +50,7 @@ class Runtime:
         self.close()
 
     def close(self) -> None:
+        """Close the memory. The models stay loaded, and the memory opens again when next used."""
         if memory := self.__dict__.pop("memory", None):
             memory.close()
         self._vigil = Vigil()
@@ -105,25 +112,30 @@ class Runtime:
         return needed_assets(self.settings, "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device)
 
     def placement(self, kind: Kind) -> Placement:
+        """The device for this kind of model, chosen once."""
         if kind not in self._placements:
             self._placements[kind] = place(kind, self.settings.device, lambda: self._path(kind, device="cuda"))
         return self._placements[kind]
 
     @cached_property
     def encoder(self) -> TextEncoder:
+        """The text encoder, which perception and memory share."""
         asset = asset_for(Kind.TEXT)
         return TextEncoder(self.models.ready(asset), name=asset.name)
 
     @cached_property
     def perceiver(self) -> Perceiver:
+        """Reads a turn's emotion, intent and danger."""
         return Perceiver(TextModel(self.encoder, self.settings.heads.text))
 
     @cached_property
     def memory(self) -> Memory:
+        """Every user's memory, in `data_dir` or on the configured servers."""
         return Memory.open(self.settings.data_dir, self.encoder, self.settings.memory, feel=self.perceiver.feeling)
 
     @cached_property
     def llm(self) -> LanguageModel:
+        """The endpoint at `llm.base_url`, or without one, the embedded model."""
         if self.settings.llm.base_url:
             from heartsay.llm.endpoint import EndpointModel
 
@@ -137,6 +149,7 @@ class Runtime:
 
     @cached_property
     def whisper(self) -> "Whisper":
+        """The STT model."""
         return self._whisper(self.settings.asr.model)
 
     @cached_property
@@ -146,6 +159,7 @@ class Runtime:
 
     @cached_property
     def analyzer(self) -> "SpeechAnalyzer":
+        """The VAD, the STT and the voice emotion model together."""
         from heartsay.voice import SpeechAnalyzer
         from heartsay_audio.emotion import VoiceEmotionModel
         from heartsay_audio.vad import SileroVad
@@ -157,6 +171,7 @@ class Runtime:
 
     @cached_property
     def speaker(self) -> "PiperSpeaker":
+        """The TTS model, in Heartsay's voice."""
         return self._piper(self.settings.tts.voice, self.placement(Kind.VOICE).device)
 
     def sample_speaker(self) -> "PiperSpeaker":

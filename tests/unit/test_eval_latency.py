@@ -21,7 +21,7 @@ from heartsay_lab.speed.clips import Clip
 from heartsay_lab.speed.peer_models import ModelRun, stages_of
 from heartsay_lab.speed.pipeline import Trial
 from heartsay_lab.speed.strain import with_noise
-from heartsay_lab.speed.timed_line import ReplyPiece, TimedLine, longest_gap_in_sentence
+from heartsay_lab.speed.timed_transport import ReplyPiece, TimedTransport, longest_gap_in_sentence
 
 STAGES = {"pause": 100, "asr": 200, "plan": 50, "llm": 350, "tts": 100, "wait": 0}
 TRIAL = Trial("heartsay", 1, 3.0, "one two", "Pepper.", 700, 800, False, 0, None, 0, STAGES)
@@ -45,26 +45,28 @@ def test_only_a_wait_for_a_new_sentence_is_left_out_of_the_gaps(pieces, gap):
 
 
 async def test_silence_is_counted_in_audio_from_the_onset_to_the_last_sound():
-    line = TimedLine()
-    await line.playout.capture_frame(to_frame(np.ones(3 * line.output_rate, np.float32), line.output_rate))
+    transport = TimedTransport()
+    await transport.playout.capture_frame(
+        to_frame(np.ones(3 * transport.output_rate, np.float32), transport.output_rate)
+    )
     for _ in range(100):
-        line.tick(0)
-    assert (line.seconds_played, line.seconds_waiting) == (1, 2)
-    said = asyncio.create_task(line.play(np.ones(RATE, np.float32)))
+        transport.tick(0)
+    assert (transport.seconds_played, transport.seconds_waiting) == (1, 2)
+    said = asyncio.create_task(transport.play(np.ones(RATE, np.float32)))
     await asyncio.sleep(0)
     # It pauses, goes on by mistake, and pauses again: only the second silence counts.
     for block in range(100):
-        (line.playout.pause if 10 <= block < 20 or block >= 25 else line.playout.resume)()
-        line.tick(0)
+        (transport.playout.pause if 10 <= block < 20 or block >= 25 else transport.playout.resume)()
+        transport.tick(0)
     await said
-    assert line.talked_over == 25
+    assert transport.talked_over == 25
 
 
 async def test_a_line_that_waits_its_turn_moves_no_audio():
-    line, moved = TimedLine(), []
-    line.tap = lambda *blocks: moved.append(line.live)
-    for line.live in (False, True):
-        line.tick(0)
+    transport, moved = TimedTransport(), []
+    transport.tap = lambda *blocks: moved.append(transport.live)
+    for transport.live in (False, True):
+        transport.tick(0)
     assert moved == [True]
 
 

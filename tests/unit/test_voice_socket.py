@@ -264,7 +264,7 @@ def test_any_text_is_a_message_or_one_line_of_explanation(text):
 
 
 class Timed:
-    """A line on a clock that only moves in `run`."""
+    """A transport on a clock that only moves in `run`."""
 
     def __init__(self):
         self.now, self.sent, self.heard = 0.0, [], []

@@ -34,6 +34,8 @@ def lock_seconds(wrong_pins: int) -> int:
 
 @dataclass(frozen=True)
 class Account:
+    """A user as it is safe to show: it holds no token, PIN or hash."""
+
     name: str
     number: str
     """What they key in before their PIN when they call from another telephone."""
@@ -43,6 +45,7 @@ class Account:
     token_ids: tuple[str, ...]
 
     def to_json(self) -> dict[str, object]:
+        """The account as `heartsay users` prints it with --json."""
         return {
             "user": self.name,
             "number": self.number,
@@ -60,6 +63,7 @@ class Accounts:
         self._path, self._clock = Path(data_dir) / FILE_NAME, clock
 
     def add(self, name: str, phone: str | None = None) -> Account:
+        """Add a user, with a new account number. Raises `InputError` if the name or phone is bad or taken."""
         name, phone = checked_name(name), None if phone is None else checked_phone(phone)
         with transaction(self._path, write=True, create=True) as db:
             if self._accounts(db, name):
@@ -71,10 +75,12 @@ class Accounts:
             return self._accounts(db, name)[0]
 
     def all(self) -> list[Account]:
+        """Every account, in order of name."""
         with transaction(self._path) as db:
             return self._accounts(db)
 
     def get(self, name: str) -> Account:
+        """One user's account. Raises `InputError` if there is none."""
         with transaction(self._path) as db:
             return self._existing(db, name)
 
@@ -87,6 +93,7 @@ class Accounts:
                 db.execute("DROP TABLE IF EXISTS locked")
 
     def set_phone(self, name: str, phone: str | None) -> None:
+        """Set a user's telephone number, or take it away. Raises `InputError` if it is bad or another's."""
         phone = None if phone is None else checked_phone(phone)
         with self._changing(name) as (db, account):
             _check_unused(db, phone, account.name)
@@ -109,11 +116,13 @@ class Accounts:
             return db.execute("DELETE FROM tokens WHERE name = ? AND hash LIKE ?", doomed).rowcount
 
     def user_for_token(self, token: str) -> str | None:
+        """Whose token this is, or None if it is unknown or revoked."""
         with transaction(self._path) as db:
             found = db.execute("SELECT name FROM tokens WHERE hash = ?", (hash_token(token),)).fetchone()
         return found[0] if found else None
 
     def has_tokens(self) -> bool:
+        """Whether any user has a token now."""
         with transaction(self._path) as db:
             return db.execute("SELECT 1 FROM tokens").fetchone() is not None
 

@@ -12,6 +12,7 @@ MIN_PHONE_DIGITS, MAX_PHONE_DIGITS = 3, 15
 
 
 def checked_name(name: str) -> str:
+    """The name without space around it. Raises `InputError` if it is empty, too long or not plain text."""
     if not (name := name.strip()):
         raise InputError("The user's name is empty: give one.")
     if len(name) > MAX_NAME_CHARS:
@@ -31,6 +32,7 @@ def digits_of(phone: str) -> str | None:
 
 
 def checked_phone(phone: str) -> str:
+    """The number's digits alone. Raises `InputError` if it is not a telephone number."""
     if digits := digits_of(phone):
         return digits
     raise InputError(

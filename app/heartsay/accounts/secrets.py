@@ -20,6 +20,7 @@ SCRYPT_BLOCK = 8
 
 
 def random_token(*, shared: bool) -> str:
+    """A new token. A `shared` one is for a front end that several people use."""
     return (SHARED_PREFIX if shared else TOKEN_PREFIX) + secrets.token_urlsafe(32)
 
 
@@ -49,12 +50,14 @@ def is_easy_pin(pin: str) -> bool:
 
 
 def random_pin() -> str:
+    """A new PIN that is not among anyone's first guesses."""
     while is_easy_pin(pin := f"{secrets.randbelow(10**RANDOM_PIN_DIGITS):0{RANDOM_PIN_DIGITS}}"):
         pass
     return pin
 
 
 def hash_pin(pin: str) -> str:
+    """A salted scrypt hash for `pin_matches`. Raises `InputError` unless the PIN is 4 to 12 digits."""
     if not re.fullmatch(f"[0-9]{{{MIN_PIN_DIGITS},{MAX_PIN_DIGITS}}}", pin):
         raise InputError(f"That is not a PIN: give {MIN_PIN_DIGITS} to {MAX_PIN_DIGITS} digits and nothing else.")
     salt = secrets.token_bytes(16)

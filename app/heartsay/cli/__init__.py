@@ -22,6 +22,7 @@ class LabGroup(TyperGroup):
     """`eval` or `train`. Its commands are in `heartsay_lab`, which is imported only once the group is named."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Load the group's commands, or say that the lab extra is missing."""
         if not ctx.resilient_parsing and not all(map(find_spec, LAB_LIBRARIES)):
             raise typer.TyperException(f"`{ctx.command_path}` needs the lab extra: run `pip install '.[lab]'`.")
         from heartsay_lab.cli import GROUPS

@@ -85,6 +85,7 @@ class Command(TyperCommand):
         self.params += _common_options()
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Let an option whose metavar ends in "..." take several values, and refuse one that has none."""
         return super().parse_args(ctx, args if ctx.resilient_parsing else self._paired(ctx, args))
 
     def _paired(self, ctx: Invocation, args: list[str]) -> list[str]:
@@ -108,6 +109,7 @@ class Command(TyperCommand):
         return [*options, "--", *arguments, *words]
 
     def invoke(self, ctx: Any) -> int:
+        """Run the command with a runtime and a terminal, and give its exit status. Bad input prints one line."""
         common = {each.name: ctx.params.pop(each.name) for each in _common_options()}
         # NumPy's work here is tiny, and its idle threads would spin on the cores that the models need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -97,19 +97,19 @@ async def _from_files(
         report_spoken(terminal, turn)
 
     terminal.status("Loading the models")
-    call, line = runtime.call(on_turn), RecordedTransport()
+    call, transport = runtime.call(on_turn), RecordedTransport()
     try:
-        async with call.connected(line):
+        async with call.connected(transport):
             for path, audio in recordings:
                 terminal.status(f"Listening to {path.name}")
                 before = len(turns)
-                await line.play(audio)
-                await line.until(call.is_idle)
+                await transport.play(audio)
+                await transport.until(call.is_idle)
                 if len(turns) == before:
                     terminal.note(f"No speech was heard in {path}.")
     finally:
         if out:
-            write_audio(out, line.recording(), line.output_rate)
+            write_audio(out, transport.recording(), transport.output_rate)
 
 
 async def _live(input_device: str | None, output_device: str | None, runtime: "Runtime", terminal: Terminal) -> None:
@@ -120,13 +120,13 @@ async def _live(input_device: str | None, output_device: str | None, runtime: "R
     terminal.status("Loading the models")
     runtime.llm.check()
     call = runtime.call(partial(report_spoken, terminal))
-    line = DeviceTransport(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
-    async with call.connected(line):
+    transport = DeviceTransport(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
+    async with call.connected(transport):
         # A full collection of all that is loaded would hold up the sound callbacks for longer than their buffer.
         gc.freeze()
         terminal.note(f"Listening on {microphone.name}, speaking on {loudspeaker.name}. Ctrl+C ends the conversation.")
         terminal.show(rows([("Heartsay", plain(call.greet(), "bold cyan")), ("", plain(""))]))
-        await line.until_lost()
+        await transport.until_lost()
 
 
 def _list_devices(terminal: Terminal) -> None:
@@ -227,14 +227,14 @@ async def _play_demo(runtime: "Runtime", terminal: Terminal, out: Path | None) -
 
         for title, turns in DEMO_VISITS.items():
             clips = [resample(person.speak(turn), person.rate) for turn in turns]
-            call, line = runtime.call(partial(report_spoken, terminal)), RecordedTransport()
-            line.tap = tap
-            async with call.connected(line):
+            call, transport = runtime.call(partial(report_spoken, terminal)), RecordedTransport()
+            transport.tap = tap
+            async with call.connected(transport):
                 terminal.show(Rule(title, style="dim"))
                 for clip in clips:
                     terminal.status("Talking")
-                    await line.play(clip)
-                    await line.until(call.is_idle)
+                    await transport.play(clip)
+                    await transport.until(call.is_idle)
     if out:
         write_audio(out, np.concatenate(recording), RECORDING_RATE)
     elif not monitor:

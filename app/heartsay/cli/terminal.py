@@ -98,6 +98,7 @@ class Terminal(logging.Handler):
         logging.getLogger().removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Show a log record as a note, or in full with --debug."""
         if self._debug:
             self._err.print(self.format(record))
         else:

@@ -28,6 +28,8 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 class Kind(StrEnum):
+    """The job that a model does."""
+
     TEXT = "text"
     ASR = "asr"
     LLM = "llm"
@@ -50,6 +52,7 @@ class Asset:
 
     @property
     def folder_name(self) -> str:
+        """The name of its folder in the `ModelStore`."""
         # Only the LLM's graph differs by device.
         return self.name.replace("/", "--") + (f"--{self.device}" if self.kind is Kind.LLM else "")
 

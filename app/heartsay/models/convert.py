@@ -25,6 +25,7 @@ _LLM_OPTIONS = [
 
 
 def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
+    """Turn the upstream files in `source` into a runnable Whisper or LLM in `out`. Raises `ModelError` on failure."""
     task = f"Converting {asset.name}"
     if asset.kind is Kind.LLM:
         from heartsay.models.llama import convert_llama, is_llama_shaped

@@ -23,6 +23,8 @@ _FIX = "install the CUDA libraries that docs/models.md lists"
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a stage runs, "cpu" or "cuda", and why, in words for `heartsay doctor`."""
+
     device: str
     reason: str
 

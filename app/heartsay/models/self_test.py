@@ -13,6 +13,7 @@ from heartsay_audio import RATE
 
 
 def run(kind: Kind, model: Path, device: str) -> None:
+    """Load the model on `device` and use it once. Whatever the runtime raises is passed on."""
     if kind is Kind.ASR:
         from heartsay_audio.stt import Whisper
 

@@ -21,6 +21,8 @@ _UPSTREAM_SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
 
 
 class ModelStore:
+    """The models under `root`. With `may_download` off, `ready` raises `ModelError` for one that is missing."""
+
     def __init__(self, root: Path, progress: Progress = no_progress) -> None:
         self.root = root
         self.may_download = True
@@ -32,6 +34,7 @@ class ModelStore:
         return asset.local or (folder / f"{asset.name}.onnx" if asset.kind is Kind.VOICE else folder)
 
     def has(self, asset: Asset) -> bool:
+        """Whether the model is there, damaged or not."""
         return (asset.local or self.root / asset.folder_name).exists()
 
     def damage(self, asset: Asset) -> str | None:

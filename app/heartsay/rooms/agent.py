@@ -16,7 +16,7 @@ PEOPLE = (rtc.ParticipantKind.PARTICIPANT_KIND_STANDARD, *BY_TELEPHONE)
 MICROPHONES = (rtc.TrackSource.SOURCE_MICROPHONE, rtc.TrackSource.SOURCE_UNKNOWN)
 # In the order of their codes in RFC 4733.
 KEYS = "0123456789*#"
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 
 
 class RoomAgent:
@@ -49,7 +49,7 @@ class RoomAgent:
             room.on("sip_dtmf_received", self._pressed)
             for person in room.remote_participants.values():
                 self._arrived(person)
-            await until(self._is_over, LOOK_SECONDS)
+            await until(self._is_over, POLL_SECONDS)
             room.off("participant_connected", self._arrived)
             for call in self._calls.values():
                 call.end()

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 FULL_LOAD = 0.69
 # LiveKit allows 10 s for a job's thread to start, and to end. A busy machine and a last extraction take longer.
 THREAD_SECONDS = 300
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 
 
 class RoomWorker:
@@ -60,7 +60,7 @@ class RoomWorker:
         running = asyncio.create_task(agent.run())
         try:
             while not (running.done() or self._supervisor.draining):
-                await asyncio.wait([running], timeout=LOOK_SECONDS)
+                await asyncio.wait([running], timeout=POLL_SECONDS)
             if not running.done():
                 await self._drain(agent)
         finally:

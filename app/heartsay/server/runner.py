@@ -93,10 +93,12 @@ class Server(uvicorn.Server):
                 thread.join()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Start listening, then say that the server is ready."""
         await super().startup(sockets)
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Let calls and replies finish, then close the connections. A second signal cuts the wait short."""
         # Uvicorn would cut every WebSocket at once.
         draining = asyncio.create_task(self.state.drain())
         while not draining.done() and not self.force_exit:

@@ -52,6 +52,7 @@ class StreamingStt(stt.STT[str]):
         language: NotGivenOr[str] = NOT_GIVEN,
         conn_options: APIConnectOptions = DEFAULT_API_CONNECT_OPTIONS,
     ) -> stt.RecognizeStream:
+        """Open the stream that the session feeds. Later events go to it."""
         self._stream = _Stream(self, conn_options)
         return self._stream
 
@@ -115,5 +116,6 @@ class TurnAgent(Agent):
         self._on_turn = on_turn
 
     async def on_user_turn_completed(self, turn_ctx: llm.ChatContext, new_message: llm.ChatMessage) -> None:
+        """Tell the call, and keep LiveKit from writing a reply of its own."""
         self._on_turn()
         raise StopResponse

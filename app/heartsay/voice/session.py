@@ -118,7 +118,7 @@ class Call:
             "heartsay-reply",
             settings.stage_timeout_seconds,
             on_hang=lambda: self.conversation.drop_cache(),
-            pulse=lambda: self.conversation.progress,
+            progress_counter=lambda: self.conversation.progress,
         )
         self._stt_worker = Worker("heartsay-stt", settings.stage_timeout_seconds)
         self._detector = TurnDetector(analyzer, self, self._stt_worker)

@@ -25,9 +25,11 @@ RESERVED_SECONDS = 15.0
 class SupervisedCall(Protocol):
     """The part of `Call` that a slot uses."""
 
-    def is_idle(self) -> bool: ...
+    def is_idle(self) -> bool:
+        """Whether the call can end now without cutting anyone off."""
 
-    async def switch(self, conversation: Conversation) -> None: ...
+    async def switch(self, conversation: Conversation) -> None:
+        """Go on with `conversation`, and close the one so far."""
 
 
 class CallSlot:

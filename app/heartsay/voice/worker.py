@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# The watchdog looks this many times within one time limit.
-LOOKS = 10
+# The watchdog checks this many times within one time limit.
+CHECKS_PER_LIMIT = 10
 
 
 class HungError(Exception):
@@ -28,10 +28,14 @@ class Worker:
     """
 
     def __init__(
-        self, name: str, seconds: float, on_hang: Callable[[], None] = lambda: None, pulse: Callable[[], int] = int
+        self,
+        name: str,
+        seconds: float,
+        on_hang: Callable[[], None] = lambda: None,
+        progress_counter: Callable[[], int] = int,
     ) -> None:
-        """`pulse` gives a number that changes while a job is getting on."""
-        self._name, self._seconds, self._on_hang, self._pulse = name, seconds, on_hang, pulse
+        """`progress_counter` gives a number that changes while a job is getting on."""
+        self._name, self._seconds, self._on_hang, self._progress_counter = name, seconds, on_hang, progress_counter
         self._loop = asyncio.get_running_loop()
         self._jobs: deque[tuple[Callable[[], Any], Future[Any], bool]] = deque()
         self._changed = threading.Condition()
@@ -55,7 +59,7 @@ class Worker:
             if not self._thread:
                 self._start()
         if not self._watchdog:
-            self._look(self._progress + self._pulse(), 0)
+            self._check(self._progress + self._progress_counter(), 0)
         return asyncio.wrap_future(future, loop=self._loop)
 
     def submit(self, job: Callable[[], object]) -> asyncio.Future[None]:
@@ -119,15 +123,15 @@ class Worker:
             future.set_exception(failure) if failure else future.set_result(result)
         return True
 
-    def _look(self, progress: int, still: int) -> None:
-        """Counting looks, not seconds, keeps a machine that slept from finding every job hung."""
+    def _check(self, progress: int, still: int) -> None:
+        """Counting checks, not seconds, keeps a machine that slept from finding every job hung."""
         with self._changed:
-            now = self._progress + self._pulse()
+            now = self._progress + self._progress_counter()
             still = still + 1 if self._watched and progress == now else 0
-            if self._watched and still >= LOOKS:
+            if self._watched and still >= CHECKS_PER_LIMIT:
                 logger.error("A stage made no progress for %g s, and was left: run `heartsay doctor`.", self._seconds)
                 hung, self._watched = self._watched, None
                 self._on_hang()
                 hung.set_exception(HungError("it hung"))
                 self._start()
-        self._watchdog = self._loop.call_later(self._seconds / LOOKS, self._look, now, still)
+        self._watchdog = self._loop.call_later(self._seconds / CHECKS_PER_LIMIT, self._check, now, still)

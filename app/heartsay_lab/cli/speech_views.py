@@ -32,6 +32,7 @@ def _ms(waits: Figures | None, statistic: str = "median") -> str:
 
 
 def latency(found: Figures) -> Group:
+    """The table of `eval latency`: a column for each pipeline."""
     names = [name for name in NAMES if found[name]]
     ours, stock = found["heartsay"], found["stock"]
     summary = table("", *(NAMES[name] for name in names), "target")
@@ -79,6 +80,7 @@ def _growth_row(summary: Table, found: Figures, since: str) -> None:
 
 
 def endurance(found: Figures) -> Table:
+    """The table of `eval endurance`."""
     summary, growth, peak = (
         table(f"{found['turns']} turns", "", "target"),
         found["wait_growth"],
@@ -101,6 +103,7 @@ def endurance(found: Figures) -> Table:
 
 
 def slow_transcript(found: Figures) -> Table:
+    """The table of `eval strain` on transcribing in noise."""
     summary, worst = table(f"transcribing {found['clips']} clips", "", "target"), found["worst_ratio"]
     summary.add_row("clean, median", f"{found['clean_ms']:,} ms")
     summary.add_row("in noise at 0 dB, median", f"{found['noisy_ms']:,} ms")
@@ -110,6 +113,7 @@ def slow_transcript(found: Figures) -> Table:
 
 
 def call_leak(found: Figures) -> Table:
+    """The table of `eval strain` on what calls leave behind."""
     summary = table(f"{found['calls']} calls, {found['hung_up_mid_reply']} hung up mid-reply", "", "target")
     for name, first in found["after_first"].items():
         last = found["after_last"][name]

@@ -69,22 +69,22 @@ async def idle_share(runtime: Runtime) -> float:
     """The share of one core that a call takes to listen to a quiet room, with no facts left to extract."""
     room = np.random.default_rng(0).normal(0, ROOM_LEVEL, IDLE_SECONDS * RATE).astype(np.float32)
     call = runtime.call(lambda turn: None, "idle-listener")
-    line = RecordedTransport(cancel_echo=runtime.settings.turns.echo_cancellation)
-    async with call.connected(line):
-        await line.play(room[:RATE])
+    transport = RecordedTransport(cancel_echo=runtime.settings.turns.echo_cancellation)
+    async with call.connected(transport):
+        await transport.play(room[:RATE])
         await call.wait_for_workers()
         cpu, wall = time.process_time(), time.perf_counter()
-        await line.play(room)
+        await transport.play(room)
         return round((time.process_time() - cpu) / (time.perf_counter() - wall), 3)
 
 
 @asynccontextmanager
 async def _running_alone(pipeline: Pipeline) -> AsyncIterator[None]:
-    pipeline.line.live = True
+    pipeline.transport.live = True
     await asyncio.gather(pipeline.resume(), asyncio.sleep(LEAD_SECONDS))
     yield
     await pipeline.suspend()
-    pipeline.line.live = False
+    pipeline.transport.live = False
 
 
 async def compare(
@@ -110,7 +110,7 @@ async def compare(
                 pipelines.append(peer(runtime))
                 await hang_up.enter_async_context(pipelines[-1].connected())
             for pipeline in pipelines:
-                pipeline.line.live = False
+                pipeline.transport.live = False
             for turn, clip in enumerate(clips, 1):
                 # Who goes first changes every two turns, so that it does not follow the kind of turn.
                 first = turn // 2 % len(pipelines)
@@ -120,11 +120,11 @@ async def compare(
                     report(asdict(trials[-1]))
             together = settled_mb()
             for pipeline, hang_up in zip(pipelines[1:], hang_ups, strict=True):
-                pipeline.line.live = True
+                pipeline.transport.live = True
                 silences[pipeline.name] = await barge_in(pipeline, interruptions, min(barge_ins, PEER_BARGE_INS))
                 await hang_up.aclose()
         freed = together - settled_mb()
-        ours.line.live = True
+        ours.transport.live = True
         async with watching_memory() as readings:
             await ours.resume()
             silences[ours.name] = await barge_in(ours, interruptions, barge_ins)

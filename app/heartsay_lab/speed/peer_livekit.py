@@ -17,7 +17,7 @@ from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio.files import resample
 from heartsay_lab.speed.peer_models import PeerModels
 from heartsay_lab.speed.pipeline import TurnReport
-from heartsay_lab.speed.timed_line import TimedLine
+from heartsay_lab.speed.timed_transport import TimedTransport
 
 
 class _Stt(stt.STT[str]):
@@ -83,7 +83,7 @@ class LiveKitPipeline:
     name = "stock"
 
     def __init__(self, runtime: Runtime) -> None:
-        self.line, self._models = TimedLine(), PeerModels(runtime)
+        self.transport, self._models = TimedTransport(), PeerModels(runtime)
         self._agent = Agent(instructions="")
         self._session: AgentSession[None] = AgentSession(
             stt=_Stt(self._models),
@@ -99,9 +99,9 @@ class LiveKitPipeline:
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
         await self._models.warm_up()
-        self._session.input.audio, self._session.output.audio = self.line.microphone, self.line.playout
+        self._session.input.audio, self._session.output.audio = self.transport.microphone, self.transport.playout
         await self._session.start(self._agent, record=False)
-        async with self.line:
+        async with self.transport:
             try:
                 yield
             finally:

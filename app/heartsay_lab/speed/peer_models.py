@@ -26,7 +26,7 @@ from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio import RATE, Samples
 from heartsay_audio.files import resample
 from heartsay_lab.speed.pipeline import TurnReport
-from heartsay_lab.speed.timed_line import ReplyPiece
+from heartsay_lab.speed.timed_transport import ReplyPiece
 from heartsay_lab.speed.wer import transcribe
 
 

@@ -36,7 +36,7 @@ from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio import RATE
 from heartsay_lab.speed.peer_models import PeerModels
 from heartsay_lab.speed.pipeline import GIVE_UP_SECONDS, TurnReport
-from heartsay_lab.speed.timed_line import TimedLine
+from heartsay_lab.speed.timed_transport import TimedTransport
 
 
 def _unset(settings: Any) -> Any:
@@ -60,17 +60,17 @@ class _Input(BaseInputTransport):
         await super().start(frame)
         await self.set_transport_ready(frame)
 
-    async def listen(self, line: TimedLine) -> None:
-        async for block in line.microphone:
+    async def listen(self, transport: TimedTransport) -> None:
+        async for block in transport.microphone:
             await self.push_audio_frame(frames.InputAudioRawFrame(bytes(block.data), RATE, 1))
 
 
 class _Output(BaseOutputTransport):
-    """Like a telephone network, the line buffers what it is sent, and is told to drop it at an interruption."""
+    """Like a telephone network, the transport buffers what it is sent, and is told to drop it at an interruption."""
 
-    def __init__(self, line: TimedLine) -> None:
+    def __init__(self, transport: TimedTransport) -> None:
         super().__init__(TransportParams(audio_out_enabled=True))
-        self._playout = line.playout
+        self._playout = transport.playout
         self.replying = False
 
     async def start(self, frame: Any) -> None:
@@ -137,8 +137,8 @@ class PipecatPipeline:
     name = "pipecat"
 
     def __init__(self, runtime: Runtime) -> None:
-        self.line, self._models, self._context = TimedLine(), PeerModels(runtime), LLMContext()
-        self._input, self._output = _Input(), _Output(self.line)
+        self.transport, self._models, self._context = TimedTransport(), PeerModels(runtime), LLMContext()
+        self._input, self._output = _Input(), _Output(self.transport)
         listening = LLMUserAggregatorParams(vad_analyzer=SileroVADAnalyzer())
         user, assistant = LLMContextAggregatorPair(self._context, user_params=listening)
         stt, llm, tts = _Stt(self._models), _Llm(self._models, self._output), _Tts(self._models)
@@ -163,8 +163,8 @@ class PipecatPipeline:
                 await asyncio.wait_for(self._started.wait(), GIVE_UP_SECONDS)
             except TimeoutError:
                 raise ModelError("Pipecat's pipeline did not start: leave it out with --no-pipecat.") from None
-            tasks.append(asyncio.create_task(self._input.listen(self.line)))
-            async with self.line:
+            tasks.append(asyncio.create_task(self._input.listen(self.transport)))
+            async with self.transport:
                 yield
         finally:
             for listening in tasks[1:]:
@@ -175,7 +175,7 @@ class PipecatPipeline:
 
     def is_idle(self) -> bool:
         busy = self._users_turn or self._models.transcribing or self._output.replying
-        return not (busy or self.line.playout.played or self.line.playout.complete)
+        return not (busy or self.transport.playout.played or self.transport.playout.complete)
 
     async def resume(self) -> None:
         """It has no work of its own to start."""

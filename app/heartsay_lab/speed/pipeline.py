@@ -18,7 +18,7 @@ from heartsay.voice.transports import BLOCKS_PER_SECOND, PlayedReply
 from heartsay_lab.harness import overridden, scratch_memory
 from heartsay_lab.harness.utterances import write_history
 from heartsay_lab.speed.clips import Clip
-from heartsay_lab.speed.timed_line import ReplyPiece, TimedLine, longest_gap_in_sentence
+from heartsay_lab.speed.timed_transport import ReplyPiece, TimedTransport, longest_gap_in_sentence
 
 # A pipeline that has said nothing by then has failed the turn.
 GIVE_UP_SECONDS = 45
@@ -54,10 +54,10 @@ class Pipeline(Protocol):
     """A voice agent that can be timed. Several share the processor, so only one runs at a time."""
 
     name: str
-    line: TimedLine
+    transport: TimedTransport
 
     def connected(self) -> AbstractAsyncContextManager[None]:
-        """Run on `line` inside the block."""
+        """Run on `transport` inside the block."""
 
     def is_idle(self) -> bool:
         """Whether it is neither hearing a turn nor answering one."""
@@ -80,11 +80,11 @@ class HeartsayPipeline:
     def __init__(self, runtime: Runtime) -> None:
         self._turns: list[TurnResult] = []
         self._pieces: list[ReplyPiece] = []
-        self.line = TimedLine()
+        self.transport = TimedTransport()
         self._call = runtime.call(self._turns.append, on_event=self._note)
 
     def connected(self) -> AbstractAsyncContextManager[None]:
-        return self._call.connected(self.line)
+        return self._call.connected(self.transport)
 
     def is_idle(self) -> bool:
         return self._call.is_idle()
@@ -150,12 +150,12 @@ def median_and_p95(waits: Iterable[int | None]) -> dict[str, int] | None:
 
 async def take_turn(pipeline: Pipeline, turn: int, clip: Clip) -> Trial:
     """Play a clip in real time, wait until the pipeline has answered or given up, and return what was measured."""
-    line = pipeline.line
-    line.replies.clear()
-    ended_at = busy_at = await line.play(clip.audio)
+    transport = pipeline.transport
+    transport.replies.clear()
+    ended_at = busy_at = await transport.play(clip.audio)
 
     def replies() -> list[PlayedReply]:
-        return [reply for reply in line.replies if reply.started_at > ended_at]
+        return [reply for reply in transport.replies if reply.started_at > ended_at]
 
     def over() -> bool:
         nonlocal busy_at
@@ -179,7 +179,7 @@ async def take_turn(pipeline: Pipeline, turn: int, clip: Clip) -> Trial:
         reply=said.reply,
         first_audio=round((replies()[0].started_at - ended_at) * 1000) if played else None,
         first_llm_audio=round((said.counted_at - ended_at) * 1000) if said.counted_at else None,
-        cut_early=len(line.replies) > bool(played),
+        cut_early=len(transport.replies) > bool(played),
         longest_gap_ms=round(played.longest_gap * 1000) if played else 0,
         answered_right=clip.answer in said.reply.lower() if clip.answer else None,
         longest_gap_in_sentence_ms=round(longest_gap_in_sentence(played, said.pieces) * 1000) if played else 0,
@@ -189,18 +189,18 @@ async def take_turn(pipeline: Pipeline, turn: int, clip: Clip) -> Trial:
 
 async def barge_in(pipeline: Pipeline, clips: Sequence[Clip], count: int) -> list[int]:
     """Talk over up to `count` replies. Returns the ms of audio from each onset to the reply's last sound."""
-    line = pipeline.line
-    line.skip_playback = False
+    transport = pipeline.transport
+    transport.skip_playback = False
     found: list[int] = []
     over_a_reply = False
     for clip in islice(cycle(clips), count * TRIES_PER_BARGE_IN):
-        await line.play(clip.audio)
+        await transport.play(clip.audio)
         if over_a_reply:
-            found.append(line.talked_over * 1000 // BLOCKS_PER_SECOND)
+            found.append(transport.talked_over * 1000 // BLOCKS_PER_SECOND)
         if len(found) == count:
             break
         over_a_reply = await until_mid_reply(pipeline)
-    line.skip_playback = True
+    transport.skip_playback = True
     return found
 
 
@@ -208,12 +208,12 @@ async def until_mid_reply(
     pipeline: Pipeline, *, played: float = BARGE_AFTER_SECONDS, waiting: float = BARGE_OVER_SECONDS
 ) -> bool:
     """Wait for a new reply to be this many seconds in, with this many more to play. False if none gets that far."""
-    line = pipeline.line
-    earlier, deadline = len(line.replies), time() + GIVE_UP_SECONDS
+    transport = pipeline.transport
+    earlier, deadline = len(transport.replies), time() + GIVE_UP_SECONDS
     while time() < deadline:
         await asyncio.sleep(1 / BLOCKS_PER_SECOND)
-        if len(line.replies) > earlier:
-            if line.seconds_played >= played and line.seconds_waiting >= waiting:
+        if len(transport.replies) > earlier:
+            if transport.seconds_played >= played and transport.seconds_waiting >= waiting:
                 return True
             if pipeline.is_idle():
                 break

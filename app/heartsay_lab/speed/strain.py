@@ -83,8 +83,8 @@ async def _repeat_calls(runtime: Runtime, clips: Sequence[Clip], calls: int, pro
             if number % 2:
                 await take_turn(pipeline, number, clip)
             else:
-                pipeline.line.skip_playback = False
-                await pipeline.line.play(clip.audio)
+                pipeline.transport.skip_playback = False
+                await pipeline.transport.play(clip.audio)
                 hung_up += await until_mid_reply(pipeline, played=0.1, waiting=0.1)
         del pipeline
         await asyncio.sleep(TEARDOWN_SECONDS)

@@ -11,16 +11,22 @@ MAX_RESULTS = 50
 
 
 class Words(BaseModel):
+    """A fact in the user's own words, to add or to put in another's place."""
+
     text: str = Field(min_length=1, examples=["My sister is called Wren."])
 
 
 class Search(BaseModel):
+    """A query to rank the user's memories against."""
+
     query: str = Field(min_length=1, examples=["Who is Wren?"])
     k: int = Field(default=10, ge=1, le=MAX_RESULTS, description="How many memories to give.")
     alpha: float | None = Field(default=None, ge=0, le=1, description="The weight of meaning against feeling.")
 
 
 class ConsentChange(BaseModel):
+    """The switches to change. One that is left out stays as it is."""
+
     # A misspelt refusal must not pass for a change.
     model_config = ConfigDict(extra="forbid")
 
@@ -35,16 +41,22 @@ class ConsentChange(BaseModel):
 
 
 class Switches(BaseModel):
+    """Whether turns are remembered, and whether feeling is read from the voice."""
+
     memory: bool
     voice_emotion: bool
 
 
 class Consent(Switches):
+    """The user's choices, and what the server allows."""
+
     asked: bool = Field(description="Whether the user has ever made a choice. Until then, both are on.")
     available: Switches = Field(description="What the server allows. Off here, it is off whatever the user chose.")
 
 
 class Fact(BaseModel):
+    """Something known about the user, and when it held."""
+
     id: str
     text: str
     kind: str
@@ -57,10 +69,14 @@ class Fact(BaseModel):
 
 
 class Facts(BaseModel):
+    """A list of the user's facts."""
+
     memories: list[Fact]
 
 
 class Found(BaseModel):
+    """A fact or turn that a search found. `score` joins `semantic` and `emotional` by Eq. 1."""
+
     id: str
     text: str
     score: float
@@ -76,20 +92,28 @@ class Found(BaseModel):
 
 
 class Results(BaseModel):
+    """What a search found, best first."""
+
     memories: list[Found]
 
 
 class Going(BaseModel):
+    """The words that forgetting takes with it."""
+
     words: list[str] = Field(description="The user's words that go with the memory, in every version.")
     replies: list[str] = Field(description="Heartsay's turns that go.")
 
 
 class Forgetting(Going):
+    """What forgetting a memory would remove. Nothing has been removed yet."""
+
     related: Going = Field(description="More on the same matter, which goes only with `related=true`.")
     shown: str = Field(description="Send it with the DELETE, which then removes nothing that is not listed here.")
 
 
 class Forgotten(Going):
+    """What was removed, with the counts of facts and turns."""
+
     forgotten: str
     facts: int
     turns: int
@@ -97,10 +121,14 @@ class Forgotten(Going):
 
 
 class Erased(BaseModel):
+    """The user whose whole memory was deleted."""
+
     erased: str
 
 
 class Node(BaseModel):
+    """The user, or someone or something that their facts name."""
+
     id: str = Field(description="`you`, or the kind and the name.")
     kind: str = Field(description="`you`, `person`, `pet`, `place`, `name`, `role` or `theme`.")
     name: str
@@ -109,17 +137,23 @@ class Node(BaseModel):
 
 
 class Edge(BaseModel):
+    """Two nodes that the same facts name."""
+
     source: str
     target: str
     facts: list[str] = Field(description="The ids of the facts that join the two.")
 
 
 class Graph(BaseModel):
+    """Who and what is in the user's memory."""
+
     nodes: list[Node]
     edges: list[Edge]
 
 
 class Change(BaseModel):
+    """A fact being learned, replaced or ended, or a stressor moving on."""
+
     time: datetime
     change: Literal["learned", "replaced", "ended", "continues", "grows", "eases", "resolves"]
     fact: Fact
@@ -127,10 +161,14 @@ class Change(BaseModel):
 
 
 class Timeline(BaseModel):
+    """How the user's facts have changed."""
+
     changes: list[Change] = Field(description="Newest first.")
 
 
 class Spell(BaseModel):
+    """The mean feeling of the user's turns over a day or a week."""
+
     start: date = Field(description="The day, or the week's Monday, in the server's time zone.")
     turns: int
     valence: float = Field(description="Joy less the painful families, from -1 to 1.")
@@ -139,5 +177,7 @@ class Spell(BaseModel):
 
 
 class Mood(BaseModel):
+    """How the user has felt, by day and by week."""
+
     days: list[Spell] = Field(description="Oldest first. A day without turns is left out.")
     weeks: list[Spell]

@@ -19,6 +19,7 @@ _CHANGES = {"replaces": "replaced"} | {each: each for each in ("continues", "gro
 
 
 def listed(fact: Fact) -> models.Fact:
+    """A stored fact as the routes give it."""
     return models.Fact(**fact.to_json())
 
 
@@ -49,6 +50,7 @@ def _introduction(fact: Fact) -> tuple[Entity, str] | None:
 
 
 def timeline(facts: Sequence[Fact]) -> models.Timeline:
+    """When each fact was learned, replaced or ended, newest first. `facts` must include the closed ones."""
     by_id, changes, succeeded = {fact.id: fact for fact in facts}, [], set()
     for fact in facts:
         links = [link for link in fact.links if link.relation in _CHANGES and link.target in by_id]

@@ -94,24 +94,29 @@ class Playout(io.AudioOutput):
         """Samples of the current reply that have been pulled."""
 
     async def capture_frame(self, frame: rtc.AudioFrame) -> None:
+        """Queue more of the reply."""
         await super().capture_frame(frame)
         with self._lock:
             self._open = True
             self._queue.append(to_samples(frame))
 
     def flush(self) -> None:
+        """Mark the reply as complete. It finishes once the rest has been pulled."""
         super().flush()
         with self._lock:
             self._flushed = self._open
 
     def clear_buffer(self) -> None:
+        """Drop the rest of the reply, and report it as interrupted."""
         with self._lock:
             self._finish(interrupted=True)
 
     def pause(self) -> None:
+        """Give silence, and keep the reply's place."""
         self._paused = True
 
     def resume(self) -> None:
+        """Go on from where `pause` stopped."""
         self._paused = False
 
     @property

@@ -64,7 +64,7 @@ def test_a_title_is_the_persons_first_words(text, system, earlier):
         'My JSON is broken and I could cry: {"title": }',
     ],
 )
-def test_a_persons_own_words_are_no_chore(text):
+def test_a_persons_own_words_are_no_background_prompt(text):
     system = 'Your task is to be kind. The house, as JSON: {"lights": []}'
     assert background_reply(text, system, []) is None and not is_template(text, system)
 

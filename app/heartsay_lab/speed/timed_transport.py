@@ -1,4 +1,4 @@
-"""The line on which a pipeline is timed. It sees only audio, so it treats every pipeline alike."""
+"""The transport on which a pipeline is timed. It sees only audio, so it treats every pipeline alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class _CountingPlayout(Playout):
         super().clear_buffer()
 
 
-class TimedLine(RecordedTransport):
+class TimedTransport(RecordedTransport):
     """A simulated microphone and loudspeaker that count how much of a reply has arrived and been played."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class TimedLine(RecordedTransport):
         return (self._counting.received - self.playout.played) / self.output_rate if self.playout.played else 0
 
     def tick(self, due: float) -> None:
-        """Move one block of audio each way, if the line is live."""
+        """Move one block of audio each way, if the transport is live."""
         if not self.live:
             return
         speaking, before = self.speaking, self.playout.played
