@@ -13,7 +13,7 @@ import pytest
 from heartsay.cli import main
 from heartsay.errors import InputError
 from heartsay.voice.frames import to_frame
-from heartsay.voice.line import PlayedReply
+from heartsay.voice.transports import PlayedReply
 from heartsay_audio import RATE
 from heartsay_lab.speed import endurance, latency
 from heartsay_lab.speed.chart import waterfall

@@ -20,7 +20,7 @@ from websockets.sync.client import connect
 from heartsay.accounts import Accounts, token_id
 from heartsay.cli import main
 from heartsay.runtime import Runtime
-from heartsay_lab.ab import load_persona
+from heartsay_lab.studies.ab import load_persona
 from memory_fakes import WordEmbedder, feel
 from server_fakes import fake_runtime, serve  # noqa: F401
 

@@ -87,7 +87,7 @@ def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
 async def _from_files(
     recordings: Sequence[tuple[Path, "Samples"]], out: Path | None, runtime: "Runtime", terminal: Terminal
 ) -> None:
-    from heartsay.voice.line import RecordedLine
+    from heartsay.voice.transports import RecordedTransport
     from heartsay_audio.files import write_audio
 
     turns: list[TurnResult] = []
@@ -97,7 +97,7 @@ async def _from_files(
         report_spoken(terminal, turn)
 
     terminal.status("Loading the models")
-    call, line = runtime.call(on_turn), RecordedLine()
+    call, line = runtime.call(on_turn), RecordedTransport()
     try:
         async with call.connected(line):
             for path, audio in recordings:
@@ -113,14 +113,14 @@ async def _from_files(
 
 
 async def _live(input_device: str | None, output_device: str | None, runtime: "Runtime", terminal: Terminal) -> None:
-    from heartsay.voice.device import DeviceLine, find_device
+    from heartsay.voice.transports.device import DeviceTransport, find_device
 
     microphone = find_device("input", input_device)
     loudspeaker = find_device("output", output_device)
     terminal.status("Loading the models")
     runtime.llm.check()
     call = runtime.call(partial(report_spoken, terminal))
-    line = DeviceLine(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
+    line = DeviceTransport(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
     async with call.connected(line):
         # A full collection of all that is loaded would hold up the sound callbacks for longer than their buffer.
         gc.freeze()
@@ -130,7 +130,7 @@ async def _live(input_device: str | None, output_device: str | None, runtime: "R
 
 
 def _list_devices(terminal: Terminal) -> None:
-    from heartsay.voice.device import list_devices
+    from heartsay.voice.transports.device import list_devices
 
     listing = table("number", "name", "use")
     for device in list_devices():
@@ -149,7 +149,7 @@ def chat(ctx: Invocation) -> None:
     live = sys.stdin.isatty() and not terminal.as_json
     try:
         if live:
-            conversation.anticipate()
+            conversation.prefill()
         if not terminal.as_json:
             terminal.show(rows([("Heartsay", plain(conversation.greeting(), "bold cyan"))]))
             _prompt(terminal, live)
@@ -206,8 +206,8 @@ async def _play_demo(runtime: "Runtime", terminal: Terminal, out: Path | None) -
     import numpy as np
     import soxr
 
-    from heartsay.voice.device import Monitor, find_device
-    from heartsay.voice.line import RECORDING_RATE, RecordedLine
+    from heartsay.voice.transports import RECORDING_RATE, RecordedTransport
+    from heartsay.voice.transports.device import Monitor, find_device
     from heartsay_audio import RATE
     from heartsay_audio.files import resample, write_audio
 
@@ -227,7 +227,7 @@ async def _play_demo(runtime: "Runtime", terminal: Terminal, out: Path | None) -
 
         for title, turns in DEMO_VISITS.items():
             clips = [resample(person.speak(turn), person.rate) for turn in turns]
-            call, line = runtime.call(partial(report_spoken, terminal)), RecordedLine()
+            call, line = runtime.call(partial(report_spoken, terminal)), RecordedTransport()
             line.tap = tap
             async with call.connected(line):
                 terminal.show(Rule(title, style="dim"))
@@ -279,7 +279,11 @@ def _heard(
     baseline, hears_emotion = None, runtime.settings.consent.voice_emotion
     for path in files:
         audio = read_audio(path)
-        parts = runtime.ears.hear_recording(audio)
-        yield path, words_of(parts), runtime.ears.tone(parts, baseline) if parts and hears_emotion else None
+        parts = runtime.analyzer.analyze_recording(audio)
+        yield (
+            path,
+            words_of(parts),
+            runtime.analyzer.voice_emotion(parts, baseline) if parts and hears_emotion else None,
+        )
         if parts and same_speaker:
-            baseline = runtime.ears.learn(parts, baseline)
+            baseline = runtime.analyzer.updated_baseline(parts, baseline)

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
+from heartsay.config import MemorySettings
 from heartsay.memory.importers import History, bad_line, read_history, read_records
 from heartsay.memory.indexer import indexed_text
 from heartsay.memory.merging import merge_facts
 from heartsay.memory.operations import order_events
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.stores import Batches, Record, UserRecord
 from heartsay.memory.transfer import Export, is_header, read_export
 from heartsay.memory.types import Embedder, Feeling, Turn, Vector

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from heartsay.config import MemorySettings
 from heartsay.errors import InputError, StoreError
 from heartsay.memory import forget_search, lexical
 from heartsay.memory.checks import checked_name, checked_text, checked_time, storable
@@ -28,7 +29,6 @@ from heartsay.memory.operations import order_events, timeline
 from heartsay.memory.passage import with_passage
 from heartsay.memory.query import is_factual, only_asks_a_fact, read_query
 from heartsay.memory.recall import Search, find, last_conversation
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.statements import Claim
 from heartsay.memory.stores import Index, Probe, Record, UserRecord, open_stores
 from heartsay.memory.stressors import to_ask_about

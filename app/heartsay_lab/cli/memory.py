@@ -53,7 +53,7 @@ def locomo(
 
 
 def _locomo_recall(ctx: Invocation, path: Path, alpha: float | None) -> None:
-    from heartsay_lab.locomo import measure
+    from heartsay_lab.memory.locomo import measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
 
@@ -83,8 +83,7 @@ def _locomo_recall(ctx: Invocation, path: Path, alpha: float | None) -> None:
 
 
 def _locomo_answers(ctx: Invocation, path: Path, given: Mapping[str, Any]) -> None:
-    from heartsay_lab.locomo_answers import measure
-    from heartsay_lab.locomo_page import UNANSWERABLE
+    from heartsay_lab.memory.locomo_answers import UNANSWERABLE, measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
 
@@ -127,8 +126,8 @@ def es_memeval(
     no_judge: NoJudge = False,
 ) -> None:
     """ES-MemEval's three tasks, and retrieval."""
-    from heartsay_lab.es_memeval import FLAWS, MEASURES, Design, read_benchmark, run
-    from heartsay_lab.study import ModelSpec
+    from heartsay_lab.harness import ModelSpec
+    from heartsay_lab.studies.es_memeval import FLAWS, MEASURES, Design, read_benchmark, run
 
     runtime, terminal = ctx.runtime, ctx.terminal
     exclusive({"--judge": judge is not None, "--no-judge": no_judge})
@@ -170,7 +169,7 @@ def es_memeval(
 @app.command(cls=Command)
 def alpha(ctx: Invocation, path: Annotated[Path, Argument(metavar="PATH", help="A CSV of id,emotion,text.")]) -> None:
     """What the emotion term of recall adds, against α = 1."""
-    from heartsay_lab.alpha import MEASURES, measure
+    from heartsay_lab.memory.alpha import MEASURES, measure
 
     found = measure(ctx.runtime, path, ctx.terminal.progress)
     headings = ("α", "topic and feeling", "topic", "feeling")
@@ -199,7 +198,7 @@ def scale(
     sizes: Annotated[list[int], Option(min=100, metavar="N...", help="How many turns to store.")] = [2000, 20000],
 ) -> None:
     """Time import and recall as memory grows."""
-    from heartsay_lab.scale import measure
+    from heartsay_lab.memory.scale import measure
 
     found = measure(ctx.runtime, sizes, ctx.terminal.progress)
     summary = table("turns", "facts", "recall", "CPU", "p95", "import, a turn", "CPU", "answered")

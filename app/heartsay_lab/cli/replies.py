@@ -43,8 +43,8 @@ def ab(
     ] = None,
 ) -> None:
     """The paper's A/B study, with ablations."""
-    from heartsay_lab.ab import CONDITIONS, Design, load_persona, run, shipped_personas
-    from heartsay_lab.study import ModelSpec
+    from heartsay_lab.harness import ModelSpec
+    from heartsay_lab.studies.ab import CONDITIONS, Design, load_persona, run, shipped_personas
 
     runtime, terminal = ctx.runtime, ctx.terminal
     exclusive({"--judge": bool(judge), "--no-judge": no_judge})
@@ -84,7 +84,7 @@ def _expanded(names: Sequence[str], every: Sequence[str]) -> list[str]:
 
 
 def _measures(conditions: Mapping[str, Any]) -> RenderableType:
-    from heartsay_lab.ab import DIAGNOSTICS, MEASURES
+    from heartsay_lab.studies.ab import DIAGNOSTICS, MEASURES
 
     summary = table("", *conditions)
     summary.add_row("conversations", *(str(each["conversations"]) for each in conditions.values()))

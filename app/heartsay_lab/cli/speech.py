@@ -39,8 +39,8 @@ def latency(
 ) -> None:
     """Time replies beside stock LiveKit and Pipecat."""
     from heartsay_lab.cli import speech_views as views
-    from heartsay_lab.latency import measure
-    from heartsay_lab.latency_chart import waterfall
+    from heartsay_lab.speed.chart import waterfall
+    from heartsay_lab.speed.latency import measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
     check_output(chart)
@@ -68,7 +68,7 @@ def endurance(
 ) -> None:
     """The wait and the memory used over one long call."""
     from heartsay_lab.cli import speech_views as views
-    from heartsay_lab.endurance import measure
+    from heartsay_lab.speed.endurance import measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
     terminal.status("Loading the models")
@@ -86,7 +86,7 @@ def strain(
 ) -> None:
     """Transcription time in noise, and what calls leave behind."""
     from heartsay_lab.cli import speech_views as views
-    from heartsay_lab.strain import measure_calls, measure_noise
+    from heartsay_lab.speed.strain import measure_calls, measure_noise
 
     runtime, terminal = ctx.runtime, ctx.terminal
     terminal.status("Loading the models")
@@ -102,7 +102,7 @@ def wer(
     ctx: Invocation, manifest: Annotated[Path, Argument(metavar="MANIFEST", help="A CSV of path,text, or its folder.")]
 ) -> None:
     """Word error rate beside faster-whisper's own transcribe."""
-    from heartsay_lab.wer import measure
+    from heartsay_lab.speed.wer import measure
 
     found = measure(ctx.runtime, manifest, ctx.terminal.progress)
     form = "Word error rate on {clips} clips: Heartsay {heartsay:.1%}, faster-whisper {faster_whisper:.1%}."
@@ -118,7 +118,7 @@ def calls(
     turns: Annotated[int, Option(min=1, metavar="N", help="Turns for each caller.")] = 3,
 ) -> None:
     """The wait, CPU time and memory of callers at once."""
-    from heartsay_lab.calls import measure
+    from heartsay_lab.speed.calls import measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
     summary = table("callers", "turns", "unanswered", "median wait", "longest", "CPU a turn", "memory a call")
@@ -143,7 +143,7 @@ def load(
     turns: Annotated[int, Option(min=2, metavar="N", help="Turns for each.")] = 5,
 ) -> None:
     """Many text users at once: is anything lost or crossed?"""
-    from heartsay_lab.load import measure
+    from heartsay_lab.speed.load import measure
 
     runtime, terminal = ctx.runtime, ctx.terminal
     terminal.status("Loading the models")

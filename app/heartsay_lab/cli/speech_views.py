@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from heartsay.cli.terminal import plain, table
-from heartsay_lab.latency_chart import NAMES
+from heartsay_lab.speed.chart import NAMES
 
 Figures = Mapping[str, Any]
 

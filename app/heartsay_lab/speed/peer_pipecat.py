@@ -32,7 +32,7 @@ from pipecat.workers.runner import WorkerRunner
 from heartsay.errors import ModelError
 from heartsay.runtime import Runtime
 from heartsay.voice.frames import to_frame, to_samples
-from heartsay.voice.line import RECORDING_RATE, PlayedReply
+from heartsay.voice.transports import RECORDING_RATE, PlayedReply
 from heartsay_audio import RATE
 from heartsay_lab.speed.peer_models import PeerModels
 from heartsay_lab.speed.pipeline import GIVE_UP_SECONDS, TurnReport

@@ -13,8 +13,8 @@ import numpy as np
 from heartsay.dialogue import TurnResult
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
-from heartsay.voice.events import CallEvent, Speaking
-from heartsay.voice.line import BLOCKS_PER_SECOND, PlayedReply
+from heartsay.voice.events import CallEvent, ReplyClause
+from heartsay.voice.transports import BLOCKS_PER_SECOND, PlayedReply
 from heartsay_lab.harness import overridden, scratch_memory
 from heartsay_lab.harness.utterances import write_history
 from heartsay_lab.speed.clips import Clip
@@ -109,7 +109,7 @@ class HeartsayPipeline:
         return TurnReport(heard, turns[-1].reply, at, dict(timing.stages), pieces)
 
     def _note(self, event: CallEvent) -> None:
-        if isinstance(event, Speaking):
+        if isinstance(event, ReplyClause):
             self._pieces.append(ReplyPiece(event.text, time()))
 
 

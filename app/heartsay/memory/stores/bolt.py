@@ -16,8 +16,8 @@ from typing import Any, LiteralString, TypeVar
 import neo4j
 from neo4j import exceptions
 
+from heartsay.config import MemorySettings
 from heartsay.errors import StoreError
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.stores.outage import Outage
 
 T = TypeVar("T")

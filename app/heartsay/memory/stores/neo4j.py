@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import LiteralString
 
+from heartsay.config import MemorySettings
 from heartsay.errors import StoreError
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.stores.bolt import Bolt, Transaction
 from heartsay.memory.stores.neo4j_user import Neo4jUserRecord
 from heartsay.memory.stores.record import UserRecord

@@ -5,8 +5,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from heartsay.config import MemorySettings
 from heartsay.errors import StoreError
-from heartsay.memory.settings import MemorySettings
 from heartsay.memory.stores.edge import EdgeIndex, holds_memories
 from heartsay.memory.stores.index import Index
 from heartsay.memory.stores.record import Record

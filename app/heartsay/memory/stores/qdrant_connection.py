@@ -10,8 +10,8 @@ from qdrant_client import QdrantClient
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
+from heartsay.config import IN_PROCESS, MemorySettings
 from heartsay.errors import StoreError
-from heartsay.memory.settings import IN_PROCESS, MemorySettings
 from heartsay.memory.stores.outage import Outage
 
 

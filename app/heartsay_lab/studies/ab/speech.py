@@ -17,7 +17,7 @@ class SpokenTurns:
     """One conversation's audio, and the speaker's baseline as it grows."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._ears, self._speaker, self._person = runtime.ears, runtime.speaker, runtime.sample_speaker()
+        self._analyzer, self._speaker, self._person = runtime.analyzer, runtime.speaker, runtime.sample_speaker()
         self._baseline: bytes | None = None
         self._recording: list[Samples] = []
 
@@ -25,11 +25,11 @@ class SpokenTurns:
         """The transcript and voice emotion of the words when spoken. Raises `FailedError` if none is heard."""
         from heartsay.voice import words_of
 
-        parts = self._ears.hear_recording(self._record(self._person.speak(words), self._person.rate))
+        parts = self._analyzer.analyze_recording(self._record(self._person.speak(words), self._person.rate))
         if not parts:
             raise FailedError("malformed", "no words were heard in the person's turn", words)
-        tone = self._ears.tone(parts, self._baseline)
-        self._baseline = self._ears.learn(parts, self._baseline)
+        tone = self._analyzer.voice_emotion(parts, self._baseline)
+        self._baseline = self._analyzer.updated_baseline(parts, self._baseline)
         return words_of(parts), tone
 
     def answer(self, reply: str) -> None:

@@ -1,0 +1,153 @@
+"""Speech to text with Whisper: a window no longer than the speech, one greedy pass, and at most one retry."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+from faster_whisper import WhisperModel
+from faster_whisper.tokenizer import Tokenizer
+from faster_whisper.transcribe import get_suppressed_tokens
+from numpy.typing import NDArray
+
+from heartsay_audio import RATE, ModelLoadError, Samples
+
+FRAME = 320
+"""Samples in one encoder frame."""
+MAX_SECONDS = 30
+"""The longest audio that Whisper takes at once."""
+
+# Whisper only ever saw 30 s windows. It needs some silence after the words to stop, and loses accuracy
+# in windows shorter than this.
+TAIL_SECONDS = 2.0
+MIN_WINDOW_SECONDS = 8.0
+# The decoder learned to stop by the silence at the far end of a full window. Given every tenth frame of
+# that silence, encoded once, it ends a short window's words instead of repeating them.
+SILENCE_STEP = 10
+# Fast talkers reach about six tokens a second; more than this is a loop.
+TOKENS_PER_SECOND = 8
+SPARE_TOKENS = 12
+# Whisper's own tests for a failed decoding, and for a window without speech.
+MIN_LOG_PROBABILITY = -1.0
+NO_SPEECH_PROBABILITY = 0.6
+# Speech is brought to this peak, so that a quiet microphone reads like a loud one.
+PEAK = 0.7
+
+_LOOP = re.compile(r"\b((?:[\w']+\W+){2,30}?)\1{2,}|\b([\w']+\W+)\2{4,}", re.IGNORECASE)
+# People do say things twice, so this is only a reason to listen again.
+_TWICE = re.compile(r"\b((?:[\w']+\W+){4,30}?)\1", re.IGNORECASE)
+_SOUND_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[♪♫]")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One pass of the encoder, for both the decoder and voice emotion."""
+
+    states: NDArray[np.float32]
+    """A row for every `FRAME` samples of the audio, without the padding."""
+    window: NDArray[np.float32]
+    """The same with the padding, for the decoder."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The words in a stretch of speech, and the encoder's pass that they were decoded from."""
+
+    text: str
+    """Empty when there were no words."""
+    log_probability: float
+    """For each token, on average."""
+    encoding: Encoding
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    text: str
+    log_probability: float
+    no_speech: float
+    looped: bool
+
+
+def without_loops(text: str) -> str:
+    """Keep one copy of a phrase that the decoder got stuck on."""
+    return _LOOP.sub(lambda loop: loop[1] or loop[2], text + " ").strip()
+
+
+class Whisper:
+    """A CTranslate2 Whisper model, pinned to English. Safe to share between threads.
+
+    Raises `ModelLoadError` if `folder` does not load on `device`.
+    """
+
+    def __init__(self, folder: Path, *, name: str, device: str = "cpu", threads: int = 0) -> None:
+        self.name = name
+        self.device = device
+        try:
+            self.model = WhisperModel(
+                str(folder),
+                device=device,
+                compute_type="int8" if device == "cpu" else "auto",
+                cpu_threads=threads,
+                local_files_only=True,
+            )
+        except Exception as error:  # CTranslate2 and tokenizers raise no common type
+            cause = str(error).partition("\n")[0]
+            fix = "delete it and fetch it again" if device == "cpu" else "check the NVIDIA driver"
+            raise ModelLoadError(f"{folder} does not load on {device} ({cause}): {fix}.") from error
+        self._tokenizer = Tokenizer(
+            self.model.hf_tokenizer, self.model.model.is_multilingual, task="transcribe", language="en"
+        )
+        self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
+
+    @cached_property
+    def _silence(self) -> NDArray[np.float32]:
+        # The spectrogram's floor is set by its loudest part, so the window needs a sound in it.
+        hum = np.sin(np.arange(RATE) * 2 * np.pi * 200 / RATE, dtype=np.float32)
+        return self.encode(hum, window_seconds=MAX_SECONDS).window
+
+    def encode(self, audio: Samples, *, window_seconds: float | None = None) -> Encoding:
+        """Run the encoder on up to `MAX_SECONDS` of audio, at a fixed level."""
+        audio = audio[: MAX_SECONDS * RATE]
+        seconds = window_seconds or max(MIN_WINDOW_SECONDS, len(audio) / RATE + TAIL_SECONDS)
+        padded = np.zeros(math.ceil(min(seconds, MAX_SECONDS) * RATE / FRAME) * FRAME, dtype=np.float32)
+        padded[: len(audio)] = audio * (PEAK / max(float(np.abs(audio).max(initial=0)), 1e-4))
+        mel = np.ascontiguousarray(self.model.feature_extractor(padded, padding=0)[None])
+        output = self.model.model.encode(ctranslate2.StorageView.from_array(mel), to_cpu=True)
+        window = np.array(output.to(ctranslate2.DataType.float32))[0]
+        return Encoding(window[: max(1, math.ceil(len(audio) / FRAME))], window)
+
+    def transcribe(self, audio: Samples, *, hint: str = "") -> Transcript:
+        """Give the words in up to `MAX_SECONDS` of speech. `hint` holds names, or the words before."""
+        encoding = self.encode(audio)
+        limit = SPARE_TOKENS + int(min(len(audio) / RATE, MAX_SECONDS) * TOKENS_PER_SECOND)
+        attempt = self._decode(encoding, limit, hint)
+        if attempt.looped:
+            attempt = self._decode(self.encode(audio, window_seconds=MAX_SECONDS), limit, "")
+        text = " ".join(_SOUND_NOTE.sub(" ", without_loops(attempt.text)).split())
+        guessed = attempt.no_speech > NO_SPEECH_PROBABILITY and attempt.log_probability < MIN_LOG_PROBABILITY
+        if guessed or not any(character.isalnum() for character in text):
+            text = ""
+        return Transcript(text, attempt.log_probability, encoding)
+
+    def _decode(self, encoding: Encoding, limit: int, hint: str) -> _Attempt:
+        before = self._tokenizer.encode(" " + hint)[-48:] if hint else []
+        prompt = self.model.get_prompt(self._tokenizer, before, without_timestamps=True)
+        silence = self._silence[len(encoding.window) :][::-SILENCE_STEP][::-1]
+        states = np.concatenate([encoding.window, silence])
+        result = self.model.model.generate(
+            ctranslate2.StorageView.from_array(states[None]),
+            [prompt],
+            beam_size=1,
+            # CTranslate2 generates at most half of this.
+            max_length=min(self.model.max_length, 2 * max(limit, len(prompt))),
+            return_scores=True,
+            return_no_speech_prob=True,
+            suppress_tokens=self._suppressed,
+        )[0]
+        tokens = result.sequences_ids[0]
+        text = self._tokenizer.decode(tokens).strip()
+        looped = len(tokens) >= limit or without_loops(text) != text or bool(_TWICE.search(text + " "))
+        return _Attempt(text, result.scores[0], result.no_speech_prob, looped)
