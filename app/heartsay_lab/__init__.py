@@ -6,5 +6,6 @@
 - `studies`: `eval ab` and `es-memeval`, which have a simulated person and an LLM judge
 - `conversations`: `eval conversations` and `ratings`
 - `emotion`: `eval emotion`
+- `figures`: `eval results`, which publishes the files in `results/`
 - `training`: `train text`
 """

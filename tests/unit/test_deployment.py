@@ -64,7 +64,7 @@ def test_case_forget_on_servers():
         "db.checkpoint.interval.time": "5m",
     }
     assert needed.items() <= given.items()
-    assert all(f"{name}={value}" in (ROOT / "docs/storage.md").read_text() for name, value in needed.items())
+    assert all(f"{name}={value}" in (ROOT / "docs/deployment.md").read_text() for name, value in needed.items())
 
 
 def test_the_gpu_image_takes_the_same_wheels_as_set_up():

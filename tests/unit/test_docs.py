@@ -12,7 +12,9 @@ from typer.core import TyperCommand
 from heartsay.cli import main
 from heartsay.dialogue.policy import RULES
 from heartsay.errors import InputError
+from heartsay.runtime import Runtime
 from heartsay_lab.figures import outdated, read_subjects
+from server_fakes import fake_runtime
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,6 +75,18 @@ def test_every_command_line_parses(monkeypatch, capsys):
     lines = set(re.findall(r"^(?:\w+=\S+ |docker compose exec \w+ )?heartsay (.*?)(?: &)?$", script, re.MULTILINE))
     monkeypatch.setattr(TyperCommand, "invoke", lambda _, ctx: 0)
     assert lines and [line for line in lines if main(shlex.split(line, comments=True))] == [], capsys.readouterr().err
+
+
+def test_the_memory_sample_recalls_and_forgets(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with fake_runtime(tmp_path / "unused") as fake:
+        for part in ("encoder", "perceiver", "llm"):
+            monkeypatch.setattr(Runtime, part, getattr(fake, part))
+    exec(*samples(ROOT / "docs/memory.md", "python"), {})
+    recalled, *_, going = capsys.readouterr().out.splitlines()
+    assert "Pip" in recalled and "Pip" in going
+    assert main(["memory", "export", "--user", "nadia", "--data-dir", "memories"]) == 0
+    assert "Pip" not in capsys.readouterr().out
 
 
 def test_the_policy_rules_are_listed_in_their_order():

@@ -230,7 +230,8 @@ def test_a_client_that_vanishes_leaves_its_turn_and_no_threads(serve):
 
 
 def test_the_client_in_the_docs_works(serve, capsys):
-    example = (Path(__file__).parents[2] / "docs/page.md").read_text().split("```python")[1].split("```")[0]
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
+    example = page.split("\n## The voice WebSocket")[1].split("```python")[1].split("```")[0]
     exec(example.replace("ws://127.0.0.1:8000", serve(ScriptedLlm(SHORT)).ws_url), names := {})
     assert SHORT in capsys.readouterr().out and names["audio"]
 

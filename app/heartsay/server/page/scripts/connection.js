@@ -1,4 +1,4 @@
-// The voice WebSocket, dialled again when it drops. docs/page.md describes the protocol.
+// The voice WebSocket, dialled again when it drops. docs/api.md describes the protocol.
 
 import { subprotocols } from "./api.js";
 import { SLOW_SECONDS } from "./help.js";
