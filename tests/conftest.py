@@ -9,7 +9,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def lacking():
-    """Skip a test for want of a server or device. CI installs them all, so there it fails."""
+    """Skip a test for want of a server, a device or a privilege. CI has them all, so there it fails."""
     return pytest.fail if os.environ.get("HEARTSAY_TEST_STRICT") else pytest.skip
 
 

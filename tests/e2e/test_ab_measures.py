@@ -4,7 +4,7 @@ import pytest
 
 from heartsay_lab.studies.ab import load_persona
 from heartsay_lab.studies.ab.measures import ACKNOWLEDGEMENT, ADVICE, invented
-from heartsay_lab.studies.scorers import ENTAILMENT_MODEL, EntailmentModel
+from heartsay_lab.studies.scorers import EntailmentModel
 
 SAID = ["I had a row with Bea and I feel awful."]
 INVENTED = (
@@ -35,10 +35,7 @@ GROUNDED = (
 
 @pytest.fixture(scope="module")
 def infer(models):
-    from huggingface_hub import try_to_load_from_cache
-
-    if not isinstance(try_to_load_from_cache(ENTAILMENT_MODEL, "model.safetensors"), str):
-        pytest.skip(f"{ENTAILMENT_MODEL} is a 1.6 GB download, which `heartsay eval ab` makes")
+    """Its first use downloads 1.6 GB into the user's cache."""
     return EntailmentModel(models.threads)
 
 

@@ -15,10 +15,10 @@ GIVE_UP_SECONDS = 600
 
 
 @contextmanager
-def command(data_dir):
+def command(data_dir, option):
     """The real command, until SIGTERM."""
     arguments = [sys.executable, "-m", "heartsay", "serve", "--port", "0", "--json", "--data-dir", str(data_dir)]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*arguments, option], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield json.loads(server.stdout.readline())["url"]
             server.send_signal(signal.SIGTERM)
@@ -41,11 +41,11 @@ def converse(url, token, *texts):
     return turn
 
 
-def test_a_streamed_conversation_is_remembered_after_a_restart(runtime):
+def test_a_streamed_conversation_is_remembered_after_a_restart(runtime, any_llm_option):
     folder, said = runtime.settings.data_dir, ["My dog is called Biscuit.", "I'm so sad, I failed my driving test."]
     (accounts := Accounts(folder)).add("nadia")
     token = accounts.new_token("nadia")
-    with command(folder) as url:
+    with command(folder, any_llm_option) as url:
         before = converse(url, token, *said)
     assert before["emotion"]["family"] == "sadness"
 

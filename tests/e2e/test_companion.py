@@ -22,7 +22,7 @@ def test_the_documented_example_runs(tmp_path, monkeypatch, capsys):
     assert "Porto" in facts
 
 
-def test_a_conversation_through_no_advice_forgetting_and_a_crisis(runtime):
+def test_a_conversation_through_no_advice_forgetting_and_a_crisis(runtime, any_llm):
     conversation = runtime.conversation()
     try:
         conversation.say("I see a counsellor called Wren on Fridays.")
@@ -83,7 +83,7 @@ def test_an_answer_that_leaves_a_worry_keeps_it_open(runtime, answer):
         ("What a day.", False),
     ],
 )
-def test_only_a_plain_yes_forgets(runtime, answer, forgets):
+def test_only_a_plain_yes_forgets(runtime, any_llm, answer, forgets):
     runtime.memory.add_fact("nadia", "I see a counsellor called Wren on Fridays.")
     conversation = runtime.conversation("nadia")
     try:

@@ -72,7 +72,7 @@ def test_every_utterance_in_five_minutes_of_rain_is_found(models, data):
     assert {(start + end) // 2 // period for start, end in found} == set(range(count))
 
 
-def test_the_same_words_in_an_angry_and_a_calm_voice(runtime, data):
+def test_the_same_words_in_an_angry_and_a_calm_voice(runtime, any_llm, data):
     rows = list(csv.DictReader((data / "voice_emotion" / "manifest.csv").read_text().splitlines()))
     conversation, usual = runtime.conversation(), {}
     for label in ("angry", "calm"):

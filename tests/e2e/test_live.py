@@ -57,7 +57,7 @@ def wait_until(condition, talk):
         time.sleep(0.5)
 
 
-def test_live_talk_holds_a_turn(pulse, models, say, tmp_path):
+def test_live_talk_holds_a_turn(pulse, models, any_llm, say, tmp_path):
     models.models.pull(models.assets())
     write_audio(tmp_path / "turn.wav", say(SAID), RATE)
     program = KEEP_SPEECH + "from heartsay.cli import main; sys.exit(main(sys.argv[1:]))"

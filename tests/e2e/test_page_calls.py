@@ -1,6 +1,5 @@
-"""Calls over the voice WebSocket with the real models: from Chromium, and from four callers at once."""
+"""A call from Chromium, over the voice WebSocket, with the real models."""
 
-import asyncio
 import re
 
 import numpy as np
@@ -9,23 +8,11 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
+from browsers import chromium as chromium
 from heartsay_audio import RATE
-from heartsay_lab.speed.calls import dial
-from server_fakes import serving
-
-SISTERS = {"ana": "London", "ben": "Toronto", "cho": "Paris", "dev": "Chicago"}
 
 
-@pytest.fixture
-def served(runtime):
-    """With patience, as a browser or four callers can hold a stage up for long on a small machine."""
-    turns = runtime.settings.turns.model_copy(update={"stage_timeout_seconds": 150})
-    runtime.settings = runtime.settings.model_copy(update={"turns": turns})
-    runtime.warm_up()
-    with serving(runtime) as running:
-        yield running
-
-
+@pytest.mark.usefixtures("any_llm")
 def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(runtime, served, say, browse):
     def speak(text):
         """Chromium plays its recording from the start each time that the microphone opens."""
@@ -62,24 +49,3 @@ def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(ru
     expect(page.locator("#announcer")).to_have_text("Forgotten.")
     expect(page.locator("#view-memory")).not_to_contain_text("Toronto")
     assert remembered() == []
-
-
-async def test_four_callers_at_once_each_get_their_own_reply_and_memories(runtime, served, say):
-    question, everyone = say("Where does my sister live?"), asyncio.Barrier(len(SISTERS))
-
-    async def ask(user):
-        async with dial(f"127.0.0.1:{served.server.port}", user) as caller:
-            await everyone.wait()
-            return await caller.say(question)
-
-    def cities(text):
-        return {city for city in SISTERS.values() if city in text}
-
-    for user, city in SISTERS.items():
-        runtime.memory.add_fact(user, f"My sister lives in {city}.")
-    answers = await asyncio.gather(*map(ask, SISTERS))
-    for (user, city), answer in zip(SISTERS.items(), answers, strict=True):
-        assert cities(str(answer.turn["memories"])) == cities(answer.turn["reply"]) == {city}
-        assert answer.audio_seconds > 0.5
-        assert served.turns(user)[-2:] == [answer.turn["transcript"], answer.turn["reply"]]
-        assert cities(str(served.turns(user))) == {city}

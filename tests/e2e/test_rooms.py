@@ -23,7 +23,7 @@ def server(lacking):
 
 
 @pytest.fixture
-def warm(server, runtime):
+def warm(server, runtime, any_llm):
     runtime.settings = runtime.settings.model_copy(update={"extraction": ExtractionSettings(enabled=False)})
     runtime.warm_up()
     return runtime

@@ -41,14 +41,14 @@ def heartsay(*arguments, speech=None):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_what_is_said_in_one_run_is_spoken_back_in_the_next(models, say, tmp_path):
+def test_what_is_said_in_one_run_is_spoken_back_in_the_next(models, say, tmp_path, any_llm_option):
     models.models.pull(models.assets())
     told, asked, quiet, out = (tmp_path / name for name in ("told.wav", "asked.mp3", "quiet.wav", "out.wav"))
     write_audio(told, say("My sister lives in Chicago, near the lake."), RATE)
     write_audio(asked, resample(say("Where does my sister live?"), RATE, 44_100), 44_100)
     write_audio(quiet, np.random.default_rng(0).normal(0, 0.05, 2 * RATE).astype(np.float32), RATE)
 
-    [first] = heartsay("talk", "--in", quiet, told, "--out", out, "--user", "nadia", speech=tmp_path)
+    [first] = heartsay("talk", "--in", quiet, told, "--out", out, "--user", "nadia", any_llm_option, speech=tmp_path)
     assert "chicago" in first["transcript"].lower()
     assert sum(first["emotion"]["voice"].values()) == pytest.approx(1)
     assert 0 < first["timing_ms"]["first_audio"] <= first["timing_ms"]["first_llm_audio"]

@@ -34,14 +34,19 @@ UPGRADE = {
 linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads Linux's table of sockets.")
 
 
-def as_another_account(served, *requests):
+@pytest.fixture
+def as_another_account(lacking):
     if sys.platform != "linux" or os.geteuid():
-        pytest.skip("Only root can act as another account.")
-    command = [sys.executable, "-c", AS_NOBODY, str(served.server.port), json.dumps(requests)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=GIVE_UP_SECONDS).stdout)
+        lacking("Only root, on Linux, can act as another account.")
+
+    def statuses(served, *requests):
+        command = [sys.executable, "-c", AS_NOBODY, str(served.server.port), json.dumps(requests)]
+        return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=GIVE_UP_SECONDS).stdout)
+
+    return statuses
 
 
-def test_another_account_of_the_machine_needs_a_token_and_the_owner_none(serve):
+def test_another_account_of_the_machine_needs_a_token_and_the_owner_none(serve, as_another_account):
     served = serve()
     served.runtime.memory.add_fact("default", "I keep bees.")
     tries = [("GET", MEMORIES, {}), ("DELETE", MEMORIES, bearer("unused")), ("GET", "/v1/voice", UPGRADE)]
@@ -50,7 +55,7 @@ def test_another_account_of_the_machine_needs_a_token_and_the_owner_none(serve):
     assert as_another_account(served, ("GET", MEMORIES, bearer(served.token("default")))) == [200]
 
 
-def test_a_kiosks_browser_may_have_an_account_of_its_own(serve):
+def test_a_kiosks_browser_may_have_an_account_of_its_own(serve, as_another_account):
     served = serve(settings={"server.kiosk": True})
     assert as_another_account(served, ("GET", "/v1/voice", UPGRADE), ("GET", MEMORIES, {})) == [101, 403]
 
@@ -74,12 +79,12 @@ def test_a_relayed_request_is_not_the_owners_whatever_address_it_names(serve):
 
 @pytest.mark.parametrize("platform", [pytest.param("linux", marks=linux), "darwin"])
 @pytest.mark.parametrize(("host", "dialled"), [("127.0.0.1",) * 2, ("::1",) * 2, ("127.0.0.1", "::ffff:127.0.0.1")])
-def test_a_connection_is_the_owners_only_while_their_program_holds_it(monkeypatch, platform, host, dialled):
+def test_a_connection_is_the_owners_only_while_their_program_holds_it(monkeypatch, lacking, platform, host, dialled):
     try:
         listening = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         client = socket.create_connection((dialled, listening.getsockname()[1]))
     except OSError:
-        pytest.skip("This machine has no IPv6.")
+        lacking("This machine has no IPv6.")
     with listening, client, listening.accept()[0] as accepted:
         monkeypatch.setattr("sys.platform", platform)
         ends = accepted.getpeername()[:2], accepted.getsockname()[:2]

@@ -1,8 +1,9 @@
 """LiveKit text streams, from one participant and to nobody else.
 
-In version 1.1 of the SDK, `send_text` and `stream_text` address only a stream's header. The server then gives its
-chunks, which hold the words, to everyone in the room. So each packet is addressed here, through the SDK's private
-interface; livekit-agents pins that SDK to one version. From 1.2.1, `stream_text` addresses every packet.
+In version 1.1 of the SDK, `stream_text` addresses only a stream's header, as does `send_text` once a message needs
+chunks. The server then gives the chunks, which hold the words, to everyone in the room. So each packet is addressed
+here, through the SDK's private interface; livekit-agents 1.8 pins that SDK to one version. Move to `stream_text` with
+the first SDK under which the two-people test in tests/e2e/test_room_worker.py passes.
 """
 
 import asyncio
