@@ -1,7 +1,7 @@
-"""Headless Chromium on the page. Import the `browse` and `chromium` fixtures."""
+"""Headless Chromium on the page. Import the `browse` fixture."""
 
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 import soundfile
@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from heartsay_audio import RATE
 
 GIVE_UP_MS = 120_000
+# The shell starts sooner, as it builds no browser window around the page.
+EXECUTABLES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -35,44 +37,25 @@ if (open) navigator.mediaDevices.getUserMedia = async (wanted) => {
 """
 
 
-class Chromium:
-    """The browser processes that one file's tests share, as each takes seconds to start."""
-
-    def __init__(self, playwright, executable, folder):
-        self._playwright, self._executable, self._running = playwright, executable, {}
-        self.recording = folder / "microphone.wav"
-
-    def browser(self, microphone):
-        """One process allows the microphone, and another refuses it."""
-        if microphone not in self._running:
-            allow = "--use-fake-ui-for-media-stream" if microphone else "--use-fake-ui-for-media-stream=deny"
-            arguments = [*FLAGS, allow, f"--use-file-for-fake-audio-capture={self.recording}%noloop"]
-            launch = self._playwright.chromium.launch
-            self._running[microphone] = launch(executable_path=self._executable, args=arguments, timeout=GIVE_UP_MS)
-        return self._running[microphone]
-
-    def close(self):
-        for browser in self._running.values():
-            browser.close()
-
-
 class Browser:
-    """One test's pages. Each `open` has a context of its own, and so shares no storage with any other."""
-
-    def __init__(self, chromium, stack):
-        self._chromium, self._stack = chromium, stack
+    def __init__(self, playwright, executable, folder, stack):
+        self._playwright, self._executable, self._stack = playwright, executable, stack
+        self._recording = folder / "microphone.wav"
         self.problems = []
-        self.speak([0.0] * RATE)
 
     def speak(self, audio, rate=RATE):
         """What the microphone will hear, once, from the moment that it is next opened."""
-        soundfile.write(self._chromium.recording, audio, rate, "PCM_16")
+        soundfile.write(self._recording, audio, rate, "PCM_16")
 
     def open(self, url, *, microphone=True, **options):
+        if not self._recording.exists():
+            self.speak([0.0] * RATE)
+        allow = "--use-fake-ui-for-media-stream" if microphone else "--use-fake-ui-for-media-stream=deny"
+        arguments = [*FLAGS, allow, f"--use-file-for-fake-audio-capture={self._recording}%noloop"]
+        browser = self._playwright.chromium.launch(executable_path=self._executable, args=arguments, timeout=GIVE_UP_MS)
+        self._stack.callback(browser.close)
         # Without a GPU, the animations would take a core from the models.
-        context = self._chromium.browser(microphone).new_context(**{"reduced_motion": "reduce"} | options)
-        self._stack.callback(context.close)
-        return self.tab(context, url)
+        return self.tab(browser.new_context(**{"reduced_motion": "reduce"} | options), url)
 
     def tab(self, context, url):
         """One more tab of a browser that is open."""
@@ -88,23 +71,15 @@ class Browser:
         return page
 
 
-@pytest.fixture(scope="module")
-def chromium(lacking, tmp_path_factory):
-    """Playwright holds the thread's event loop, so a file that uses this can have no async test."""
-    executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+@pytest.fixture
+def browse(lacking, tmp_path):
+    """A script error, a breach of the content policy, or a request to another site fails the test."""
+    executable = next(filter(None, map(shutil.which, EXECUTABLES)), None)
     if not executable:
         lacking("Chromium is not on PATH.")
     expect.set_options(timeout=GIVE_UP_MS)
-    folder = tmp_path_factory.mktemp("chromium")
-    with sync_playwright() as playwright, closing(Chromium(playwright, executable, folder)) as shared:
-        yield shared
-
-
-@pytest.fixture
-def browse(chromium):
-    """A script error, a breach of the content policy, or a request to another site fails the test."""
-    with ExitStack() as stack:
-        browser = Browser(chromium, stack)
+    with sync_playwright() as playwright, ExitStack() as stack:
+        browser = Browser(playwright, executable, tmp_path, stack)
         yield browser
     assert browser.problems == []
 

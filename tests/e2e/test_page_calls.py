@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
-from browsers import chromium as chromium
 from heartsay_audio import RATE
 
 

@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 import server_fakes
 from browsers import browse as browse
 from browsers import button, type_turn, until
-from browsers import chromium as chromium
 from dialogue_fakes import ScriptedLlm
 from heartsay.accounts import Accounts
 from heartsay.dialogue.consent import change_consent, read_consent

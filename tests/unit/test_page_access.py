@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button
-from browsers import chromium as chromium
 from heartsay.accounts import Accounts
 from heartsay.dialogue.consent import change_consent
 from server_fakes import fake_runtime, serving

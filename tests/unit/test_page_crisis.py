@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, type_turn
-from browsers import chromium as chromium
 from heartsay.dialogue.consent import change_consent
 from heartsay.server import Server
 from page_scripts import LINE, Script, begin

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
-from browsers import chromium as chromium
 from page_scripts import Script, begin
 from server_fakes import serve as serve
 
