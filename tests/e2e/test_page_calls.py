@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
@@ -11,7 +10,6 @@ from browsers import button, until
 from heartsay_audio import RATE
 
 
-@pytest.mark.usefixtures("any_llm")
 def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(runtime, served, say, browse):
     def speak(text):
         """Chromium plays its recording from the start each time that the microphone opens."""
