@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from heartsay.voice import SpeechAnalyzer
     from heartsay.voice.events import CallEvent
     from heartsay.voice.session import Call
+    from heartsay_audio.emotion import VoiceEncoder
     from heartsay_audio.stt import Whisper
     from heartsay_audio.tts import PiperSpeaker
 
@@ -153,9 +154,11 @@ class Runtime:
         return self._whisper(self.settings.asr.model)
 
     @cached_property
-    def voice_encoder(self) -> "Whisper":
-        """The Whisper that voice emotion listens through. By default it is the one that transcribes."""
-        return self.whisper if self.settings.asr.model == VOICE_ENCODER else self._whisper(VOICE_ENCODER)
+    def voice_encoder(self) -> "VoiceEncoder":
+        """The early layers of whisper-base, which voice emotion listens through whichever model transcribes."""
+        from heartsay_audio.emotion import VoiceEncoder
+
+        return VoiceEncoder(self._path(Kind.ASR, VOICE_ENCODER), name=VOICE_ENCODER, threads=self.threads)
 
     @cached_property
     def analyzer(self) -> "SpeechAnalyzer":

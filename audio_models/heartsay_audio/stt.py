@@ -43,24 +43,13 @@ _SOUND_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[♪♫]")
 
 
 @dataclass(frozen=True)
-class Encoding:
-    """One pass of the encoder, for both the decoder and voice emotion."""
-
-    states: NDArray[np.float32]
-    """A row for every `FRAME` samples of the audio, without the padding."""
-    window: NDArray[np.float32]
-    """The same with the padding, for the decoder."""
-
-
-@dataclass(frozen=True)
 class Transcript:
-    """The words in a stretch of speech, and the encoder's pass that they were decoded from."""
+    """The words in a stretch of speech."""
 
     text: str
     """Empty when there were no words."""
     log_probability: float
     """For each token, on average."""
-    encoding: Encoding
 
 
 @dataclass(frozen=True)
@@ -106,37 +95,35 @@ class Whisper:
     def _silence(self) -> NDArray[np.float32]:
         # The spectrogram's floor is set by its loudest part, so the window needs a sound in it.
         hum = np.sin(np.arange(RATE) * 2 * np.pi * 200 / RATE, dtype=np.float32)
-        return self.encode(hum, window_seconds=MAX_SECONDS).window
+        return self._encode(hum, window_seconds=MAX_SECONDS)
 
-    def encode(self, audio: Samples, *, window_seconds: float | None = None) -> Encoding:
-        """Run the encoder on up to `MAX_SECONDS` of audio, at a fixed level."""
+    def _encode(self, audio: Samples, *, window_seconds: float | None = None) -> NDArray[np.float32]:
+        """Run the encoder on up to `MAX_SECONDS` of audio, at a fixed level. Gives a row for every `FRAME`."""
         audio = audio[: MAX_SECONDS * RATE]
         seconds = window_seconds or max(MIN_WINDOW_SECONDS, len(audio) / RATE + TAIL_SECONDS)
         padded = np.zeros(math.ceil(min(seconds, MAX_SECONDS) * RATE / FRAME) * FRAME, dtype=np.float32)
         padded[: len(audio)] = audio * (PEAK / max(float(np.abs(audio).max(initial=0)), 1e-4))
         mel = np.ascontiguousarray(self.model.feature_extractor(padded, padding=0)[None])
         output = self.model.model.encode(ctranslate2.StorageView.from_array(mel), to_cpu=True)
-        window = np.array(output.to(ctranslate2.DataType.float32))[0]
-        return Encoding(window[: max(1, math.ceil(len(audio) / FRAME))], window)
+        return np.array(output.to(ctranslate2.DataType.float32), dtype=np.float32).squeeze(0)
 
     def transcribe(self, audio: Samples, *, hint: str = "") -> Transcript:
         """Give the words in up to `MAX_SECONDS` of speech. `hint` holds names, or the words before."""
-        encoding = self.encode(audio)
         limit = SPARE_TOKENS + int(min(len(audio) / RATE, MAX_SECONDS) * TOKENS_PER_SECOND)
-        attempt = self._decode(encoding, limit, hint)
+        attempt = self._decode(self._encode(audio), limit, hint)
         if attempt.looped:
-            attempt = self._decode(self.encode(audio, window_seconds=MAX_SECONDS), limit, "")
+            attempt = self._decode(self._encode(audio, window_seconds=MAX_SECONDS), limit, "")
         text = " ".join(_SOUND_NOTE.sub(" ", without_loops(attempt.text)).split())
         guessed = attempt.no_speech > NO_SPEECH_PROBABILITY and attempt.log_probability < MIN_LOG_PROBABILITY
         if guessed or not any(character.isalnum() for character in text):
             text = ""
-        return Transcript(text, attempt.log_probability, encoding)
+        return Transcript(text, attempt.log_probability)
 
-    def _decode(self, encoding: Encoding, limit: int, hint: str) -> _Attempt:
+    def _decode(self, window: NDArray[np.float32], limit: int, hint: str) -> _Attempt:
         before = self._tokenizer.encode(" " + hint)[-48:] if hint else []
         prompt = self.model.get_prompt(self._tokenizer, before, without_timestamps=True)
-        silence = self._silence[len(encoding.window) :][::-SILENCE_STEP][::-1]
-        states = np.concatenate([encoding.window, silence])
+        silence = self._silence[len(window) :][::-SILENCE_STEP][::-1]
+        states = np.concatenate([window, silence])
         result = self.model.model.generate(
             ctranslate2.StorageView.from_array(states[None]),
             [prompt],

@@ -12,12 +12,10 @@ from heartsay.errors import InputError
 from heartsay.perception import Act, Fault, Perceiver, TextEmotion
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import FAMILIES, no_progress
-from heartsay_audio.emotion import VoiceEmotion
+from heartsay_audio.emotion import HIGH_AROUSAL, VoiceEmotion
 from heartsay_audio.training import Condition, Prediction, Trial
-from heartsay_lab import emotion_text as text
-from heartsay_lab import emotion_voice as voice
 from heartsay_lab import training
-from heartsay_lab.emotion import Figure, Readings
+from heartsay_lab.emotion import Figure, Readings, text, voice
 from heartsay_lab.training import Chances, corpora
 from heartsay_lab.training import Prediction as Said
 from voice_fakes import HummingSpeaker
@@ -32,7 +30,7 @@ def words(family, sure=0.9):
 
 
 def clip(label, first, later=None, *, sure=0.8, trial=Trial.UNSEEN_SPEAKER, condition=Condition.CLEAN, **other):
-    heard = (VoiceEmotion(scores(family, sure), sure) for family in (first, later or first))
+    heard = (VoiceEmotion(scores(family, sure), sure, HIGH_AROUSAL[family]) for family in (first, later or first))
     fields = {"corpus": "plays", "ordinary": False, "turn": 0, "turns": 4} | other
     views = dict(zip(voice.VIEWS, heard, strict=True))
     return Prediction(trial, condition, speaker="al", path=Path(), family=label, **fields, **views)
@@ -45,6 +43,7 @@ ACTED = [
     clip("joy", "fear", condition=Condition.TEST_NOISE, sure=0.4),
     clip("joy", "joy", "neutral", trial=Trial.UNSEEN_CORPUS),
     *(clip("sadness", "sadness", "sadness" if n < 3 else "neutral", trial=Trial.STEADY_MOOD, turn=n) for n in range(4)),
+    *(clip("anger", "anger", trial=Trial.STEADY_MOOD, turn=n) for n in range(4)),
 ]
 
 
@@ -57,9 +56,25 @@ def test_each_voice_figure_comes_from_its_own_trial():
     assert found["first turn"] == (0.5, False)  # each family counts once, however many clips it has
     assert found["with baseline"] == found["with baseline, fused with emotionless words"] == (1, True)
     assert found["with baseline, 8 kHz"] == (1, True)
-    assert found["with baseline, 10 dB noise"] == found["with baseline, corpus left out"] == (0, False)
+    assert found["with baseline, 10 dB noise"] == (0, False)
     assert found["with baseline, calibration error"] == (0.2, False)
     assert found["sad clips in a row, later half"] == (0.5, False)
+    assert found["clips of another feeling in a row, later half"] == (1, True)
+
+
+def test_each_corpus_left_out_counts_once():
+    films = [
+        clip(label, "anger", label, corpus="films", trial=Trial.UNSEEN_CORPUS, sure=0.9) for label in ("joy", "sadness")
+    ]
+    orders = [clip("neutral", "neutral", corpus="orders", ordinary=True, trial=Trial.UNSEEN_CORPUS)]
+    found = results(voice.left_out(ACTED + films + orders))
+    assert (found["plays, with baseline"], found["films, with baseline"]) == ((0, False), (1, None))
+    assert (found["mean, first turn"], found["mean, with baseline"]) == ((0.5, True), (0.5, False))
+    assert found["mean, first turn, high or low arousal"] == (0.5, False)
+    assert found["mean, with baseline, high or low arousal"] == (1, True)
+    assert found["films, with baseline, calibration error"] == (0.1, True)
+    assert found["films, first turn, calibration error"] == (0.9, False)
+    assert not voice.left_out(ACTED[:4] + orders).figures
 
 
 def test_words_that_drown_the_voice_miss_the_fusion_target():

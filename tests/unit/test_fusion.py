@@ -37,7 +37,7 @@ distributions = (
     .map(lambda shares: {family: share / sum(shares) for family, share in zip(FAMILIES, shares, strict=True)})
 )
 texts = st.builds(words, distributions, confidence=units)
-voices = st.builds(Reading, distributions, units)
+voices = st.builds(Reading, distributions, units, units)
 
 
 @seeded
@@ -102,6 +102,27 @@ def test_a_clear_voice_outweighs_emotionless_words(family):
 def test_a_guessing_voice_does_not():
     state = fuse(words(scores(neutral=0.95)), Reading(scores(anger=0.3, neutral=0.2), 0.2))
     assert (state.family, state.mismatch) == ("neutral", False)
+
+
+@seeded
+@given(texts)
+def test_a_blind_guess_leaves_the_words_alone(text):
+    assert fuse(text, Reading(scores(), 1 / 7)).unified == pytest.approx(text.scores)
+
+
+@seeded
+@given(st.sampled_from(FAMILIES[1:]), st.floats(0.7, 1), units, distributions)
+def test_no_neutral_voice_outvotes_clear_words(family, clear, doubt, heard):
+    level = heard | {"neutral": max(heard.values())}
+    level = {each: share / sum(level.values()) for each, share in level.items()}
+    said = words(scores(**{family: clear, "neutral": doubt * (1 - clear)}))
+    assert fuse(said, Reading(level, level["neutral"])).family == family
+
+
+def test_arousal_raises_the_intensity_and_nothing_else():
+    quiet, excited = (fuse(words(scores(neutral=0.9)), Reading(scores(fear=0.8), 0.8, each)) for each in (0.1, 0.9))
+    assert excited.intensity > quiet.intensity + 0.1
+    assert (excited.beta, excited.unified) == (quiet.beta, quiet.unified)
 
 
 def test_a_level_voice_does_not_cancel_sad_words():

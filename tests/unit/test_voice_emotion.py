@@ -11,8 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heartsay_audio import RATE, AudioError, ModelLoadError
-from heartsay_audio.emotion import FAMILIES, Baseline, VoiceEmotionModel, VoiceFeatures, merge, voice_features
-from heartsay_audio.emotion.head import HISTORY_TURNS
+from heartsay_audio.emotion import (
+    FAMILIES,
+    Baseline,
+    VoiceEmotionModel,
+    VoiceEncoder,
+    VoiceFeatures,
+    merge,
+    voice_features,
+)
+from heartsay_audio.emotion.classifier import HISTORY_TURNS, Classifier
 
 MODEL = VoiceEmotionModel.load()
 
@@ -32,12 +40,20 @@ def learned(turns):
 
 
 def features_of(audio, width=512):
-    states = np.random.default_rng(0).normal(size=(max(1, len(audio) // 320), width)).astype(np.float32)
-    return voice_features(audio.astype(np.float32), SimpleNamespace(states=states))
+    states = np.random.default_rng(0).normal(size=(3, max(1, len(audio) // 320), width)).astype(np.float32)
+    return voice_features(audio.astype(np.float32), SimpleNamespace(encode=lambda audio: states))
 
 
 def test_the_shipped_head_names_its_encoder():
     assert MODEL.encoder == "openai/whisper-base"
+
+
+@pytest.mark.parametrize("contents", [None, b"", b"\6\0\0\0\x09\0Whis", b"\7\0\0\0", b"\6\0\0\0" + bytes(10)])
+def test_an_encoder_without_its_weights_is_refused(tmp_path, contents):
+    if contents is not None:
+        (tmp_path / "model.bin").write_bytes(contents)
+    with pytest.raises(ModelLoadError, match="fetch it again"):
+        VoiceEncoder(tmp_path, name="whisper")
 
 
 def test_a_turn_does_not_import_torch():
@@ -54,6 +70,7 @@ def test_scores_are_probabilities(seed, spread, earlier, seconds, clarity_db):
     assert tuple(emotion.scores) == FAMILIES
     assert min(emotion.scores.values()) >= 0
     assert sum(emotion.scores.values()) == pytest.approx(1)
+    assert 0 <= emotion.arousal <= 1
     assert emotion.confidence == emotion.scores[emotion.family]
 
 
@@ -67,6 +84,7 @@ def test_short_or_noisy_audio_lowers_confidence(worse, seed):
 def test_audio_without_a_voice_is_a_blind_guess_and_teaches_nothing(audio):
     features = features_of(audio)
     assert MODEL.read(features, None).confidence == pytest.approx(1 / 7)
+    assert MODEL.read(features, None).arousal == 0.5
     assert MODEL.learn(None, features).turns == 0
 
 
@@ -89,6 +107,35 @@ def test_a_baseline_changes_the_reading_and_is_not_changed_itself():
     assert baseline.to_bytes() == before
 
 
+def heard_after(earlier, family, offset):
+    """What a classifier of seven well-spaced families makes of a speaker whose views are all moved by `offset`."""
+    means = 4 * np.eye(7)
+    views = means[[FAMILIES.index(each) for each in (*earlier, family)]] + offset
+    views[:-1] += np.random.default_rng(0).normal(size=(len(earlier), 7))
+    classifier = Classifier(np.eye(7), means, np.eye(7), np.eye(7), np.ones(7))
+    return FAMILIES[classifier.log_chances(views[-1], views[:-1]).argmax()]
+
+
+def test_varied_turns_reveal_a_voice_that_always_sounds_angry():
+    harsh = 5 * np.eye(7)[FAMILIES.index("anger")]
+    assert heard_after([], "joy", harsh) == "anger"
+    assert [heard_after(FAMILIES * 3, family, harsh) for family in FAMILIES] == list(FAMILIES)
+
+
+@pytest.mark.parametrize("mood", ["neutral", "sadness", "fear"])
+def test_a_steady_mood_is_not_averaged_away_and_a_change_is_heard(mood):
+    assert [heard_after([mood] * 20, family, 0) for family in (mood, "anger")] == [mood, "anger"]
+
+
+@pytest.mark.parametrize("mood", FAMILIES)
+def test_the_shipped_head_keeps_a_typical_mood_through_a_whole_baseline(mood):
+    shipped = MODEL._classifier
+    typical = shipped.means[FAMILIES.index(mood)]
+    noise = np.random.default_rng(0).normal(0, 0.8, (HISTORY_TURNS, len(typical)))
+    views = np.vstack([typical + noise - noise.mean(axis=0), typical]) @ np.linalg.pinv(shipped.whitening)
+    assert FAMILIES[shipped.log_chances(views[-1], views[:-1]).argmax()] == mood
+
+
 def test_a_baseline_keeps_only_recent_turns():
     turns = [turn(n) for n in range(HISTORY_TURNS + 5)]
     assert learned(turns) == learned(turns[5:]) != learned(turns[6:])
@@ -104,6 +151,14 @@ def test_another_models_baseline_is_ignored(other):
     foreign = Baseline.from_bytes(replace(learned(map(turn, range(5))), **other).to_bytes())
     assert MODEL.read(turn(9), foreign) == MODEL.read(turn(9), None)
     assert MODEL.learn(foreign, turn(9)) == MODEL.learn(None, turn(9))
+
+
+def test_a_baseline_of_version_0_1_opens_and_is_learned_again():
+    header = b'{"version": 1, "encoder": "openai/whisper-base", "head": "0123456789abcdef", "turns": 2}\n'
+    stored = Baseline.from_bytes(header + np.arange(28, dtype="<f4").tobytes())
+    assert (stored.turns, stored.views[1, 0]) == (2, 14)
+    assert MODEL.read(turn(9), stored) == MODEL.read(turn(9), None)
+    assert MODEL.learn(stored, turn(9)) == MODEL.learn(None, turn(9))
 
 
 @settings(derandomize=True, deadline=None)
@@ -134,9 +189,12 @@ def test_a_saved_head_reads_the_same_and_keeps_its_baselines(tmp_path):
     "change",
     [
         {"layout": 99},
-        {"prior": np.zeros(3)},
-        {"prior": np.full(7, np.nan)},
-        {"prior": np.array([{}] * 7, dtype=object)},
+        {"format": 1, "layout": 1},
+        {"known": np.ones(3)},
+        {"known": np.zeros(7)},
+        {"offsets": -MODEL._classifier.offsets},
+        {"known": np.full(7, np.nan)},
+        {"known": np.array([{}] * 7, dtype=object)},
     ],
 )
 def test_a_head_with_wrong_contents_is_refused(tmp_path, change):

@@ -1,6 +1,7 @@
 """Training, on hummed clips whose family is their intonation, and with a spectrogram for an encoder."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,13 +9,13 @@ import numpy as np
 import pytest
 import torch
 
-from heartsay_audio import RATE, AudioError
-from heartsay_audio.emotion import FAMILIES, VoiceEmotion, VoiceEmotionModel, voice_features
-from heartsay_audio.emotion.head import CIRCUMSTANCES, DOUBTS, OPINIONS, Evidence
+from heartsay_audio import RATE, AudioError, prosody
+from heartsay_audio.emotion import VoiceEmotion, VoiceEmotionModel, VoiceFeatures, voice_features
 from heartsay_audio.files import write_audio
 from heartsay_audio.training import (
     Condition,
     Trial,
+    arousal_accuracy,
     calibration_error,
     held_out,
     held_out_predictions,
@@ -23,8 +24,9 @@ from heartsay_audio.training import (
 )
 from heartsay_audio.training.augment import degrade
 from heartsay_audio.training.conditions import AUGMENTED
-from heartsay_audio.training.judge import JudgeNetwork
-from heartsay_audio.training.manifest import read_manifest, read_ordinary
+from heartsay_audio.training.fit import fit_head
+from heartsay_audio.training.manifest import Clip, read_manifest, read_ordinary
+from heartsay_audio.training.takes import Take
 
 GLIDES = {"neutral": 1.0, "joy": 1.8, "sadness": 0.55}
 
@@ -33,10 +35,10 @@ class Spectrogram:
     name = "spectrogram"
     calls = 0
 
-    def encode(self, audio, *, window_seconds=None):
+    def encode(self, audio):
         self.calls += 1
         frames = np.resize(audio, (max(1, len(audio) // 320), 320)) / np.abs(audio).max()
-        return SimpleNamespace(states=np.log1p(np.abs(np.fft.rfft(frames))[:, :16]).astype(np.float32))
+        return np.stack([np.log1p(np.abs(np.fft.rfft(frames))[:, :16])] * 3, dtype=np.float32)
 
 
 def hum(hertz, family):
@@ -71,15 +73,18 @@ def trained(tmp_path_factory):
 @pytest.mark.parametrize("family", GLIDES)
 def test_a_trained_head_reads_a_new_speaker(trained, family):
     model, audio = VoiceEmotionModel.load(trained.head), hum(183, family)
-    emotion = model.read(voice_features(audio, Spectrogram().encode(audio)), None)
+    emotion = model.read(voice_features(audio, Spectrogram()), None)
     assert (model.encoder, emotion.family) == ("spectrogram", family)
     assert emotion.scores["anger"] == 0
+    assert (emotion.arousal > 0.5) == (family == "joy")
 
 
 def test_training_reports_held_out_figures(trained):
     clean = trained.figures["hums, unseen speaker, clean"]
     assert clean["clips"] == 27
-    assert clean["first_turn_accuracy"] > 0.9
+    # Two speakers say little of where a third one's voice lies, so a first turn leans towards neutral.
+    assert clean["with_baseline_accuracy"] > 0.9
+    assert clean["first_turn_accuracy"] > 0.7
     assert trained.figures["hums, steady mood, sadness"]["clips"] == 3
 
 
@@ -104,15 +109,59 @@ def test_held_out_speakers_are_not_trained_on_and_only_lost_features_are_remade(
     assert {p.trial for p in predictions} == {Trial.UNSEEN_SPEAKER, Trial.STEADY_MOOD}
 
 
-def test_the_exported_judge_agrees_with_the_network():
-    torch.manual_seed(0)
-    network = JudgeNetwork()
-    for parameter in network.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    inputs = torch.randn(9, OPINIONS, len(FAMILIES)), torch.randn(9, CIRCUMSTANCES), torch.rand(9, DOUBTS)
-    opinions, circumstances, doubts = (part.numpy() for part in inputs)
-    scores = network.export().scores(Evidence(opinions, circumstances), doubts)
-    np.testing.assert_allclose(scores, network(*inputs).softmax(dim=1).detach(), atol=1e-5)
+def made_up_takes(codes, speakers=4, clips=8):
+    """Takes whose family is the feature that stands out. Each corpus has its own code: a feature for each family."""
+    rng, width = np.random.default_rng(0), 3 * 4 + len(prosody.NAMES)
+    return [
+        Take(
+            Clip(Path(f"{corpus}{speaker}{family}{n}"), corpus, f"{corpus}{speaker}", family),
+            Condition.CLEAN,
+            VoiceFeatures((rng.normal(size=width) + 6 * np.eye(width)[feature]).astype(np.float32), 3.0, 2.0, 40.0),
+        )
+        for corpus, code in codes.items()
+        for speaker in range(speakers)
+        for family, feature in zip(GLIDES, code, strict=True)
+        for n in range(clips)
+    ]
+
+
+def test_a_head_is_less_sure_when_its_corpora_do_not_carry_over():
+    def confidence(codes):
+        takes = made_up_takes(codes)
+        model = fit_head(takes, "made up", 0)
+        readings = [model.read(take.features, None) for take in takes]
+        assert unweighted_accuracy([take.clip.family for take in takes], readings) > 0.9
+        return np.mean([reading.confidence for reading in readings])
+
+    assert confidence({"a": (0, 1, 2), "b": (3, 4, 5)}) + 0.1 < confidence({"a": (0, 1, 2), "b": (0, 1, 2)})
+
+
+def test_each_corpus_is_left_out_whole(monkeypatch):
+    trained_on = []
+
+    def record(takes, encoder, seed):
+        trained_on.append({take.clip.corpus for take in takes})
+        return fit_head(takes, encoder, seed)
+
+    monkeypatch.setattr(held_out, "fit_head", record)
+    takes = made_up_takes({"a": (0, 1, 2), "b": (0, 1, 2)}, speakers=2, clips=2)
+    predictions = held_out.predict_held_out(takes, "made up", 0, lambda *told: None)
+    assert trained_on[-2:] == [{"b"}, {"a"}]
+    assert [p.corpus for p in predictions if p.trial is Trial.UNSEEN_CORPUS] == ["a"] * 12 + ["b"] * 12
+
+
+def test_one_clip_for_each_speaker_is_enough(tmp_path):
+    takes = made_up_takes({"a": (0, 1, 2)}, clips=3)
+    takes = [replace(take, clip=replace(take.clip, speaker=str(n))) for n, take in enumerate(takes)]
+    fit_head(takes, "made up", 0).save(tmp_path / "head")
+    model = VoiceEmotionModel.load(tmp_path / "head")
+    assert unweighted_accuracy([t.clip.family for t in takes], [model.read(t.features, None) for t in takes]) > 0.9
+
+
+def test_arousal_weighs_high_and_low_equally_and_leaves_disgust_out():
+    excited = [VoiceEmotion({"joy": 1.0}, 1.0, 0.9)] * 4
+    assert arousal_accuracy(["joy", "fear", "sadness", "disgust"], excited) == 0.5
+    assert arousal_accuracy(["joy", "fear", "anger", "disgust"], excited) is None
 
 
 def test_figures_weigh_families_equally():

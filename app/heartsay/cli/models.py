@@ -129,8 +129,8 @@ def _hearing(runtime: "Runtime") -> str:
     runtime.analyzer.voice_emotion(parts, None)
     engine = runtime.whisper.model.model
     where = f"{_where(runtime, Kind.ASR, runtime.whisper.name, engine.device)}, as {engine.compute_type}"
-    beside = runtime.voice_encoder
-    return where if beside is runtime.whisper else f"{where}; voice emotion through {beside.name} on {beside.device}"
+    beside = runtime.voice_encoder.name
+    return where if beside == runtime.whisper.name else f"{where}; voice emotion through {beside} on cpu"
 
 
 def _llm(runtime: "Runtime") -> str:

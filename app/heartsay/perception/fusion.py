@@ -16,8 +16,11 @@ NEUTRAL_WORDS_WEIGHT = 0.1
 # People also tell of a death in a level voice: that must not cancel the words. A lower weight saves
 # hardly any more of them.
 NEUTRAL_VOICE_WEIGHT = 0.1
-# The voice model names a feeling but not its strength, and only hears feelings that are fairly strong.
-VOICE_STRENGTH = 0.75
+# The strength of a feeling in the quietest voice, and in the most excited. The voice model hears only feelings
+# that are fairly strong, and deep sadness is quiet too.
+QUIET_STRENGTH, EXCITED_STRENGTH = 0.6, 0.9
+# The confidence of a blind guess.
+CHANCE = 1 / len(FAMILIES)
 # Below this share, the words say too little about a family to choose a finer label inside it.
 FINER_LABEL_SHARE = 0.15
 # A mismatch may be put to the person, so each side must be more likely right than wrong.
@@ -44,6 +47,8 @@ class Reading:
 
     scores: Scores
     confidence: float
+    arousal: float = 0.5
+    """For a voice, the chance that it is excited, and not calm or low."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,8 @@ def fuse(text: TextEmotion, voice: Reading | None, earlier: Sequence[EmotionStat
     beta = 0.0 if voice is None else _beta(Reading(heard, voice.confidence), Reading(said, text.confidence))
     unified = {family: beta * heard[family] + (1 - beta) * said[family] for family in FAMILIES}
     family = max(FAMILIES, key=unified.__getitem__)
-    intensity = beta * VOICE_STRENGTH * (1 - heard["neutral"]) + (1 - beta) * text.intensity
+    strength = 0.0 if voice is None else QUIET_STRENGTH + (EXCITED_STRENGTH - QUIET_STRENGTH) * float(voice.arousal)
+    intensity = beta * strength * (1 - heard["neutral"]) + (1 - beta) * text.intensity
     return EmotionState(
         label=_label(family, text),
         family=family,
@@ -103,8 +109,12 @@ def fuse(text: TextEmotion, voice: Reading | None, earlier: Sequence[EmotionStat
 
 
 def _beta(voice: Reading, text: Reading) -> float:
-    """The voice's share of the evidence: each side's confidence, discounted as far as it reads neutral."""
-    heard = _evidence(voice, NEUTRAL_VOICE_WEIGHT)
+    """The voice's share of the evidence: each side's confidence, discounted as far as it reads neutral.
+
+    The voice counts only for how far it beats a blind guess, so one that says nothing leaves the words alone.
+    """
+    informed = max(0.0, (float(voice.confidence) - CHANCE) / (1 - CHANCE))
+    heard = _evidence(Reading(voice.scores, informed), NEUTRAL_VOICE_WEIGHT)
     total = heard + _evidence(text, NEUTRAL_WORDS_WEIGHT)
     return heard / total if total else 0.0
 

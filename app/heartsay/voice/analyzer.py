@@ -1,4 +1,4 @@
-"""Speech to words and voice emotion, from one pass of Whisper's encoder."""
+"""Speech to words and voice emotion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from heartsay.perception import Reading
 from heartsay_audio import RATE, Samples
-from heartsay_audio.emotion import Baseline, VoiceEmotionModel, VoiceFeatures, merge, voice_features
+from heartsay_audio.emotion import Baseline, Encoder, VoiceEmotionModel, VoiceFeatures, merge, voice_features
 from heartsay_audio.stt import Transcript, Whisper
 from heartsay_audio.vad import SileroVad, quietest_point
 
@@ -44,7 +44,7 @@ class SpeechAnalyzer:
 
     vad: SileroVad
     whisper: Whisper
-    voice_encoder: Whisper
+    voice_encoder: Encoder
     emotion: VoiceEmotionModel
 
     def warm_up(self) -> None:
@@ -58,9 +58,7 @@ class SpeechAnalyzer:
     def analyze(self, audio: Samples, hint: str = "") -> SpeechSegment:
         """As `transcribe`, with the features that `voice_emotion` needs."""
         transcript = self.whisper.transcribe(audio, hint=hint)
-        shared = self.voice_encoder is self.whisper
-        encoding = transcript.encoding if shared else self.voice_encoder.encode(audio)
-        return SpeechSegment(self._believed(transcript, audio), voice_features(audio, encoding))
+        return SpeechSegment(self._believed(transcript, audio), voice_features(audio, self.voice_encoder))
 
     def analyze_recording(self, audio: Samples) -> list[SpeechSegment]:
         """Every segment that has words in a recording of any length, in order."""
@@ -79,7 +77,7 @@ class SpeechAnalyzer:
     def voice_emotion(self, segments: Sequence[SpeechSegment], baseline: bytes | None) -> Reading:
         """The emotion in a turn's segments, judged against the speaker's baseline."""
         heard = self.emotion.read(_merged(segments), Baseline.from_bytes(baseline) if baseline else None)
-        return Reading(heard.scores, heard.confidence)
+        return Reading(heard.scores, heard.confidence, heard.arousal)
 
     def updated_baseline(self, segments: Sequence[SpeechSegment], baseline: bytes | None) -> bytes:
         """The speaker's baseline once it has taken in these segments."""

@@ -3,25 +3,42 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from livekit import rtc
 
 from heartsay.dialogue import APOLOGY, Clause, Plan, Reply, Timing, Tone
 from heartsay.llm import Cancel
+from heartsay.perception import Reading
 from heartsay.voice.frames import to_frames
 from heartsay.voice.timing import COUNTED_WORD, timing
 from heartsay.voice.turn_detection import Utterance
 from heartsay_audio import Samples
 from heartsay_audio.tts import Delivery
 
-DELIVERY = {
+_DELIVERY = {
     Tone.WARM: Delivery(),
     Tone.BRIGHT: Delivery(pace=1.05, pauses=0.85),
     Tone.STEADY: Delivery(pace=0.95, pauses=1.3),
     Tone.GENTLE: Delivery(pace=0.9, pauses=1.5),
 }
+# The most that the person's voice moves the pace, either way: one step between the tones above.
+_AROUSAL_PACE = 0.05
+
+
+def delivery_for(tone: Tone, voice: Reading | None) -> Delivery:
+    """How to speak in this tone: slower to a subdued voice, and brisker to an excited one, unless it needs calming.
+
+    A neutral voice changes nothing, and neither does typed text, for which `voice` is None.
+    """
+    usual = _DELIVERY[tone]
+    if voice is None:
+        return usual
+    energy = (2 * voice.arousal - 1) * (1 - voice.scores.get("neutral", 0.0))
+    if tone in (Tone.STEADY, Tone.GENTLE):
+        energy = min(energy, 0.0)
+    return replace(usual, pace=usual.pace * (1 + _AROUSAL_PACE * energy))
 
 
 @dataclass

@@ -30,7 +30,7 @@ from heartsay.llm import Cancel
 from heartsay.voice.agent import StreamingStt, TurnAgent, local_session
 from heartsay.voice.analyzer import SpeechAnalyzer, SpeechSegment, words_of
 from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, StateName, Transcribed
-from heartsay.voice.playback import DELIVERY, SpokenReply
+from heartsay.voice.playback import SpokenReply, delivery_for
 from heartsay.voice.transports import Transport
 from heartsay.voice.turn_detection import TurnDetector, Utterance
 from heartsay.voice.turn_rules import is_backchannel, is_echo, pause_needed
@@ -208,7 +208,7 @@ class Call:
             plan = conversation.plan(utterance.text, emotion)
             clauses = conversation.reply(plan, reply.cancel)
             reply.set_plan(plan, clauses)
-            reply.synthesise(clauses, DELIVERY[plan.policy.tone])
+            reply.synthesise(clauses, delivery_for(plan.policy.tone, emotion))
 
         return self._produce(reply, draft)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heartsay_audio.emotion.features import Floats
-from heartsay_audio.emotion.head import VIEWS
+from heartsay_audio.emotion.projection import VIEWS
 
 _VERSION = 1
 

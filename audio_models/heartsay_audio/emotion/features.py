@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heartsay_audio import RATE, Samples
+from heartsay_audio.emotion.encoder import MAX_SECONDS, Encoder
 from heartsay_audio.prosody import measure_prosody
 
-if TYPE_CHECKING:
-    from heartsay_audio.stt import Encoding
-
-LAYOUT = 1
+LAYOUT = 2
 """Goes up whenever the features change meaning, so that older heads and caches are not mixed with them."""
+POOLS = ("second layer", "third layer", "third layer, last third")
+"""The means of the encoder's states that a vector starts with. Each is over the speech, without its pauses."""
 
 Floats = NDArray[np.float32]
 
@@ -22,19 +21,23 @@ Floats = NDArray[np.float32]
 @dataclass(frozen=True, eq=False)
 class VoiceFeatures:
     vector: Floats
-    """The encoder's mean state, its mean over the last third, then `prosody.NAMES`."""
+    """`POOLS`, then `prosody.NAMES`."""
     seconds: float
     voiced_seconds: float
     clarity_db: float
 
 
-def voice_features(audio: Samples, encoding: "Encoding") -> VoiceFeatures:
-    """Describe one VAD segment, given the encoder pass that transcribed it."""
+def voice_features(audio: Samples, encoder: Encoder) -> VoiceFeatures:
+    """Describe one stretch of speech, as the VAD cut it. Any audio gives finite numbers."""
     prosody = measure_prosody(audio)
-    states = np.nan_to_num(encoding.states, posinf=0.0, neginf=0.0)
+    states = encoder.encode(audio)
+    # Both have a frame for every 20 ms, but the encoder hears only the end of a long stretch.
+    frames = states.shape[1]
+    speech = prosody.speech[-frames:] if len(audio) > MAX_SECONDS * RATE else prosody.speech[:frames]
+    second, third = (states[:, speech] if speech.any() else states)[-2:]
     # How a phrase ends tells surprise from joy, and a mean over the whole of it hides that.
-    ending = states[2 * len(states) // 3 :]
-    vector = np.concatenate([states.mean(axis=0), ending.mean(axis=0), prosody.values], dtype=np.float32)
+    pools = [each.mean(axis=0) for each in (second, third, third[2 * len(third) // 3 :])]
+    vector = np.concatenate([*pools, prosody.values], dtype=np.float32)
     return VoiceFeatures(vector, len(audio) / RATE, prosody.voiced_seconds, prosody.clarity_db)
 
 

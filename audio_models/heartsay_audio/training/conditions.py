@@ -16,5 +16,3 @@ AUGMENTED = (Condition.NOISY, Condition.TELEPHONE, Condition.ROOM)
 """Trained on, beside the clean clip."""
 TESTS = (Condition.TEST_8KHZ, Condition.TEST_NOISE)
 """Only ever measured."""
-CLEAN_WEIGHT = 2.0
-"""Each clip is clean once and degraded twice or more, but most turns are clean."""

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from heartsay_audio.emotion import VoiceEmotion
+from heartsay_audio.emotion import HIGH_AROUSAL, VoiceEmotion
+from heartsay_audio.training.groups import group_rows
 from heartsay_audio.training.held_out import Prediction, Trial
-from heartsay_audio.training.projection import group_rows
 
 Figures = dict[str, dict[str, float]]
 """For each measure, such as "ravdess, unseen speaker, clean", its numbers by name."""
@@ -16,6 +16,13 @@ _BINS = 10
 def unweighted_accuracy(labels: Sequence[str], readings: Sequence[VoiceEmotion]) -> float:
     """The mean of each family's recall, so that a common family counts no more than a rare one."""
     return fmean(fmean(readings[n].family == labels[n] for n in rows) for rows in group_rows(labels))
+
+
+def arousal_accuracy(labels: Sequence[str], readings: Sequence[VoiceEmotion]) -> float | None:
+    """The mean of the recalls of high and of low arousal. None unless the labels have both; disgust is neither."""
+    pairs = [(HIGH_AROUSAL.get(label), reading.arousal > 0.5) for label, reading in zip(labels, readings, strict=True)]
+    hits = [[heard == high for truth, heard in pairs if truth is high] for high in (False, True)]
+    return fmean(map(fmean, hits)) if all(hits) else None
 
 
 def calibration_error(labels: Sequence[str], readings: Sequence[VoiceEmotion]) -> float:
@@ -38,4 +45,6 @@ def summarise(predictions: Sequence[Prediction]) -> Figures:
             numbers[f"{view}_accuracy"] = round(unweighted_accuracy(labels, readings), 3)
             numbers[f"{view}_confidence"] = round(fmean(reading.confidence for reading in readings), 3)
             numbers[f"{view}_calibration_error"] = round(calibration_error(labels, readings), 3)
+            if (arousal := arousal_accuracy(labels, readings)) is not None:
+                numbers[f"{view}_arousal_accuracy"] = round(arousal, 3)
     return figures

@@ -10,8 +10,8 @@ import numpy as np
 from heartsay_audio.emotion import Baseline, VoiceEmotion, VoiceEmotionModel
 from heartsay_audio.training.conditions import AUGMENTED, Condition
 from heartsay_audio.training.fit import fit_head
+from heartsay_audio.training.groups import assign_folds, group_rows, group_sittings
 from heartsay_audio.training.manifest import Progress
-from heartsay_audio.training.projection import assign_folds, group_rows
 from heartsay_audio.training.takes import Take
 
 _FOLDS = 5
@@ -46,15 +46,13 @@ class Prediction:
     """Read against the earlier clips of the run, and no later ones."""
 
 
-def predict_held_out(
-    takes: Sequence[Take], encoder: str, focus: str, seed: int, progress: Progress
-) -> list[Prediction]:
-    """Cross-validate by speaker, then leave out whole: `focus`, and each source of ordinary speech."""
+def predict_held_out(takes: Sequence[Take], encoder: str, seed: int, progress: Progress) -> list[Prediction]:
+    """Cross-validate by speaker, then leave out whole each corpus and each source of ordinary speech."""
     training = [take for take in takes if take.condition in (Condition.CLEAN, *AUGMENTED)]
     testing = [take for take in takes if take.condition not in AUGMENTED]
     folds = assign_folds((take.clip for take in takes), _FOLDS)
     splits = [(Trial.UNSEEN_SPEAKER, {c for c in folds if folds[c] == n}) for n in sorted(set(folds.values()))]
-    for corpus in sorted({focus} | {clip.corpus for clip in folds if clip.ordinary}):
+    for corpus in sorted({clip.corpus for clip in folds}):
         inside = {clip for clip in folds if clip.corpus == corpus}
         speakers = {clip.speaker for clip in inside} - {""}
         rest = [clip for clip in folds if clip not in inside and clip.speaker not in speakers]
@@ -70,7 +68,7 @@ def predict_held_out(
 
 
 def run_trial(model: VoiceEmotionModel, takes: Sequence[Take], trial: Trial, seed: int) -> Iterator[Prediction]:
-    for rows in group_rows((take.clip.corpus, take.clip.speaker, take.condition) for take in takes):
+    for rows in group_sittings(takes):
         run = [takes[row] for row in rows]
         # Seeded by the speaker, so that every condition plays the clips in the same order.
         order = np.random.default_rng([seed, *run[0].clip.speaker.encode()]).permutation(len(run))

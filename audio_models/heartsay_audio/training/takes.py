@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from heartsay_audio import RATE, AudioError, Samples
-from heartsay_audio.emotion import VoiceFeatures, voice_features
+from heartsay_audio.emotion import Encoder, VoiceFeatures, voice_features
 from heartsay_audio.emotion.features import LAYOUT
 from heartsay_audio.files import read_audio
-from heartsay_audio.stt import MAX_SECONDS, Encoding
 from heartsay_audio.training.augment import degrade
 from heartsay_audio.training.conditions import AUGMENTED, TESTS, Condition
 from heartsay_audio.training.manifest import Clip, Progress, audio_files
@@ -22,20 +20,11 @@ from heartsay_audio.vad import SileroVad
 
 # Goes up whenever a condition changes what it does to a clip.
 _RECIPE = 1
-# Augmented copies are encoded with this little silence after them. It takes under half the time, and moves
-# the features far less than the augmentation does. Clean and test takes use the live window.
-_SHORT_TAIL_SECONDS = 1.0
+# No stretch of a live turn is longer.
+_MAX_SECONDS = 30
 # Fragments teach the head how little a word or two says, and that ordinary speech is not always long.
 _FRAGMENT_SECONDS = (0.6, 2.5)
 _FRAGMENT_SHARE = 0.15
-
-
-class Encoder(Protocol):
-    """What training needs of `Whisper`."""
-
-    name: str
-
-    def encode(self, audio: Samples, *, window_seconds: float | None = None) -> Encoding: ...
 
 
 @dataclass(frozen=True)
@@ -64,11 +53,10 @@ class TakeCache:
         return self._all(plan, "Making test recordings", progress)
 
     def _variants(self, clip: Clip) -> list[tuple[Condition, bool]]:
-        """Ordinary speech is scarce, so it gets more copies than a labelled clip does."""
-        if clip.ordinary:
-            return [(condition, fragment) for condition in AUGMENTED for fragment in (False, True)]
+        """Choose a clip's degraded copies. Ordinary speech is scarce and long, so it gets a fragment as well."""
         rng = np.random.default_rng(int(_digest(_contents(clip.path), self._seed), 16))
-        return [(AUGMENTED[n], rng.random() < _FRAGMENT_SHARE) for n in rng.permutation(len(AUGMENTED))[:2]]
+        first, second = (AUGMENTED[n] for n in rng.permutation(len(AUGMENTED))[:2])
+        return [(first, False), (second, True)] if clip.ordinary else [(first, rng.random() < _FRAGMENT_SHARE)]
 
     def _all(self, plan: Sequence[tuple[Clip, Condition, bool]], task: str, progress: Progress) -> list[Take]:
         takes = []
@@ -99,7 +87,7 @@ class TakeCache:
 
     def _extract(self, clip: Clip, condition: Condition, fragment: bool, seed: int) -> VoiceFeatures:
         try:
-            audio = read_audio(clip.path)[: MAX_SECONDS * RATE]
+            audio = read_audio(clip.path)[: _MAX_SECONDS * RATE]
         except AudioError as error:
             raise AudioError(f"{clip.origin}: {error}" if clip.origin else str(error)) from None
         training_noises, test_noises = self._noises
@@ -110,9 +98,7 @@ class TakeCache:
             rng = np.random.default_rng(seed)
             length = min(len(audio), int(RATE * math.exp(rng.uniform(*np.log(_FRAGMENT_SECONDS)))))
             audio = audio[rng.integers(len(audio) - length + 1) :][:length]
-        audio = audio[: MAX_SECONDS * RATE]
-        window = len(audio) / RATE + _SHORT_TAIL_SECONDS if condition in AUGMENTED else None
-        return voice_features(audio, self._encoder.encode(audio, window_seconds=window))
+        return voice_features(audio, self._encoder)
 
     @cached_property
     def _vad(self) -> SileroVad:

@@ -6,11 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from heartsay_audio import AudioError
+from heartsay_audio.emotion import Encoder
 from heartsay_audio.training.figures import Figures, summarise
 from heartsay_audio.training.fit import fit_head
 from heartsay_audio.training.held_out import Prediction, predict_held_out
 from heartsay_audio.training.manifest import Clip, Progress, no_progress, read_manifest, read_ordinary
-from heartsay_audio.training.takes import Encoder, TakeCache
+from heartsay_audio.training.takes import TakeCache
 
 # One to measure on, one to calibrate on, and one to fit.
 _MIN_SPEAKERS = 3
@@ -29,6 +30,7 @@ def train_voice_emotion(
 ) -> Figures:
     """Train a head on every clip and write it to `out`. The figures come from `held_out_predictions`.
 
+    `whisper` is a `VoiceEncoder`. Bad input raises `AudioError`.
     Each of `neutral` is ordinary speech: a folder of recordings, or a table of `path` and `speaker`.
     `noise` is a folder of recordings without speech; synthetic noise is used with or without it.
     """
@@ -55,13 +57,13 @@ def held_out_predictions(
 ) -> list[Prediction]:
     """Train heads as `train_voice_emotion` does, each without some speakers, and read those speakers.
 
-    The manifest's largest corpus is also read at 8 kHz, in noise, and by a head trained without any of it.
+    Each corpus is also read by a head trained without any of it, and the largest at 8 kHz and in noise too.
     """
     clips = _clips(manifest, neutral)
     focus = Counter(clip.corpus for clip in clips if not clip.ordinary).most_common(1)[0][0]
     store = TakeCache(cache, whisper, noise, seed)
     takes = store.takes(clips, progress) + store.tests([c for c in clips if c.corpus == focus], progress)
-    return predict_held_out(takes, whisper.name, focus, seed, progress)
+    return predict_held_out(takes, whisper.name, seed, progress)
 
 
 def _clips(manifest: Path, neutral: Sequence[Path]) -> list[Clip]:

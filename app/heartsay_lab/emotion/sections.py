@@ -1,4 +1,4 @@
-"""Held-out figures for the text model, the voice head and fusion, from whichever corpora a folder holds."""
+"""The sections of the report, in order, from whichever corpora a folder holds."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,9 @@ from pathlib import Path
 from heartsay.perception import Perceiver
 from heartsay.vocabulary import Progress
 from heartsay_audio.training import Prediction
-from heartsay_lab import emotion_text as text
-from heartsay_lab import emotion_voice as voice
 from heartsay_lab import training
-from heartsay_lab.emotion_plots import write_plots
-from heartsay_lab.emotion_report import Figure, Readings, Section
-
-__all__ = ["Figure", "Missing", "Readings", "Section", "measure", "write_plots"]
+from heartsay_lab.emotion import text, voice
+from heartsay_lab.emotion.report import Section
 
 ACTED = "voice_emotion/manifest.csv"
 ORDINARY = ("everyday_speech", "read_speech")
@@ -88,6 +84,8 @@ def _voice(data: Path, perceiver: Perceiver, listen: Listen) -> Iterator[Section
     found = listen(data / ACTED, [present[name] for name in ORDINARY if name in present], present.get(NOISE))
     read = perceiver.text.read
     yield voice.acted(found, [read(sentence).emotion for sentence in voice.EMOTIONLESS])
+    if (foreign := voice.left_out(found)).figures:
+        yield foreign
     if any(each.ordinary for each in found):
         yield voice.ordinary(found)
         spoken = training.speech_emotion_predictions(perceiver.text)

@@ -9,7 +9,7 @@ from heartsay.perception import Act, Danger, Fault, Perceiver, TextReader
 from heartsay.perception.perceiver import ACT_FROM
 from heartsay.vocabulary import FAMILIES, Intent, Progress, Risk
 from heartsay_lab import training
-from heartsay_lab.emotion_report import MAX_CALIBRATION_ERROR, Figure, Readings, Section
+from heartsay_lab.emotion.report import MAX_CALIBRATION_ERROR, Figure, Readings, Section
 from heartsay_lab.training import KINDS, Chances, RiskPrediction
 
 NO_COMFORT = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)

@@ -11,7 +11,7 @@ from sklearn.metrics import ConfusionMatrixDisplay
 from sklearn.preprocessing import normalize
 
 from heartsay.errors import InputError
-from heartsay_lab.emotion_report import Readings
+from heartsay_lab.emotion.report import Readings
 from heartsay_lab.training import calibration_error
 
 COLUMNS = 3
