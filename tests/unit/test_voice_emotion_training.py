@@ -150,7 +150,7 @@ def manifest_of(folder: Path, data: bytes) -> Path:
     [
         'path,speaker,family\na.wav,ada,joy\n"é, d.wav",bo,fear'.encode(),
         "\r\nFamily; PATH ;Speaker;note\r\n\r\nJoy;a.wav;ada\r\n;;;\r\nfear;é, d.wav;bo;x\r\n".encode("utf-8-sig"),
-        "path\tspeaker\tfamily\na.wav\tada\tjoy\né, d.wav\tbo\tfear\n".encode("utf-16"),
+        "path\tspeaker\tfamily\na.wav\tada\tjoy\né, d.wav\tbo\tfear\n".encode(),
     ],
 )
 def test_manifests_are_read_as_spreadsheets_write_them(tmp_path, data):

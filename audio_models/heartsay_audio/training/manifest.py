@@ -1,6 +1,5 @@
 """The lists of clips to train on, read as spreadsheets write them."""
 
-import codecs
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -86,9 +85,8 @@ def _text(manifest: Path) -> str:
         data = manifest.read_bytes()
     except OSError as error:
         raise AudioError(f"{manifest} cannot be read ({error.strerror}): give a CSV file.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise AudioError(f"{manifest}, line {line}: not UTF-8 text: save it as CSV in UTF-8.") from None

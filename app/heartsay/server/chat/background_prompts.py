@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from heartsay.server.chat.schema import ResponseFormat
+from heartsay.text import sentences
 
 TITLE_WORDS = 6
 UNTITLED = "Conversation"
@@ -99,5 +100,9 @@ def _title(text: str, earlier: Sequence[tuple[str, str]], own_words: str) -> str
     """The first words that the person said."""
     quoted = _QUOTED_USER.search(text)
     opening = next((said for role, said in earlier if role == "user"), quoted[1] if quoted else own_words)
-    words = re.findall(r"\w[\w'’-]*", re.split(r"(?<=\w{3})[.?!]\s", opening[:EDGE_CHARS])[0])
+    words: list[str] = []
+    for sentence in sentences(opening[:EDGE_CHARS], max_words=EDGE_CHARS):
+        words += re.findall(r"\w[\w'-]*", sentence)
+        if words and len(words[-1]) > len("Hi"):  # a greeting alone is no title
+            break
     return " ".join(words[:TITLE_WORDS]) or UNTITLED
