@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import CHECKS
 from heartsay.config import Settings
 from heartsay.runtime import Runtime
 from heartsay_lab.studies.es_memeval import scoring
@@ -36,6 +37,7 @@ class RespondingLlm(ScriptedLlm):
 def fake_runtime(folder, llm):
     runtime = Runtime(Settings(data_dir=folder / "own"))
     runtime.encoder, runtime.perceiver, runtime.llm = WordEmbedder(), PERCEIVER, llm
+    runtime.fact_checks = CHECKS
     return runtime
 
 

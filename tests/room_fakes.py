@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
-from heartsay.memory import Memory
+from extraction_fakes import CHECKS, PromptMemory
 from heartsay.runtime import Runtime
 from memory_fakes import WordEmbedder, feel
 from voice_fakes import LevelAnalyzer
@@ -29,7 +29,8 @@ class FakeRuntime(Runtime):
             LevelAnalyzer(),
             WhistlingSpeaker(),
         )
-        self.memory = Memory.open(settings.data_dir, WordEmbedder(), settings.memory, feel=feel)
+        self.fact_checks = CHECKS
+        self.memory = PromptMemory.open(settings.data_dir, WordEmbedder(), settings.memory, feel=feel)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import CHECKS, PromptMemory
 from heartsay.accounts import Accounts
 from heartsay.config import load_settings
 from heartsay.runtime import Runtime
@@ -24,7 +25,9 @@ def fake_runtime(data_dir, llm=None, settings=None):
     runtime = Runtime(load_settings(overrides=usual | (settings or {})))
     runtime.encoder, runtime.perceiver, runtime.llm = WordEmbedder(), PERCEIVER, llm or ScriptedLlm()
     runtime.analyzer, runtime.speaker = LevelAnalyzer(), HummingSpeaker()
-    runtime.sample_speaker = HummingSpeaker
+    runtime.sample_speaker, runtime.fact_checks = HummingSpeaker, CHECKS
+    if not runtime.settings.extraction.enabled:
+        runtime.memory = PromptMemory.open(data_dir, runtime.encoder, runtime.settings.memory, feel=PERCEIVER.feeling)
     runtime.warm_up(voice=False)
     return runtime
 

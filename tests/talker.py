@@ -14,9 +14,10 @@ from pathlib import Path
 import neo4j  # noqa: F401 - loaded once here, not in every life
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import PromptMemory
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation
-from heartsay.memory import Memory, MemorySettings
+from heartsay.memory import MemorySettings
 from memory_fakes import WordEmbedder, feel
 
 
@@ -27,8 +28,8 @@ def tell(line):
 def live(name):
     tell(os.getpid())
     settings = MemorySettings(**json.loads(sys.argv[2]))
-    memory = Memory.open(Path(sys.argv[1]), WordEmbedder(), settings, feel=feel)
-    conversation = Conversation("u", Settings(), PERCEIVER, memory, ScriptedLlm())
+    memory = PromptMemory.open(Path(sys.argv[1]), WordEmbedder(), settings, feel=feel)
+    conversation = Conversation("u", Settings(extraction={"enabled": False}), PERCEIVER, memory, ScriptedLlm())
     for number in itertools.count():
         conversation.say(f"I like {name}x{number}.")
         tell(f"{name}x{number}")

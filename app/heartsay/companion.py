@@ -40,7 +40,12 @@ class Companion:
         return self.memory.recall(self.user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, k=k)
 
     def facts(self, *, history: bool = False) -> list[Fact]:
-        """The facts known about the user: those that hold now, and with `history`, those that once did too."""
+        """The facts known about the user: those that hold now, and with `history`, those that once did too.
+
+        It first waits up to `extraction.exit_seconds` for the LLM to read what has just been said.
+        """
+        if self._conversation:
+            self._conversation.profile.finish_extraction()
         return self.memory.facts(self.user, history=history)
 
     @property

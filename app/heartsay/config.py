@@ -185,7 +185,7 @@ class ExtractionSettings(Section):
     """Whether the LLM extracts facts in idle time, and for how long once a conversation ends."""
 
     enabled: bool = True
-    exit_seconds: float = Field(default=20, ge=0, le=3600)
+    exit_seconds: float = Field(default=30, ge=0, le=3600)
 
 
 class MemorySettings(Section):

@@ -11,12 +11,23 @@ import psutil
 
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, TurnResult, Vigil
+from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.errors import ModelError
 from heartsay.llm import LanguageModel
-from heartsay.memory import Memory
-from heartsay.models import VOICE_ENCODER, Asset, Kind, ModelStore, Placement, asset_for, needed_assets, place
+from heartsay.memory import Extractor, FactChecks, Memory
+from heartsay.models import (
+    ENTAILMENT,
+    VOICE_ENCODER,
+    Asset,
+    Kind,
+    ModelStore,
+    Placement,
+    asset_for,
+    needed_assets,
+    place,
+)
 from heartsay.perception import Perceiver, TextModel
-from heartsay.text import TextEncoder
+from heartsay.text import EntailmentModel, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -51,7 +62,9 @@ class Runtime:
         self.close()
 
     def close(self) -> None:
-        """Close the memory. The models stay loaded, and the memory opens again when next used."""
+        """Stop extraction and close the memory. The models stay loaded, and the memory opens again when next used."""
+        if extraction := self.__dict__.pop("extraction", None):
+            extraction.close()
         if memory := self.__dict__.pop("memory", None):
             memory.close()
         self._vigil = Vigil()
@@ -74,7 +87,10 @@ class Runtime:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
-        return Conversation(user, settings, self.perceiver, self.memory, self.llm, vigil=None if guest else self._vigil)
+        vigil = None if guest else self._vigil
+        return Conversation(
+            user, settings, self.perceiver, self.memory, self.llm, vigil=vigil, extraction=self.extraction
+        )
 
     def call(
         self,
@@ -88,6 +104,7 @@ class Runtime:
         from heartsay.voice.session import Call
 
         analyzer, speaker = self.analyzer, self.speaker
+        self._load_entailment()
         return Call(self.conversation(user, guest=guest), analyzer, speaker, self.settings.turns, on_turn, on_event)
 
     def warm_up(self, voice: bool = True) -> None:
@@ -96,6 +113,7 @@ class Runtime:
         conversation = self.conversation(guest=True)
         conversation.prepare()
         conversation.close()
+        self._load_entailment()
         if voice:
             self.analyzer.warm_up()
             self.speaker.speak("Hello.")
@@ -132,7 +150,22 @@ class Runtime:
     @cached_property
     def memory(self) -> Memory:
         """Every user's memory, in `data_dir` or on the configured servers."""
-        return Memory.open(self.settings.data_dir, self.encoder, self.settings.memory, feel=self.perceiver.feeling)
+        settings, feel = self.settings, self.perceiver.feeling
+        return Memory.open(settings.data_dir, self.encoder, settings.memory, feel=feel, checks=self.fact_checks)
+
+    @cached_property
+    def fact_checks(self) -> FactChecks:
+        """The entailment model among them loads when the first statement is checked."""
+        entailment = EntailmentModel(lambda: self.models.ready(asset_for(Kind.ENTAILMENT, ENTAILMENT)))
+        return fact_checks(self.perceiver.text, entailment)
+
+    @cached_property
+    def extraction(self) -> ExtractionScheduler:
+        """The one scheduler of this process, so that any number of conversations cost one cache."""
+        settings = self.settings
+        enabled = settings.extraction.enabled and settings.consent.memory
+        extractor = Extractor(self.memory, self.llm) if enabled else None
+        return ExtractionScheduler(self.memory, extractor, shares_cores=not settings.llm.base_url)
 
     @cached_property
     def llm(self) -> LanguageModel:
@@ -180,6 +213,11 @@ class Runtime:
     def sample_speaker(self) -> "PiperSpeaker":
         """A second voice, which plays the person in the demo and in benchmarks."""
         return self._piper(self.settings.tts.sample_voice, "cpu", repeatable=True)
+
+    def _load_entailment(self) -> None:
+        """Loading it in the middle of a call would hold up the audio."""
+        if self.settings.extraction.enabled:
+            self.fact_checks.infer("Hello.", "Hello.")
 
     def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
         settings = self.settings

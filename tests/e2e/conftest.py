@@ -20,6 +20,7 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models-only")
     (folder / "empty.toml").touch()
     chosen = {"data_dir": folder, "threads": THREADS, "llm.seed": 1, "llm.model": SMALLER_LLM}
+    chosen["extraction.exit_seconds"] = 0
     with Runtime(load_settings(folder / "empty.toml", chosen)) as runtime:
         yield runtime
 
@@ -29,6 +30,7 @@ def smaller_llm(own_settings, monkeypatch):
     """Commands get the LLM that `models` has. Only test_replies.py needs the larger."""
     monkeypatch.setenv("HEARTSAY_LLM_MODEL", SMALLER_LLM)
     monkeypatch.setenv("HEARTSAY_THREADS", str(THREADS))
+    monkeypatch.setenv("HEARTSAY_EXTRACTION_EXIT_SECONDS", "0")
 
 
 @pytest.fixture(scope="session")

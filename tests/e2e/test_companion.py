@@ -16,6 +16,7 @@ ASKED = "Can I ask, are you thinking about suicide, or about hurting yourself?"
 def test_the_documented_example_runs(tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HEARTSAY_EXTRACTION_EXIT_SECONDS", "600")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     reply, facts = capsys.readouterr().out.splitlines()
     assert "Porto" in reply

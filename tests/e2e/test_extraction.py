@@ -1,65 +1,37 @@
-"""Fact extraction with the embedded LLM."""
-
-from contextlib import closing
+"""Extraction with the real encoder and entailment model. `test_companion.py` has a real LLM draw a fact."""
 
 import pytest
 
-from extraction_cases import ExtractionCases
-from heartsay.memory import Memory, MemorySettings
-
-# No rule fits these, so each is the model's doing.
-KEPT = {
-    "So I've been at the bakery for about six years now.": "profile",
-    "I'd really love to run my own cafe someday.": "goal",
-    "I'm a massive Arsenal fan.": "preference",
-    "Money is really tight since the car broke down.": "stressor",
-    "When I get anxious, I put on Bach and breathe slowly.": "coping",
-}
-PASSING = (
-    "Ugh, I just spilled coffee all over my desk.",
-    "I think I'll make a cup of tea.",
-    "I'm on the bus at the moment.",
-)
-
-
-class OneCache:
-    """Lets every test share one cache, so that the instructions are read once."""
-
-    continues = True
-
-    def __init__(self, model):
-        self._model, self._chat = model, None
-
-    def chat(self, context_tokens, **options):
-        self._chat = self._chat or self._model.chat(context_tokens, **options)
-        return self._chat
-
-    def close(self):
-        if self._chat:
-            self._chat.close()
-
-
-@pytest.fixture(scope="module")
-def model(models):
-    with closing(OneCache(models.llm)) as shared:
-        yield shared
+from dialogue_fakes import ScriptedLlm
+from extraction_fakes import drain
+from heartsay.memory import Extractor
 
 
 @pytest.fixture
-def memory(models, tmp_path):
-    settings = MemorySettings(timezone="Asia/Tokyo")
-    with Memory.open(tmp_path, models.encoder, settings, feel=models.perceiver.feeling) as opened:
-        yield opened
+def tell(runtime):
+    """Say a text, have an LLM give these answers about it, and return the facts that then hold."""
+
+    def told(text, *answers, after=""):
+        for role, words in [("assistant", after), ("user", text)][not after :]:
+            runtime.memory.add_turn("nadia", session="s", role=role, text=words)
+        drain(Extractor(runtime.memory, ScriptedLlm(*answers)))
+        return {fact.text: fact.kind for fact in runtime.memory.facts("nadia")}
+
+    return told
 
 
-class TestWithTheEmbeddedModel(ExtractionCases):
-    def test_it_finds_what_the_rules_miss(self, memory, tell):
-        tell(*KEPT, *PASSING)
-        assert [(fact.kind, fact.origin) for fact in memory.facts("nadia")] == [
-            (kind, "model") for kind in KEPT.values()
-        ]
+def test_a_rewording_is_kept_and_an_invention_is_not(tell):
+    answer = "I work at a bakery. (job)\nI work at a bank. (job)\nI hate my job. (taste)"
+    assert list(tell("So I've been working at the bakery for about six years now.", answer)) == ["I work at a bakery."]
 
-    def test_broken_llm_json(self, memory, tell, caplog):
-        tell('I use a wheelchair}, {"kind": goal.', "I've sung in a choir since school.")
-        assert "no usable JSON" not in caplog.text
-        assert memory.facts("nadia")[-1].text == "I've sung in a choir since school."
+
+def test_an_answer_is_read_with_its_question_and_a_failure_is_never_kept_as_help(tell):
+    failed = "The steroid injection did not help my hip."
+    kept = tell("Not one bit.", f"{failed} (helped)", after="Did the steroid injection help your hip?")
+    assert kept == {failed: "unhelpful"}
+
+
+def test_a_repeat_is_one_fact_and_a_change_closes_it(tell):
+    tell("I live in Ghent.", "I live in Ghent. (home)")
+    assert list(tell("My home is in Ghent.", "My home is in Ghent. (home)", "same")) == ["I live in Ghent."]
+    assert list(tell("I live in Porto now.", "I live in Porto. (home)", "outdated")) == ["I live in Porto."]

@@ -1,9 +1,10 @@
 import pytest
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import PromptMemory
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, Vigil
-from heartsay.memory import Memory, MemorySettings
+from heartsay.memory import MemorySettings
 from memory_fakes import Clock, WordEmbedder, feel
 
 
@@ -14,7 +15,7 @@ def time():
 
 @pytest.fixture
 def store(tmp_path, time):
-    with Memory.open(
+    with PromptMemory.open(
         tmp_path / "store", WordEmbedder(), MemorySettings(timezone="UTC"), feel=feel, clock=time
     ) as opened:
         yield opened

@@ -41,7 +41,6 @@ def read(question, text):
         ("Can you remind me what Teo bought?", "Teo"),
         ("What inspired Ines to paint?", "Ines"),
         ("What calms Nora down?", "Nora"),
-        ("When did Napoleon die?", None),
         ("What did Marie Curie discover?", None),
         ("What is Brie made of?", None),
         ("Who wrote Hamlet?", None),

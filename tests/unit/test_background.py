@@ -87,6 +87,15 @@ def test_the_profile_is_short_and_starts_with_who_they_are(visit, llm, store):
     assert len(line(llm, PROFILE).partition(":")[2].split()) <= PROFILE_WORDS
 
 
+def test_what_helped_and_what_did_not_are_given_apart_until_they_are_forgotten(visit, llm):
+    visit("A walk helped.", "The app did not help.")
+    conversation = visit("Hello.")
+    assert line(llm, "What has helped") == 'What has helped them: "A walk helped."'
+    assert line(llm, "What did not") == 'What did not help them: "The app did not help."'
+    forget(conversation, "Forget what I said about the app.")
+    assert "app" not in prompt(llm) and "walk" in prompt(llm)
+
+
 def test_words_of_danger_stay_out_of_the_background(visit, llm):
     visit("I ran a race.", "I want to kill myself.")
     visit("Hello.")
@@ -213,7 +222,7 @@ def test_a_forgotten_wish_goes_at_once_and_for_good(visit, llm, wish):
 def test_forgetting_clears_the_profile_the_gist_and_the_summary_of_the_live_prompt(
     visit, llm, store, topic, rest_stays
 ):
-    for text in ("My counsellor is called Wren.", "My dog is called Pip."):
+    for text in ("I like Wren.", "My dog is called Pip."):
         store.add_fact("nadia", text)
     visit("I met Wren at the market.", "I ran a race.")
     conversation = visit("I sent Wren a card.", "I baked a loaf.", *[CHAT] * 8, "Wren laughed.")

@@ -1,15 +1,13 @@
 """What a conversation does with memory beyond recall: forgetting, following up, preferences and consent."""
 
-import threading
-
 import pytest
 
 from dialogue_fakes import ScriptedLlm
+from extraction_fakes import PromptMemory
 from heartsay.dialogue import Move
 from heartsay.dialogue.consent import change_consent, erase_user, read_consent
-from heartsay.dialogue.miner import Miner
 from heartsay.errors import StoreError
-from heartsay.memory import Memory, MemorySettings
+from heartsay.memory import MemorySettings
 from heartsay.perception import Reading
 from memory_fakes import WordEmbedder, feel, feeling
 
@@ -133,7 +131,7 @@ def test_a_change_during_a_reply_holds_for_that_turn(converse, store, erased):
 
 
 def reopened(tmp_path):
-    return Memory.open(tmp_path / "store", WordEmbedder(), MemorySettings(timezone="UTC"), feel=feel)
+    return PromptMemory.open(tmp_path / "store", WordEmbedder(), MemorySettings(timezone="UTC"), feel=feel)
 
 
 def test_turn_lost_in_a_crash(converse, tmp_path):
@@ -247,31 +245,6 @@ def test_erasing_a_user_keeps_their_refusal(converse, store):
 def test_words_from_a_crisis_are_not_brought_up_unasked(converse, words, recalled):
     converse().say(f"My harbour office makes me want to {words}.")
     assert bool(converse().say("My harbour office makes me want to nap.").memories) == recalled
-
-
-class SlowExtractor:
-    def __init__(self):
-        self.started, self.asked = threading.Semaphore(0), []
-
-    def step(self, user, cancel, only=None):
-        self.asked.append(only)
-        self.started.release()
-        return cancel.wait()
-
-    def close(self):
-        pass
-
-
-def test_extraction_gives_way_to_a_turn_and_is_bounded_at_exit(caplog):
-    caplog.set_level("INFO")
-    extractor = SlowExtractor()
-    miner = Miner(extractor, "nadia", ["t1"])
-    miner.resume()
-    assert extractor.started.acquire(timeout=30)
-    miner.pause().result(30)
-    assert extractor.asked == [("t1",)]
-    miner.close(0.01)
-    assert "memory extract" in caplog.text
 
 
 def test_an_earlier_asking_of_a_question_is_not_its_answer(converse):

@@ -80,7 +80,7 @@ def test_every_command_line_parses(monkeypatch, capsys):
 def test_the_memory_sample_recalls_and_forgets(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     with fake_runtime(tmp_path / "unused") as fake:
-        for part in ("encoder", "perceiver", "llm"):
+        for part in ("encoder", "perceiver", "llm", "fact_checks"):
             monkeypatch.setattr(Runtime, part, getattr(fake, part))
     exec(*samples(ROOT / "docs/memory.md", "python"), {})
     recalled, *_, going = capsys.readouterr().out.splitlines()

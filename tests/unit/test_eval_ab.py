@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import CHECKS
 from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import EndpointError, InputError
@@ -87,7 +88,9 @@ def study(tmp_path, persona, monkeypatch):
         monkeypatch.setattr(runner, "open_role", lambda _, spec, *rest: Role(spec, models[spec.name]))
         settings = Settings(data_dir=tmp_path / "own", memory={"neo4j_url": "bolt://unused.test"})
         llm = llm or ScriptedLlm(RESPONDER)
-        runtime = SimpleNamespace(settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm)
+        runtime = SimpleNamespace(
+            settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm, fact_checks=CHECKS
+        )
         specs = [ModelSpec(name) for name in judges or ()]
         usual = Design([persona], ["stateless", "full"], None, 2, 2, False, 0, ModelSpec("actor"), specs)
         played = []

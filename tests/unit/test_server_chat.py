@@ -281,7 +281,11 @@ def test_past_the_limit_the_least_recent_conversation_ends_and_is_remembered(ser
 
 
 def test_the_llm_reads_stored_turns_for_facts_once_it_is_free(serve):
-    served = serve(ScriptedLlm("Right you are.", '{"kind": "none"}'), {"extraction.enabled": True})
+    served = serve(
+        ScriptedLlm("Right you are.", "My hobby has been restoring clocks. (taste)"), {"extraction.enabled": True}
+    )
     served.chat("Restoring old clocks has been my hobby for years.")
     assert served.turns()
     until(lambda: not served.runtime.memory.backlog("default"))
+    (fact,) = served.http.get("/v1/users/default/memories").json()["memories"]
+    assert (fact["kind"], fact["evidence"]) == ("preference", served.turns(role="user"))

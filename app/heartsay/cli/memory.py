@@ -61,6 +61,8 @@ def list_facts(
         days = (f"{date.astimezone(zone):%Y-%m-%d}" if date else "" for date in dates)
         listing.add_row(fact.id, plain(fact.text), fact.kind, fact.feeling.label if fact.feeling else "", *days)
     terminal.show(listing if listing.row_count else "No facts are remembered yet.")
+    if waiting := len(runtime.memory.backlog(runtime.settings.user)):
+        terminal.show(plain(f"Turns not yet read for facts: {waiting:,}. `heartsay memory extract` reads them.", "dim"))
 
 
 @group.command(cls=Command)

@@ -1,24 +1,24 @@
 """What a friend would know: the profile, the gist of recent visits, and the running summary of a long one.
 
-All three are chosen from the person's own words by the text model. An LLM's summary would take a minute on two cores,
-could invent, and would outlive a request to forget.
+The profile is made of checked facts, and the other two of the person's own words, as chosen by the text model.
+An LLM's summary would take a minute on two cores, could invent, and would outlive a request to forget.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 
 from heartsay.dialogue.prompt import INSTRUCTIONS, ago, clock_time, quoted
 from heartsay.dialogue.wishes import Wishes
 from heartsay.llm import Message
-from heartsay.memory import Fact, Kind, Turn
+from heartsay.memory import Fact, Topic, Turn, profile_of
 from heartsay.perception import Act, TextReader
 from heartsay.text import sentences
 from heartsay.vocabulary import Risk
 
 # The LLM reads all of this before its first reply of a visit, at about twenty words a second on two cores.
-PROFILE_WORDS = 50
+PROFILE_WORDS = 70
 VISIT_WORDS = (80, 45, 35)
 """For the last visit, the one before it, and so on."""
 SUMMARY_WORDS = 60
@@ -28,8 +28,15 @@ MOST_PASSAGES = 40
 TELLING_FROM = 0.4
 # An unpunctuated turn is read in runs of this many words.
 PASSAGE_WORDS = 40
-# An event or a worry needs its date, which a visit's gist and recall give.
-_LASTING = (Kind.PROFILE, Kind.PERSON, Kind.COPING, Kind.GOAL, Kind.PREFERENCE)
+# In the order in which each is given room for its next fact.
+HEADINGS = {
+    Topic.WHO: "They have told you",
+    Topic.UNHELPFUL: "What did not help them",
+    Topic.HELPED: "What has helped them",
+    Topic.COMING_UP: "Coming up",
+    Topic.GOING_ON: "Going on",
+    Topic.PEOPLE: "Their people",
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +49,11 @@ class Gist:
 
 @dataclass(frozen=True)
 class Background:
-    """What a friend would know as a visit goes on. All of it but the time is in the person's own words."""
+    """What a friend would know as a visit goes on. Every text is in the person's voice."""
 
     began: datetime
     """In the person's time zone."""
-    facts: tuple[str, ...] = ()
+    facts: tuple[tuple[Topic, str], ...] = ()
     wishes: tuple[str, ...] = ()
     visits: tuple[Gist, ...] = ()
     """Oldest first."""
@@ -60,13 +67,16 @@ class Background:
             return tuple(text for text in texts if not going(text))
 
         visits = tuple(Gist(gist.time, said) for gist in self.visits if (said := kept(gist.said)))
-        return Background(self.began, kept(self.facts), kept(self.wishes), visits, kept(self.earlier))
+        facts = tuple((topic, text) for topic, text in self.facts if not going(text))
+        return Background(self.began, facts, kept(self.wishes), visits, kept(self.earlier))
 
 
 def system_message(background: Background) -> Message:
+    """The instructions, and after them the background."""
     lines = [INSTRUCTIONS, "", f"It is {clock_time(background.began)}."]
-    if background.facts:
-        lines.append(f"They have told you: {quoted(*background.facts)}")
+    for topic in Topic:
+        if texts := [text for its, text in background.facts if its is topic]:
+            lines.append(f"{HEADINGS[topic]}: {quoted(*texts)}")
     for gist in background.visits:
         which = "Last visit" if gist is background.visits[-1] else "An earlier visit"
         lines.append(f"{which}, {ago(gist.time, background.began)}, they said: {quoted(*gist.said)}")
@@ -91,12 +101,21 @@ def opening_background(
         ):
             gists.insert(0, Gist(visit[-1].time, said))
     shown = " ".join(text for each in (wishes.words, *(gist.said for gist in gists)) for text in each).lower()
-    lasting = [fact for fact in facts if fact.kind in _LASTING and not fact.speaker]
-    # Who they are comes first, from the earliest told. Of the rest, the latest.
-    lasting.sort(key=lambda fact: (_LASTING.index(fact.kind), fact.key if fact.kind is Kind.PROFILE else -fact.key))
-    texts = [fact.text for fact in lasting if fact.text.lower().rstrip(".") not in shown][:MOST_PASSAGES]
-    profile = _within((text for text in texts if reader.read(text).risk.level is Risk.NONE), PROFILE_WORDS)
-    return Background(began, tuple(profile), wishes.words, tuple(gists))
+    return Background(began, _profile(facts, began, shown, reader), wishes.words, tuple(gists))
+
+
+def _profile(facts: Sequence[Fact], now: datetime, shown: str, reader: TextReader) -> tuple[tuple[Topic, str], ...]:
+    """The first fact of each topic, then the second of each, and so on while there is room."""
+    by_topic = profile_of(facts, now)
+    rounds = zip_longest(*([(fact.text, topic) for fact in by_topic[topic]] for topic in HEADINGS))
+    # Under these two headings, the same words say more than they do in a gist.
+    topics = {
+        text: topic
+        for text, topic in filter(None, chain.from_iterable(rounds))
+        if topic in (Topic.HELPED, Topic.UNHELPFUL) or text.lower().rstrip(".") not in shown
+    }
+    safe = (text for text in list(topics)[:MOST_PASSAGES] if reader.read(text).risk.level is Risk.NONE)
+    return tuple((topics[text], text) for text in _within(safe, PROFILE_WORDS))
 
 
 def summarised(background: Background, dropped: Sequence[str], reader: TextReader) -> Background:

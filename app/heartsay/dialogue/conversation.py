@@ -13,6 +13,7 @@ from heartsay.dialogue.background import opening_background, summarised, system_
 from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
@@ -111,10 +112,11 @@ class Conversation:
         model: LanguageModel,
         clock: Callable[[], datetime] = utc_now,
         vigil: Vigil | None = None,
+        extraction: ExtractionScheduler | None = None,
     ) -> None:
-        """`vigil` is shared by the conversations of a process. Without one, an unstored concern ends with this one."""
+        """The last two are shared by the conversations of a process. Without them, this one has its own."""
         self._settings, self._perceiver, self._clock = settings, perceiver, clock
-        self.profile = Profile(user, memory, model, settings, vigil or Vigil())
+        self.profile = Profile(user, memory, model, settings, vigil or Vigil(), extraction)
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
@@ -125,10 +127,12 @@ class Conversation:
         self, text: str, voice: Reading | None = None, on_clause: Callable[[Clause], None] | None = None
     ) -> TurnResult:
         """`take_turn`, with extraction paused. It is stored by the time this returns, unless the store is down."""
-        self.profile.wake()
-        result = self.take_turn(text, voice, on_clause)
-        self.profile.recorder.wait(STORE_SECONDS)
-        self.profile.rest()
+        self.profile.pause_extraction()
+        try:
+            result = self.take_turn(text, voice, on_clause)
+            self.profile.recorder.wait(STORE_SECONDS)
+        finally:
+            self.profile.resume_extraction()
         return result
 
     def take_turn(

@@ -14,7 +14,7 @@ from rapidfuzz import fuzz
 from heartsay.config import Settings
 from heartsay.dialogue.consent import BASELINE_KEY, read_consent
 from heartsay.dialogue.deletions import DeletionWatch
-from heartsay.dialogue.miner import Miner
+from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.prompt import MAX_QUOTED_WORDS
 from heartsay.dialogue.recorder import Recorder
 from heartsay.dialogue.turn import TurnResult
@@ -55,7 +55,16 @@ def _asks_the_same(memory: Recalled, text: str) -> bool:
 class Profile:
     """For a user who has turned memory off, it reads only a concern from before that, and writes only its end."""
 
-    def __init__(self, user: str, memory: Memory, model: LanguageModel, settings: Settings, vigil: Vigil) -> None:
+    def __init__(
+        self,
+        user: str,
+        memory: Memory,
+        model: LanguageModel,
+        settings: Settings,
+        vigil: Vigil,
+        extraction: ExtractionScheduler | None = None,
+    ) -> None:
+        """`extraction` is shared by the conversations of a process. Without it, this one has its own."""
         self.user, self._memory, self._settings, self._vigil = user, memory, settings, vigil
         consent = read_consent(memory, user)
         self.remembers = consent.memory and settings.consent.memory
@@ -63,10 +72,11 @@ class Profile:
         self.recorder = Recorder()
         self._watch = DeletionWatch(memory, user)
         self._turn_ids: list[str] = []
+        """The ids of this conversation's turns, which extraction is given time for at its end."""
         self._reply_id = ""
         self._begun: Turn | None = None
-        extracts = self.remembers and settings.extraction.enabled
-        self._miner = Miner(Extractor(memory, model), user, self._turn_ids) if extracts else None
+        self._shares_extraction = extraction is not None
+        self._extraction = extraction or ExtractionScheduler(memory, Extractor(memory, model))
         self.crisis_session: str | None = None
         """The conversation that last held a crisis, until a later one has asked about it."""
         self._has_stored_concern = False
@@ -97,8 +107,7 @@ class Profile:
         if stale:
             self.voice_baseline = self._read(lambda: self._memory.get_state(self.user, BASELINE_KEY))
             self.names = self._read(lambda: self._memory.known_names(self.user)) or []
-            if self._miner:
-                self._miner.drop_cache()
+            self._extraction.drop_cache()
         return stale
 
     def new_session(self) -> str:
@@ -175,10 +184,9 @@ class Profile:
         return self._find(lambda: self._memory.find_forgettable_ids(self.user, [used.id, self._reply_id]))
 
     def forget(self, forgetting: Forgetting) -> None:
-        if self._miner:
-            self._miner.drop_cache()
         self.names = [name for name in self.names if not forgetting.mentions(name)]
         self.recorder.submit(lambda: self._watch.own(lambda: self._memory.forget_topic(self.user, forgetting)))
+        self.recorder.submit(self._extraction.drop_cache)
 
     def begin(self, turn: Perception, session: str, time: datetime) -> Turn:
         """Put the person's words on disk, to be stored even if this process never gets to. They replace a draft's."""
@@ -211,6 +219,8 @@ class Profile:
                 )
             )
         self._write(self._learn_names)
+        if self._extracts:
+            self._write(lambda: self._extraction.add(user, [said]))
         self._turn_ids.append(said)
         self._reply_id = answered
         return said
@@ -251,23 +261,38 @@ class Profile:
 
         self._write_derived(keep)
 
-    def rest(self) -> None:
-        """The cores are free: let extraction have them."""
-        if self._miner and self.remembers and not self.llm_failed:
-            self._miner.resume()
+    def resume_extraction(self) -> None:
+        """The turn is over: let extraction have the cores."""
+        if self._extracts:
+            self._extraction.add(self.user)
+        self._extraction.resume(self)
 
-    def wake(self, *, wait: bool = False) -> None:
+    def pause_extraction(self, *, wait: bool = False) -> None:
         """A turn is coming: extraction gives way."""
-        if self._miner and (paused := self._miner.pause()) and wait:
-            paused.result()
+        self._extraction.pause(self, self.user, wait=wait)
+
+    def finish_extraction(self) -> None:
+        """Give extraction its bounded time for the turns of this conversation that are stored."""
+        own, self._turn_ids = self._turn_ids, []
+        seconds = self._settings.extraction.exit_seconds
+        if waits := bool(own and seconds and self._extracts):
+            self._extraction.add(self.user, own)
+        self._extraction.resume(self)
+        if waits and not self._extraction.wait_for(self.user, seconds):
+            logger.info("Some turns are not yet read for facts: `heartsay memory extract` finishes that.")
 
     def close(self) -> None:
+        """Finish writing, and then extraction."""
         try:
             self.recorder.close()
         finally:
-            if miner := self._miner:
-                self._miner = None
-                miner.close(0 if self.llm_failed or not self.remembers else self._settings.extraction.exit_seconds)
+            self.finish_extraction()
+            if not self._shares_extraction:
+                self._extraction.close()
+
+    @property
+    def _extracts(self) -> bool:
+        return self.remembers and self._settings.extraction.enabled and not self.llm_failed
 
     def _with_passage(self, memory: Recalled, text: str) -> Recalled:
         """Of a memory too long to quote, the prompt gets the part nearest in meaning to the turn."""

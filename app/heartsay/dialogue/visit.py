@@ -15,7 +15,7 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.scripts import unheard
 from heartsay.dialogue.turn import TurnResult
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Recalled, forget_request
+from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Recalled, forget_request, forget_subject
 from heartsay.perception import Act, Perception, TextReader
 from heartsay.vocabulary import Risk
 
@@ -123,7 +123,7 @@ def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:
     # Straight after an answer from memory, "delete that" is likely enough to need no more than the usual evidence.
     asked = turn.does(Act.FORGET) if answer else turn.does(Act.FORGET, at_least=FORGET_FROM)
     # Memory's parser names the subject. Where it finds none, as in "delete that", it is what was just said.
-    topic = forget_request(turn.transcript) or (LAST_SAID if asked else None)
+    topic = forget_request(turn.transcript) or (forget_subject(turn.transcript) if asked else None)
     if topic == LAST_SAID and answer:
         return Forget(profile.find_answer(answer))
     return Forget(profile.find_forgettable(topic)) if topic else None

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from num2words import num2words
+
 from heartsay.memory.types import Span
 
 Days = tuple[date, date]
@@ -51,6 +53,17 @@ _PAST = re.compile(
     r"\b(?:was|were|did|had|went|saw|met|last|since|ago"
     r"|(?!worried|scared|stressed|excited|terrified|overwhelmed|booked|scheduled|supposed)\w{2,}[^e\W]ed)\b"
 )
+# A year says when on any day. So does a day of a month, as a birthday must not be given this year's.
+_FIXED = re.compile(rf"\d{{4}}|^(?=.*\d).*\b{_MONTH}\b")
+_PREPOSITION = "by|since|until|till|for|from|of|to|before|after"
+SHORTEST_YEAR = 364
+_ORDINALS = {num2words(day, to="ordinal"): num2words(day, to="ordinal_num") for day in range(1, 32)}
+_ORDINAL = "|".join(word.replace("-", "[- ]") for word in _ORDINALS)
+# "On the second" is a day only if no noun follows.
+_SPELLED_DAY = re.compile(
+    rf"\b((?:{'|'.join(MONTHS)}) (?:the )?|the )({_ORDINAL})(?= of (?:{'|'.join(MONTHS)})\b| (?:at|for|and) |[.,]|$)",
+    re.IGNORECASE,
+)
 
 
 def find_span(text: str, said: datetime, zone: tzinfo) -> Span | None:
@@ -71,6 +84,38 @@ def find_expression(text: str, said: datetime, zone: tzinfo) -> tuple[str, Span]
             except (ValueError, OverflowError):  # 31 February
                 continue
     return None
+
+
+def with_day_numbers(text: str) -> str:
+    """The text with "the twenty-fifth" as "the 25th"."""
+    return _SPELLED_DAY.sub(lambda found: found[1] + _ORDINALS[found[2].lower().replace(" ", "-")], text)
+
+
+def with_fixed_date(text: str, said: datetime, zone: tzinfo) -> str:
+    """The text with a "yesterday" or a "next month" put as the date that it meant, so that it holds on any day."""
+    if not (found := find_expression(text, said, zone)) or _FIXED.search(found[0]):
+        return text
+    words, (start, end) = found
+    days, month = (end.date() - start.date()).days, f"{MONTHS[start.month - 1].title()} {start.year}"
+    if days == 1 and re.search("few|couple", words):
+        preposition, date_words = "around", f"{start.day} {month}"
+    elif days == 1:
+        preposition, date_words = "on", f"{WEEKDAYS[start.weekday()].title()} {start.day} {month}"
+    elif days == len(WEEKDAYS):
+        preposition, date_words = "in", f"the week of {start.day} {month}"
+    elif days < len(WEEKDAYS):
+        preposition, date_words = "on", f"the weekend of {start.day} {month}"
+    else:
+        preposition, date_words = "in", month if (end - start).days < SHORTEST_YEAR else str(start.year)
+
+    def fixed(match: re.Match[str]) -> str:
+        if match["owns"]:
+            return f"{match[0]} ({date_words})"
+        own = match["after"] or "".join(re.findall(rf"^(?:{_PREPOSITION}) ", words)) or f"{preposition} "
+        return (own.capitalize() if match.start() == 0 else own) + date_words
+
+    pattern = rf"\b(?P<after>(?:{_PREPOSITION}) )?(?:the )?{re.escape(words)}(?P<owns>'s)?"
+    return re.sub(pattern, fixed, text, count=1, flags=re.IGNORECASE)
 
 
 def without_dates(text: str) -> str:
@@ -177,6 +222,10 @@ _RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date, bool], Days]
         ),
         (r"(?:over|at|on) the weekend", _near_weekend),
         (r"on the (?P<day>\d{1,2})(?:st|nd|rd|th)(?! floor| street| avenue| attempt| try| day| of)", _day_of_month),
+        (
+            r"(?:to|until|by) the (?P<day>\d{1,2})(?:st|nd|rd|th)(?=[.,]|$| at )",
+            lambda found, today, _: _day_of_month(found, today, True),
+        ),
         (rf"{_STEP}(?<!this) (?P<month>{'|'.join(MONTHS)})", _stepped_month),
         # Alone, "May" and "2019" are a verb and a room number as often as a date.
         (

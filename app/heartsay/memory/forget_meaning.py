@@ -1,12 +1,16 @@
-"""Finding what was said of a matter in other words, with the sentence encoder."""
+"""Finding what was said of a matter in other words, with the sentence encoder and the entailment model."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
+from heapq import nlargest
 
 import numpy as np
 
+from heartsay.errors import ModelError
 from heartsay.memory import lexical
 from heartsay.memory.dates import without_dates
+from heartsay.memory.evidence import FactChecks
 from heartsay.memory.kinship import Kinship
 from heartsay.memory.lexicon import COMMON, COMPANIONS, FRAME
 from heartsay.memory.mentions import telling_words
@@ -23,6 +27,10 @@ HALF_NAMED = 0.6
 # From this cosine, one word in common will do, or for a topic one word as near as `AKIN`: "debts", "loan".
 NEARBY = 0.3
 AKIN = 0.58
+# The entailment model knows that sertraline is a medication. Its chance that a sentence is about the topic adds this
+# much to the cosine, for this many of the nearest. Each takes about 25 ms.
+ENTAILED = 0.2
+MOST_ENTAILED = 8
 # Two sentences are nearer than a topic and a sentence, by their shape alone.
 SAME_MATTER = 0.53
 # Dates and other sentences blur what a turn is about, so this many of the nearest are read again without them.
@@ -40,8 +48,10 @@ def particulars(text: str) -> frozenset[int]:
 class Meanings:
     """Searches one user's words. `vectors` gives each of their turns and facts by its text, when first needed."""
 
-    def __init__(self, embedder: Embedder, kinship: Kinship, vectors: Callable[[], Mapping[str, Vector]]) -> None:
-        self._embedder, self._kinship, self._vectors = embedder, kinship, vectors
+    def __init__(
+        self, embedder: Embedder, kinship: Kinship, checks: FactChecks, vectors: Callable[[], Mapping[str, Vector]]
+    ) -> None:
+        self._embedder, self._kinship, self._checks, self._vectors = embedder, kinship, checks, vectors
 
     def on_topic(self, topic: str, names: Collection[str], *, named_elsewhere: bool) -> set[str]:
         """The sentences and facts about a topic. If it is someone's, as in "my sister's wedding", they name them."""
@@ -63,7 +73,11 @@ class Meanings:
                 return cosine >= ALSO_ON_TOPIC
             return cosine >= ON_TOPIC or self._kinship.between(matter, text) >= AKIN
 
-        return {text for text, cosine in self._nearby(matter).items() if fits(text, cosine)}
+        nearby = self._nearby(matter, NEARBY - ENTAILED / 2)
+        with suppress(ModelError):  # a missing model must not stand in the way of forgetting
+            for text in nlargest(MOST_ENTAILED, nearby, key=nearby.__getitem__):
+                nearby[text] += ENTAILED * self._checks.infer(text, f"This is about {topic}.").entailment
+        return {text for text, closeness in nearby.items() if closeness >= NEARBY and fits(text, closeness)}
 
     def related_to(self, sentence: str) -> set[str]:
         """The statements and facts on the same matter as a sentence."""
@@ -80,8 +94,8 @@ class Meanings:
         vectors = self._vectors()
         return list(vectors), np.array(list(vectors.values()), np.float32).reshape(-1, self._embedder.dimension)
 
-    def _nearby(self, query: str) -> dict[str, float]:
-        """Each sentence and fact that is `NEARBY`, with its cosine."""
+    def _nearby(self, query: str, least: float = NEARBY) -> dict[str, float]:
+        """Each sentence and fact with its cosine, if that is at least this."""
         texts, vectors = self._known
         probe = self._embedder.embed([_undated(query)])[0]
         cosines = vectors @ probe
@@ -97,7 +111,7 @@ class Meanings:
                 unread += sentences
         if unread := list(dict.fromkeys(unread))[:MOST_SENTENCES]:
             found.update(zip(unread, (self._embedder.embed([*map(_undated, unread)]) @ probe).tolist(), strict=True))
-        return {text: cosine for text, cosine in found.items() if cosine >= NEARBY and lexical.keywords(text)}
+        return {text: cosine for text, cosine in found.items() if cosine >= least and lexical.keywords(text)}
 
 
 def _undated(text: str) -> str:

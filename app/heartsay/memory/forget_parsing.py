@@ -3,6 +3,7 @@
 import re
 
 from heartsay.memory.lexical import plain
+from heartsay.text import split_sentences
 
 LAST_SAID = "what I just said"
 EVERYTHING = "everything"
@@ -87,6 +88,23 @@ _NO_TOPIC = re.compile(
     r"|.*\b(?:for (?:now|today|tonight|a (?:while|bit|moment|minute|second|sec))|instructions?|prompt)\b",
     re.IGNORECASE,
 )
+# A noun phrase runs to the end of its clause, or to words that belong to the request.
+_PHRASE_END = (
+    r"(?=[,;!?]|\.(?: |$)|$| (?:from|out of|off|please|any ?more|stuff|thing|business|earlier|because|if you|deleted"
+    r"|erased|removed|gone|(?:can|could|will|would) you|i (?:told|said|mentioned))\b)"
+)
+_SUBJECTS = [
+    re.compile(rf"\b(?={start}(?P<topic>{first}.*?){_PHRASE_END})", re.IGNORECASE)
+    for start, first in [
+        ("(?:about|regarding|to do with|thing with) ", r"\w"),
+        ("(?:that|where|mentioned|told you|said) ", r"(?:i|we|my|our)\b(?! (?:just |ever )?(?:said|told|mentioned))"),
+        ("", r"(?:my|our|the) \w"),
+        (r"(?<=\w )", r"(?-i:[A-Z][a-z])"),
+    ]
+]
+_ONLY_WORDS = re.compile(
+    rf"heartsay|(?:my|our|the) (?:whole|last|record|memory|notes?|bit|part)\b.*|{_WHAT}", re.IGNORECASE
+)
 
 
 def forget_request(text: str) -> str | None:
@@ -96,13 +114,21 @@ def forget_request(text: str) -> str | None:
     # Whisper writes a hesitation as an ellipsis, and a title's full stop ends no sentence.
     text = re.sub(r"\.{2,}|…|[*_\"“”]", " ", plain(text))
     text = _FALSE_STOP.sub(" ", text)
-    for sentence in re.split(r"(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)[.!?]+(?:\s|$)|\n", text):
-        sentence = " ".join(sentence.split())
+    for sentence in split_sentences(text):
+        sentence = " ".join(sentence.rstrip(".!?").split())
         starts = [0, *(joint.end() for joint in re.finditer(r"[,;] (?=so |please |(?:can|could) you )", sentence))]
         for start in starts:
             if topic := _topic(_COURTESY.sub("", sentence[start:].strip(" ,"))):
                 return topic
     return None
+
+
+def forget_subject(request: str) -> str:
+    """The topic of words that are already known to ask for forgetting. If they name none, `LAST_SAID`."""
+    text = plain(request[:MAX_REQUEST_CHARS])
+    phrases = (found["topic"].strip() for pattern in _SUBJECTS for found in pattern.finditer(text))
+    named = (each for each in phrases if not _NO_TOPIC.match(each) and not _ONLY_WORDS.fullmatch(each))
+    return next(named, LAST_SAID)
 
 
 def _topic(sentence: str) -> str | None:

@@ -6,16 +6,18 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from heartsay.memory import lexical
-from heartsay.memory.clauses import clauses, people_in
-from heartsay.memory.dates import find_span
+from heartsay.memory.clauses import clauses, stands_alone
+from heartsay.memory.dates import find_span, without_dates
+from heartsay.memory.facts import REPLACES
 from heartsay.memory.forget_meaning import Meanings, particulars
 from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID
-from heartsay.memory.forget_plan import Cuts, Stored, plan, stating, with_versions
+from heartsay.memory.forget_plan import Cuts, Stored, is_told_in, plan, stating, with_versions
 from heartsay.memory.forgetting import TELLING_WORDS, Forgetting
+from heartsay.memory.lexicon import COMMON
 from heartsay.memory.mentions import Marks, marks_for, topic_parts
-from heartsay.memory.operations import REPLACES
+from heartsay.memory.names import roles_in
 from heartsay.memory.relevance import states_something
-from heartsay.memory.statements import normal, stands_alone
+from heartsay.memory.statements import INTRODUCING, normal
 from heartsay.memory.types import Fact, Turn
 
 # A few of the longest sentences say what a memory is about, and each costs a search.
@@ -37,7 +39,9 @@ def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Fo
     subject, marks = marks_for(topic, [*(turn.text for turn in turns), *(fact.text for fact in facts)], facts)
     cuts = _mentioning(stored, marks)
     # A fact can be about Wren by a "she", so its turns are cut even if they never name her.
-    gone = with_versions(stored, (fact for fact in facts if _is_about(fact, marks) or _hangs_on(stored, fact, cuts)))
+    gone = with_versions(
+        stored, (fact for fact in facts if _is_about(fact, marks) or _hangs_on(stored, fact, cuts, marks))
+    )
     named = plan(stored, topic, subject, marks, gone, cuts)
     searches = (
         meanings.on_topic(part, marks.names, named_elsewhere=bool(named.read_back)) for part in topic_parts(subject)
@@ -82,6 +86,9 @@ def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[s
             # A sentence of several clauses may hold a fact about something else.
             simple = {each for each in found if len(clauses(each)) <= 1}
             facts += [fact for fact in stored.drawn[turn.id] if simple & {*stating(fact, sentences)}]
+            # So does one in wholly other words, as nothing shows that it is about another clause.
+            behind = ((fact, {*found} & {*stating(fact, sentences)}) for fact in stored.drawn[turn.id])
+            facts += [fact for fact, said in behind if said and not is_told_in(fact, said)]
     if not facts and not more:
         return exact
     gone = with_versions(stored, [*exact.facts, *facts])
@@ -107,7 +114,7 @@ def _mentioning(stored: Stored, marks: Marks) -> dict[str, list[str]]:
         cut: list[str] = []
         for sentence in sentences:
             pronoun = _SOMETHING if cut else _SOMEONE
-            in_mind = marks.found_in(sentence) or bool(in_mind and pronoun.search(sentence) and not people_in(sentence))
+            in_mind = marks.found_in(sentence) or bool(in_mind and pronoun.search(sentence) and not roles_in(sentence))
             if in_mind:
                 cut.append(sentence)
         if cut or marks.found_in(turn.text):
@@ -120,11 +127,14 @@ def _is_about(fact: Fact, marks: Marks) -> bool:
     return marks.found_in(fact.text) or any(marks.found_in(label) for label in labels if label)
 
 
-def _hangs_on(stored: Stored, fact: Fact, cuts: Cuts) -> bool:
-    """Whether a fact came from a cut sentence and points at its topic, like "She helps me a lot"."""
-    sources = (source for source in fact.sources if source in cuts)
-    cut = (each for source in sources for each in stating(fact, stored.sentences[source]) if each in cuts[source])
-    return any(_SOMEONE.search(fact.text) or _SOMEONE.match(sentence) for sentence in cut)
+def _hangs_on(stored: Stored, fact: Fact, cuts: Cuts, marks: Marks) -> bool:
+    """Whether a fact was worded from a cut sentence, unless from a clause of it that is about something else."""
+    source = fact.sources[0] if fact.sources else ""
+    behind = stating(fact, stored.sentences[source]) if source in cuts else []
+    if not any(sentence in cuts[source] for sentence in behind):
+        return False
+    parts = [part for sentence in behind if marks.found_in(sentence) for part in clauses(sentence)]
+    return not is_told_in(fact, (part for part in parts if not marks.found_in(part) and stands_alone(part)))
 
 
 def _speaks_for_itself(sentence: str) -> bool:
@@ -152,6 +162,8 @@ def _copies(stored: Stored, turns: Sequence[Turn], zone: tzinfo) -> set[str]:
 def _repeats(stored: Stored, turns: Sequence[Turn], gone: Sequence[Fact], zone: tzinfo) -> dict[str, list[str]]:
     """By turn, the sentences that repeat these turns or facts, and are behind no fact themselves."""
     said = {(lexical.spaced(fact.text), fact.speaker, fact.happens) for fact in gone}
+    simple = ((each, fact) for fact in gone for each in fact.evidence if len(clauses(each)) == 1)
+    said.update((lexical.spaced(each), fact.speaker, fact.happens) for each, fact in simple if _speaks_for_itself(each))
     for turn in (each for each in turns if each.role == "user"):
         telling = filter(_speaks_for_itself, stored.sentences[turn.id])
         said.update((lexical.spaced(each), turn.speaker, find_span(each, turn.time, zone)) for each in telling)
@@ -197,9 +209,14 @@ def _marks_of(stored: Stored, gone: Sequence[Fact], said: Sequence[str]) -> Mark
 
 
 def _value_as_said(fact: Fact) -> str:
-    """The normal form spells "chess" as "ches", which is no keyword."""
+    """What a reply that says a fact back must hold: the "sesame" of "I'm allergic to sesame."."""
+    words = lexical.words(without_dates(fact.text))
+    if fact.evidence and fact.relation not in INTRODUCING:
+        rest = " ".join([word for word in words if lexical.keywords(word)][1:])
+        return rest if particulars(rest) - COMMON else fact.text
+    # The normal form spells "chess" as "ches", which is no keyword.
     value = fact.value.partition(" @")[0]
-    return " ".join(word for word in lexical.words(fact.text) if normal(word) in value.split()) or value
+    return " ".join(word for word in words if normal(word) in value.split()) or value
 
 
 def _echoes(stored: Stored, marks: Marks) -> dict[str, list[str]]:

@@ -1,11 +1,13 @@
 """What a request to forget would remove, and removing exactly that."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from heartsay.memory import lexical
+from heartsay.memory.facts import order_events
 from heartsay.memory.forget_parsing import EVERYTHING
+from heartsay.memory.lexicon import FRAME
 from heartsay.memory.mentions import Marks
-from heartsay.memory.operations import order_events
 from heartsay.memory.statements import normal
 from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import Fact, Kind, Turn
@@ -47,6 +49,8 @@ class Forgetting:
         if self.topic == EVERYTHING or self.marks.found_in(text):
             return True
         said = lexical.spaced(text)
+        if any(said == lexical.spaced(fact.text) for fact in self.facts):
+            return True
         return any(lexical.spaced(each) in said for each in self._going if len(each.split()) >= TELLING_WORDS)
 
     @property
@@ -69,13 +73,17 @@ def remove(record: UserRecord, forgetting: Forgetting) -> None:
     gone = {
         fact.key: fact
         for fact in facts
-        if (fact.key, fact.text) in found or (fact.key > forgetting.newest_fact and _loses_its_words(fact, left))
+        if (fact.key, fact.text) in found
+        or (fact.key > forgetting.newest_fact and _loses_its_words(record, fact, left))
     }
     worries = {fact.value for fact in gone.values() if fact.kind is Kind.STRESSOR}
     for fact in facts:
-        # News of a stressor is filed under the stressor's own words.
+        # In format 1, news of a stressor is filed under the stressor's own words.
         if fact.key not in gone and fact.value in worries and not lexical.covers(fact.text, fact.value):
-            record.update_fact(replace(fact, value=normal(fact.text)))
+            fact = replace(fact, value=normal(fact.text))
+            record.update_fact(fact)
+        if fact.key not in gone and fact.evidence and not left.keys().isdisjoint(fact.sources):
+            record.update_fact(replace(fact, evidence=_evidence_left(record, fact, left)))
     for turn_id, rest in left.items():
         if rest:
             record.rewrite_turn(replace(stored[turn_id], text=rest))
@@ -83,8 +91,35 @@ def remove(record: UserRecord, forgetting: Forgetting) -> None:
     order_events(record)
 
 
-def _loses_its_words(fact: Fact, left: dict[str, str]) -> bool:
-    cut = [source for source in fact.sources if source in left]
-    if not cut or len(cut) < len(fact.sources):
+def borrows(fact: Fact, before: Iterable[Turn], left: Mapping[str, str]) -> bool:
+    """Whether a fact has a word, not of its own evidence, that the user's turns just before its source are losing."""
+    borrowed = lexical.keywords(fact.text).keys() - lexical.keywords(" ".join(fact.evidence)).keys() - FRAME
+    return bool(fact.evidence) and any(
+        borrowed & (lexical.keywords(turn.text).keys() - lexical.keywords(left[turn.id]).keys())
+        for turn in before
+        if turn.role == "user" and turn.id in left
+    )
+
+
+def _loses_its_words(record: UserRecord, fact: Fact, left: Mapping[str, str]) -> bool:
+    """For a fact that was drawn after the read-back: whether it was worded from what goes."""
+    if not (own := record.turns(fact.sources[:1])):
         return False
-    return not any(left[source] and lexical.covers(left[source], fact.text) for source in cut)
+    (turn,) = own.values()
+    before = record.by_key([turn.key - 2, turn.key - 1]).values()
+    if borrows(fact, [each for each in before if isinstance(each, Turn)], left):
+        return True
+    if (rest := left.get(turn.id)) is None:
+        return False
+    behind = [each for each in lexical.sentences(turn.text) if each in fact.evidence]
+    return not (rest and (lexical.covers(rest, fact.text) or (behind and all(each in rest for each in behind))))
+
+
+def _evidence_left(record: UserRecord, fact: Fact, left: Mapping[str, str]) -> tuple[str, ...]:
+    """A fact's evidence without the sentences that go. What is left of one, or the fact itself, stands in for it."""
+    terms, kept = lexical.keywords(fact.text).keys(), []
+    for turn in record.turns(fact.sources).values():
+        sentences = lexical.sentences(left.get(turn.id, turn.text))
+        nearest = sorted(sentences, key=lambda each: -len(terms & lexical.keywords(each).keys()))
+        kept += [each for each in sentences if each in fact.evidence] or nearest[:1]
+    return tuple(dict.fromkeys(kept)) or (fact.text,)

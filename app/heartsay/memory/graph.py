@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from heartsay.memory import lexical
-from heartsay.memory.lexicon import COMPANIONS, FRAME, RELATED
+from heartsay.memory.lexicon import COMPANIONS, RELATED
+from heartsay.memory.names import introductions
+from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import POSITION_BITS, Entity, Fact, Status
+from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Status, Turn
 
-# The relations of a fact that says who someone is to the user.
-INTRODUCING = ("kin", "role")
 # How many of the best-matching facts are read for their edges.
 FACTS_READ = 8
 # A fact that matches less well than this says nothing about its neighbours.
@@ -24,24 +24,21 @@ class People:
 
     aliases: dict[int, set[int]] = field(default_factory=dict)
     """For each keyword that names one of them, all the keywords that do."""
-    introductions: list[Fact] = field(default_factory=list)
+    introductions: list[Fact | Turn] = field(default_factory=list)
     keys: set[int] = field(default_factory=set)
     """What is known about them."""
 
 
 def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:
-    """The people of a query, given the keys of the facts about people that share its words."""
+    """The people of a query, given the keys of the memories that share its words."""
     asked, people = lexical.keywords(topic).keys(), People()
-    for fact in record.by_key(keys).values():
-        if not isinstance(fact, Fact) or fact.status is Status.CLOSED:
-            continue
-        roles = lexical.keywords(fact.text).keys() & COMPANIONS
-        for entity in _introduced(fact):
-            terms = roles | lexical.keywords(entity.name).keys()
+    for memory in record.by_key(keys).values():
+        for entity, role in _introduced(memory):
+            terms = (lexical.keywords(role).keys() & COMPANIONS) | lexical.keywords(entity.name).keys()
             if naming := [term for term in asked if not terms.isdisjoint(RELATED.get(term, (term,)))]:
                 for term in naming:
                     people.aliases.setdefault(term, set()).update(terms)
-                people.introductions.append(fact)
+                people.introductions.append(memory)
                 people.keys.update(each.key for each in record.facts_about(entity)[-FACTS_PER_PERSON:])
     return people
 
@@ -59,10 +56,15 @@ def ties(record: UserRecord, hits: Sequence[Hit], people: People) -> dict[int, f
     return found | dict.fromkeys(people.keys, 1.0)
 
 
-def _introduced(fact: Fact) -> list[Entity]:
-    """Whom a fact gives a role: by its relation, or as it holds nothing but the role and the name."""
-    if fact.relation in INTRODUCING:
-        return [entity for entity in fact.entities if entity.kind in ("person", "pet")]
-    rest = lexical.keywords(fact.text).keys() - COMPANIONS - FRAME
-    named = [each for each in fact.entities if each.kind in ("person", "pet", "name")]
-    return [each for each in named if rest == lexical.keywords(each.name).keys()]
+def _introduced(memory: Turn | Fact) -> list[tuple[Entity, str]]:
+    """Whom a memory gives a role, with that role. A turn counts until its facts are drawn."""
+    if isinstance(memory, Turn):
+        waiting = memory.mined < Mined.MODEL and not memory.speaker
+        return [(Entity("person", name), role) for name, role in introductions(memory.text) if waiting]
+    if memory.status is Status.CLOSED:
+        return []
+    roles = dict(introductions(memory.text))
+    named = [each for each in memory.entities if each.kind in ("person", "pet")]
+    if memory.relation in INTRODUCING:
+        roles |= {each.name: memory.text for each in named}
+    return [(each, roles[each.name]) for each in named if each.name in roles]

@@ -11,7 +11,6 @@ from heartsay.config import MemorySettings
 from heartsay.memory.importers import History, bad_line, read_history, read_records
 from heartsay.memory.indexer import indexed_text
 from heartsay.memory.merging import merge_facts
-from heartsay.memory.operations import order_events
 from heartsay.memory.stores import Batches, Record, UserRecord
 from heartsay.memory.transfer import Export, is_header, read_export
 from heartsay.memory.types import Embedder, Feeling, Turn, Vector
@@ -32,13 +31,12 @@ class ImportReport:
 
 @dataclass(frozen=True)
 class Importer:
-    """One import for one user. `store` adds a turn with the facts that it states; `digest` names a text's vector."""
+    """One import for one user. `digest` names a text's vector."""
 
     record: Record
     user: str
     embedder: Embedder
     feel: Callable[[str], Feeling]
-    store: Callable[[UserRecord, Turn], tuple[Turn, bool]]
     digest: Callable[[str], bytes]
     progress: Progress
 
@@ -93,7 +91,7 @@ class Importer:
         def add_turn(record: UserRecord, read: tuple[Turn, Vector | None]) -> None:
             turn, vector = read
             if not record.turns([turn.id]):  # else another import has got there first
-                added.append(stored := self.store(record, turn)[0])
+                added.append(stored := record.add_turn(turn))
                 if vector is not None:
                     record.keep_vectors([(stored.key, self.digest(indexed_text(turn)), vector)])
 
@@ -104,8 +102,6 @@ class Importer:
             if len(chunk) == CHUNK or done == len(fresh):
                 batches.write(chunk, add_turn)
                 chunk.clear()
-        with self.record.writing(self.user) as record:
-            order_events(record)
         return len(added)
 
     def _read(self, turn: Turn) -> tuple[Turn, Vector | None]:

@@ -7,14 +7,23 @@ import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from heartsay.errors import InputError
 from heartsay.memory.types import Feeling, Turn
+
+if TYPE_CHECKING:
+    from heartsay.memory.memory import Memory
 
 logger = logging.getLogger(__name__)
 
+CONSENT_KEY = "consent"
+"""The state that holds what a user allows, as a JSON object."""
+
 
 class Pending(NamedTuple):
+    """A turn that is not yet known to be in the record."""
+
     user: str
     turn: Turn
     epoch: str | None
@@ -74,6 +83,27 @@ class Journal:
 
     def _path(self, user: str, turn_id: str) -> Path:
         return self._folder / f"{_hashed(user)}-{_hashed(turn_id)}.json"
+
+
+def replay(journal: Journal, memory: "Memory", user: str | None = None) -> None:
+    """Store one user's pending turns, or everyone's. Raises `StoreError` if the store is away, and keeps the rest.
+
+    A refusal or a deletion since a turn was said may have been meant for that turn, so it is then dropped.
+    """
+    for whose, turn, epoch in journal.pending(user):
+        allowed = json.loads(memory.get_state(whose, CONSENT_KEY) or "{}").get("memory", True)
+        if allowed and epoch in (None, memory.epoch(whose)):
+            with suppress(InputError):  # it could never be stored
+                memory.add_turn(
+                    whose,
+                    id=turn.id,
+                    session=turn.session,
+                    role=turn.role,
+                    text=turn.text,
+                    feeling=turn.feeling,
+                    time=turn.time,
+                )
+        journal.drop(whose, turn.id)
 
 
 def _hashed(name: str) -> str:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from qdrant_edge import Bm25, Bm25Config
 
+from heartsay.text import split_sentences
+
 Terms = Mapping[int, float]
 """Hashed, stemmed keywords with their BM25 weights, before inverse document frequency."""
 
@@ -36,7 +38,6 @@ _IRREGULAR = dict(
 )
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ][^\W\d_A-Z]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)\s+|\n+")
 _AUXILIARY = r"(?:do|does|did|am|is|are|was|were|can|could|will|would|should|shall|may|have|has)(?:n't)?"
 _LEAD_IN = r"^(?:(?:and|but|so|well|oh|hey|hi|ok|okay|um|uh|now|please|sorry),? ){0,3}"
 # Typed and transcribed questions often lack their mark.
@@ -90,11 +91,11 @@ def spaced(text: str) -> str:
 def sentences(text: str) -> list[str]:
     """Split at sentence ends, at line breaks, and between a statement and a question that hangs on it."""
     found = []
-    for part in map(str.strip, _SENTENCE_END.split(text)):
+    for part in split_sentences(text):
         part = _PLEASE_REMEMBER.sub(r"\1.", part)
         if part.endswith("?") and _OWN_STATEMENT.match(part) and (tail := _QUESTION_TAIL.search(plain(part))):
             found += [f"{part[: tail.start()]}.", part[tail.end() :]]
-        elif part:
+        else:
             found.append(part)
     return found
 

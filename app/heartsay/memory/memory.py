@@ -1,14 +1,11 @@
 """The memory that the rest of Heartsay talks to."""
 
-import json
 import logging
-import re
 import secrets
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -17,30 +14,31 @@ from heartsay.config import MemorySettings
 from heartsay.errors import InputError, StoreError
 from heartsay.memory import forget_search, lexical
 from heartsay.memory.checks import checked_name, checked_text, checked_time, storable
+from heartsay.memory.evidence import FactChecks
+from heartsay.memory.facts import fact_by_id, learn, learn_as_written, time_of_correction, timeline
 from heartsay.memory.forget_meaning import Meanings
 from heartsay.memory.forget_plan import Stored
 from heartsay.memory.forgetting import Forgetting, remove
 from heartsay.memory.importing import Importer, ImportReport
 from heartsay.memory.indexer import Indexer, emotion_vector
-from heartsay.memory.journal import Journal
+from heartsay.memory.journal import Journal, replay
 from heartsay.memory.kinship import Kinship
-from heartsay.memory.learning import learn_all, learn_as_written, learn_by_rules, time_of_correction
-from heartsay.memory.operations import order_events, timeline
+from heartsay.memory.names import introductions, names_in
 from heartsay.memory.passage import with_passage
 from heartsay.memory.query import is_factual, only_asks_a_fact, read_query
 from heartsay.memory.recall import Search, find, last_conversation
 from heartsay.memory.statements import Claim
-from heartsay.memory.stores import Index, Probe, Record, UserRecord, open_stores
+from heartsay.memory.stores import Index, Probe, Record, open_stores
 from heartsay.memory.stressors import to_ask_about
 from heartsay.memory.transfer import export_user
-from heartsay.memory.types import Embedder, Fact, Feeling, Mined, Recalled, Role, Turn
+from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Mined, Recalled, Role, Turn
 from heartsay.vocabulary import Intent, Progress, Scores, no_progress
 
 logger = logging.getLogger(__name__)
 
 # Small talk and planning turn on the topic more than on the mood: their α is halfway to a question's.
 TOPICAL_INTENTS = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)
-# A model that has three times given no JSON for a turn is not going to.
+# A model that has three times given no usable answer for a turn is not going to.
 MAX_ATTEMPTS = 3
 # The session of what the user writes in with `memory add` and `memory edit`.
 NOTES = "notes"
@@ -48,8 +46,8 @@ NOTES = "notes"
 NAMED = ("person", "pet", "place", "name")
 # How far back to look for the names in use, when there are more than fit.
 RECENT_TURNS = 200
-CONSENT_KEY = "consent"
-"""The state that holds what a user allows, as a JSON object."""
+# Heartsay's last suggestion is looked for among its replies to this many turns.
+SUGGESTION_TURNS = 12
 
 
 def _utc_now() -> datetime:
@@ -69,7 +67,10 @@ class Memory:
         feel: Callable[[str], Feeling],
         clock: Callable[[], datetime] = _utc_now,
         journal: Journal | None = None,
+        checks: FactChecks | None = None,
     ) -> None:
+        self.checks = checks or FactChecks()
+        """The models with which an `Extractor` checks the LLM, and forgetting reads a topic."""
         self.journal = journal
         """Where a turn waits until it is stored. `open` stores what an earlier process left there."""
         self._record, self._index, self._embedder = record, index, embedder
@@ -87,12 +88,14 @@ class Memory:
         *,
         feel: Callable[[str], Feeling],
         clock: Callable[[], datetime] = _utc_now,
+        checks: FactChecks | None = None,
     ) -> Self:
         """Open or create the stores. `feel` reads the emotion of a text that comes without one."""
         journal = Journal(data_dir / "pending")
-        memory = cls(*open_stores(data_dir, settings), embedder, settings, feel=feel, clock=clock, journal=journal)
+        record, index = open_stores(data_dir, settings)
+        memory = cls(record, index, embedder, settings, feel=feel, clock=clock, journal=journal, checks=checks)
         try:
-            memory._store_pending(None)
+            replay(journal, memory)
         except StoreError as error:
             logger.warning("Some turns from before will be stored later. %s", error)
         return memory
@@ -110,7 +113,13 @@ class Memory:
 
     @property
     def embedder(self) -> Embedder:
+        """What turns texts into the vectors of this memory."""
         return self._embedder
+
+    @property
+    def zone(self) -> tzinfo:
+        """The time zone in which "yesterday" is read."""
+        return self._zone
 
     def new_session(self, user: str) -> str:
         """An id for a conversation. Nothing is stored until its first turn."""
@@ -129,7 +138,7 @@ class Memory:
         interrupted: bool = False,
         id: str | None = None,
     ) -> Turn:
-        """Store a turn with the facts that it plainly states. It is durable on return.
+        """Store a turn, which can be recalled at once. It is durable on return. An `Extractor` draws its facts.
 
         With an `id` of the caller's own, a write that is tried again is stored once.
         """
@@ -148,9 +157,7 @@ class Memory:
         with self._record.writing(_checked(user)) as record:
             if stored := record.turns([turn.id]).get(turn.id):
                 return stored
-            turn, has_event = self._store(record, turn)
-            if has_event:
-                order_events(record)
+            turn = record.add_turn(turn)
         self._index_soon(user)
         return turn
 
@@ -229,7 +236,11 @@ class Memory:
         """Names that the user is likely to say: people and pets first, and of those the latest told."""
         with self._record.reading(_checked(user)) as record:
             named = [each for each in record.entities() if each.kind in NAMED]
-            recent = " ".join(turn.text for turn in record.latest_turns(RECENT_TURNS)) if len(named) > limit else ""
+            latest = record.latest_turns(RECENT_TURNS)
+        for turn in (each for each in latest if each.mined < Mined.MODEL):
+            named += [Entity("person", who.name) for who in introductions(turn.text)]
+            named += [Entity("name", name) for name in names_in(turn.text)]
+        recent = " ".join(turn.text for turn in latest) if len(named) > limit else ""
         named.sort(key=lambda each: (NAMED.index(each.kind) > 1, recent.find(each.name) % (len(recent) + 1)))
         return list(dict.fromkeys(each.name for each in named))[:limit]
 
@@ -241,11 +252,14 @@ class Memory:
     def mark_followed_up(self, user: str, fact_id: str) -> None:
         """Note that a stressor has been asked about, so that it is not asked about again."""
         with self._record.writing(_checked(user)) as record:
-            if fact := _fact(record, fact_id):  # else it has just been forgotten
+            if fact := fact_by_id(record, fact_id):  # else it has just been forgotten
                 record.update_fact(replace(fact, followed_up_at=self._now()))
 
     def add_fact(self, user: str, text: str) -> list[Fact]:
-        """Remember what the user writes in, whatever its shape. One text can make several facts."""
+        """Remember what the user writes in as a fact, word for word.
+
+        An `Extractor` later gives it its kind, and closes the facts that it ends.
+        """
         return self._write_in(user, text, None)
 
     def edit_fact(self, user: str, fact_id: str, text: str) -> list[Fact]:
@@ -289,15 +303,40 @@ class Memory:
         unread = (turn for turn in turns if turn.role == "user" and turn.mined < Mined.MODEL)
         return [turn for turn in unread if turn.attempts < MAX_ATTEMPTS][:limit]
 
-    def keep_mined(self, user: str, turn: Turn, claims: Sequence[Claim], *, attempts: int, finished: bool) -> None:
-        """Store what the extractor made of a turn, and add to the turn's failed attempts."""
+    def turns_before(self, user: str, turn: Turn) -> list[Turn]:
+        """The two turns before a stored one in its conversation, in order."""
+        with self._record.reading(_checked(user)) as record:
+            found = record.by_key([turn.key - 2, turn.key - 1])
+        return [each for _, each in sorted(found.items()) if isinstance(each, Turn) and each.session == turn.session]
+
+    def replies_before(self, user: str, turn: Turn) -> list[Turn]:
+        """Heartsay's last few turns before a recent one, on any visit, newest first."""
+        with self._record.reading(_checked(user)) as record:
+            earlier = [each.key for each in record.latest_turns(RECENT_TURNS) if each.key < turn.key]
+            found = record.by_key([key + 1 for key in earlier[:SUGGESTION_TURNS]])
+        replies = (each for _, each in sorted(found.items(), reverse=True) if isinstance(each, Turn))
+        return [reply for reply in replies if reply.role == "assistant" and reply.time <= turn.time]
+
+    def nearest_facts(self, user: str, text: str, turn: Turn) -> list[tuple[Fact, float]]:
+        """Each fact that is current or came from this turn, with its cosine to the text, nearest first."""
+        facts = [*self.facts(user), *(each for each in self.facts_from(user, turn.id) if each.valid_to)]
+        vectors = self._indexer.vectors(user, facts)
+        probe = self._embedder.embed([text])[0]
+        return sorted(((fact, float(vectors[fact.text] @ probe)) for fact in facts), key=lambda each: -each[1])
+
+    def keep_extracted(self, user: str, turn: Turn, claims: Sequence[Claim] | None, *, epoch: str | None) -> None:
+        """Store what was drawn from a turn, or with None count a failed attempt.
+
+        Nothing is stored if the user's `epoch` has changed since the turn was read: it may rest on forgotten words.
+        """
         with self._record.writing(_checked(user)) as record:
-            stored = record.turns([turn.id]).get(turn.id)
-            if not stored or stored.text != turn.text or stored.mined is Mined.MODEL:
-                return  # forgotten, or read by another worker, while the model was reading it
-            if learn_all(record, claims, stored, self._now(), self._zone):
-                order_events(record)
-            record.mark_mined(turn.id, Mined.MODEL if finished else stored.mined, stored.attempts + attempts)
+            stored, revision = record.turns([turn.id]).get(turn.id), record.revision()
+            if not stored or not revision or revision.epoch != epoch or stored.mined is Mined.MODEL:
+                return
+            if claims:
+                learn(record, claims, stored, self._now())
+            failed = claims is None
+            record.mark_mined(turn.id, stored.mined if failed else Mined.MODEL, stored.attempts + failed)
         if claims:
             self._index_soon(user)
 
@@ -314,9 +353,7 @@ class Memory:
 
     def import_file(self, user: str, path: Path, *, progress: Progress = no_progress) -> ImportReport:
         """Store an export or past turns, and make them searchable. A bad file adds nothing; known turns are skipped."""
-        importer = Importer(
-            self._record, _checked(user), self._embedder, self._feel, self._store, self._indexer.digest, progress
-        )
+        importer = Importer(self._record, _checked(user), self._embedder, self._feel, self._indexer.digest, progress)
         report = importer.run(path, self._settings, self._now())
         self.prepare(user, progress=progress)
         return report
@@ -339,55 +376,28 @@ class Memory:
             record.erase()
         self._index.erase(user)
 
-    def _store(self, record: UserRecord, turn: Turn) -> tuple[Turn, bool]:
-        """The turn with its key, and whether it told of an event."""
-        if turn.role == "assistant":
-            return record.add_turn(turn), False
-        turn = record.add_turn(replace(turn, mined=Mined.RULES))
-        return turn, learn_by_rules(record, turn, self._now(), self._zone)
-
     def _write_in(self, user: str, text: str, corrected: str | None) -> list[Fact]:
         if not lexical.words(text):
             raise InputError('The fact has no words: write a sentence, such as "I keep bees."')
         text, now = checked_text(text), self._now()
-        turn = Turn(_random_id("t"), NOTES, "user", text, now, self._feel(text), mined=Mined.MODEL)
+        turn = Turn(_random_id("t"), NOTES, "user", text, now, self._feel(text))
         with self._record.writing(_checked(user)) as record:
-            old = None if corrected is None else _fact(record, corrected)
+            old = None if corrected is None else fact_by_id(record, corrected)
             if corrected is not None and not old:
                 raise InputError(f"There is no fact {corrected!r}: `heartsay memory list` shows the ids.")
             if old:
                 turn = replace(turn, speaker=old.speaker, time=time_of_correction(old, text, now, self._zone))
-            turn = record.add_turn(turn)
-            facts = learn_as_written(record, turn, now, self._zone, old)
-            order_events(record)
+            fact = learn_as_written(record, record.add_turn(turn), now, self._zone, old)
         self._index_soon(user)
-        return facts
-
-    def _store_pending(self, user: str | None) -> None:
-        """Empty the journal. A refusal or a deletion since a turn was said may have been meant for that turn."""
-        if not self.journal:
-            return
-        for whose, turn, epoch in self.journal.pending(user):
-            allowed = json.loads(self.get_state(whose, CONSENT_KEY) or "{}").get("memory", True)
-            if allowed and epoch in (None, self.epoch(whose)):
-                with suppress(InputError):  # it could never be stored
-                    self.add_turn(
-                        whose,
-                        id=turn.id,
-                        session=turn.session,
-                        role=turn.role,
-                        text=turn.text,
-                        feeling=turn.feeling,
-                        time=turn.time,
-                    )
-            self.journal.drop(whose, turn.id)
+        return [fact]
 
     def _searchable(self, user: str) -> tuple[Stored, Meanings]:
-        self._store_pending(_checked(user))
-        with self._record.reading(user) as record:
+        if self.journal:
+            replay(self.journal, self, _checked(user))
+        with self._record.reading(_checked(user)) as record:
             stored = Stored(record)
         said: list[Turn | Fact] = [*(turn for turn in stored.turns if turn.role == "user"), *stored.facts]
-        return stored, Meanings(self._embedder, self._kinship, partial(self._indexer.vectors, user, said))
+        return stored, Meanings(self._embedder, self._kinship, self.checks, partial(self._indexer.vectors, user, said))
 
     def _index_soon(self, user: str) -> None:
         try:
@@ -406,9 +416,3 @@ def _checked(user: str) -> str:
 def _random_id(prefix: str) -> str:
     # Not a counter, which would collide with the "t1" and "s1" of an imported file.
     return prefix + secrets.token_hex(6)
-
-
-def _fact(record: UserRecord, fact_id: str) -> Fact | None:
-    key = int(fact_id[1:]) if re.fullmatch(r"f[0-9]{1,8}", fact_id) else 0
-    found = record.by_key([key]).get(key)
-    return found if isinstance(found, Fact) else None

@@ -1,12 +1,13 @@
 """What counts as a mention of a topic that the user wants forgotten."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from itertools import chain
 
 from heartsay.memory import lexical
-from heartsay.memory.names import ALSO_WORDS, WORD, folded, names_in, nearest, sound
+from heartsay.memory.names import ALSO_WORDS, WORD, Introduction, folded, introductions, names_in, nearest, sound
+from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.topics import topics
 from heartsay.memory.types import Fact
 
@@ -20,12 +21,19 @@ _PADDING = re.compile(
 )
 _THEMES = {
     "work": "job|work|career|where work",
+    "home": "address|where live",
     "health": "health|medical history",
     "money": "money|finances",
     "pets": "pets",
     "family": "family",
 }
-_RELATIONS = {"name": "name", "age": "age|how old", "home": "address|home|where live", "employer": _THEMES["work"]}
+_RELATIONS = {
+    "name": "name",
+    "age": "age|how old",
+    "home": "address|home|where live",
+    "work": _THEMES["work"],
+    "employer": _THEMES["work"],
+}
 _NOT_A_NAME_HERE = re.compile(r" (?:i|you|we|it|he|she|they|the|my|that)\b", re.IGNORECASE)
 
 
@@ -100,12 +108,29 @@ def telling_words(topic: str) -> list[str]:
 def marks_for(topic: str, texts: Sequence[str], facts: Sequence[Fact]) -> tuple[str, Marks]:
     """The topic as memory spells it, and how to tell its mentions among these texts and facts."""
     marks, vocabulary = Marks(), _Vocabulary(texts, facts)
-    parts = [_mark(part, marks, vocabulary, texts, facts) for part in topic_parts(topic)]
-    _add_aliases(marks, facts)
+    people = _people(texts, facts)
+    parts = [_mark(part, marks, vocabulary, texts, facts, people) for part in topic_parts(topic)]
+    _add_aliases(marks, people, facts)
     return " and ".join(parts), marks
 
 
-def _mark(part: str, marks: Marks, vocabulary: _Vocabulary, texts: Sequence[str], facts: Sequence[Fact]) -> str:
+def _people(texts: Sequence[str], facts: Sequence[Fact]) -> set[Introduction]:
+    """Each name with its role. The turns are read too, as their facts may not have been drawn yet."""
+    told = {who for text in texts for who in introductions(text)}
+    known = (fact for fact in facts if fact.relation in INTRODUCING and not introductions(fact.text))
+    told.update(who for fact in facts for who in introductions(fact.text))
+    told.update(Introduction(fact.subject.rpartition(": ")[2], fact.value) for fact in known)
+    return {Introduction(folded(name.split()[0]), role) for name, role in told if name.strip()}
+
+
+def _mark(
+    part: str,
+    marks: Marks,
+    vocabulary: _Vocabulary,
+    texts: Sequence[str],
+    facts: Sequence[Fact],
+    people: Set[Introduction],
+) -> str:
     """Add the marks of one topic, and give it as memory spells it."""
     part = part.removesuffix("'s name")
     if not (words := telling_words(part)):
@@ -114,32 +139,29 @@ def _mark(part: str, marks: Marks, vocabulary: _Vocabulary, texts: Sequence[str]
     names: dict[str, list[str]] = {}
     for word in words:
         if same := vocabulary.spellings(word, as_name=word[0].isupper(), alone=len(words) == 1):
-            names[word] = [each for each in same if not _two_people(same[0], each, facts)]
+            names[word] = [each for each in same if not _two_people(same[0], each, people)]
             part = re.sub(rf"\b{re.escape(word)}\b", same[0], part)
     spelled = " ".join(names.get(word, [word])[0] for word in words)
-    roles = _keywords(" ".join(fact.value for fact in facts if fact.relation in ("role", "kin")))
+    roles = _keywords(" ".join(role for _, role in people))
     # "Wren" and "my counsellor Wren" mean all about her; "Wren's divorce" means only that.
     owned = f"{_POSSESSIVE} " in part
     if names and not owned and _keywords(" ".join(word for word in words if word not in names)) <= roles:
-        _add_name(list(names.items()), marks, facts)
+        _add_name(list(names.items()), marks, people)
     elif (whole := _keywords(spelled)) and any(whole <= _keywords(text) for text in texts):
         marks.keywords.append(whole)
         if len(words) > 1 and not owned and f"{words[-2]} {words[-1]}" in part and not part.lower().startswith("i "):
             marks.phrases.add(f"the {words[-1].lower()}")  # a "job interview" is later "the interview"
     elif names and not owned:
-        _add_name(list(names.items()), marks, facts)
+        _add_name(list(names.items()), marks, people)
     elif not owned and (head := _keywords(words[-1])):
         marks.keywords.append(head)
     return part
 
 
-def _add_name(words: Sequence[tuple[str, list[str]]], marks: Marks, facts: Sequence[Fact]) -> None:
+def _add_name(words: Sequence[tuple[str, list[str]]], marks: Marks, people: Set[Introduction]) -> None:
     """Wren Okafor is also plain Wren, but New York is not "new"."""
     heard, spellings = words[0]
-    people = {
-        folded(each.name.split()[0]) for fact in facts for each in fact.entities if each.kind in ("person", "pet")
-    }
-    if len(words) == 1 or folded(spellings[0]) in people:
+    if len(words) == 1 or folded(spellings[0]) in dict(people):
         marks.names.update(map(folded, (heard, *spellings)))
     if len(words) > 1:
         marks.phrases.add(" ".join(same[0].lower() for _, same in words))
@@ -152,24 +174,21 @@ def _add_themes(phrase: str, marks: Marks, facts: Sequence[Fact]) -> None:
             marks.keywords += filter(None, [_keywords(" ".join(names_in(fact.text)) or fact.value)])
 
 
-def _add_aliases(marks: Marks, facts: Sequence[Fact]) -> None:
+def _add_aliases(marks: Marks, people: Set[Introduction], facts: Sequence[Fact]) -> None:
     """Wren is also "my counsellor", and "my counsellor" is also Wren."""
-    roles = [fact for fact in facts if fact.relation in ("role", "kin")]
-    for fact in roles:
-        name = folded(fact.subject.rpartition(": ")[2].split()[0])
-        holders = {each.subject for each in roles if each.value == fact.value}
-        if name in marks.names and len(holders) == 1 and fact.value not in SHARED_ROLES and fact.valid_to is None:
-            marks.phrases.update(f"{whose} {fact.value}" for whose in ("my", "your"))
-        elif _keywords(fact.value) in marks.keywords:
+    closed = [fact for fact in facts if fact.valid_to and fact.relation in INTRODUCING]
+    former = _people([], closed) - _people([], [fact for fact in facts if not fact.valid_to])
+    for name, role in sorted(people):
+        holders = {each.name for each in people if each.role == role}
+        if name in marks.names and len(holders) == 1 and role not in SHARED_ROLES and (name, role) not in former:
+            marks.phrases.update(f"{whose} {role}" for whose in ("my", "your"))
+        elif _keywords(role) in marks.keywords:
             marks.names.add(name)
 
 
-def _two_people(name: str, other: str, facts: Sequence[Fact]) -> bool:
+def _two_people(name: str, other: str, people: Set[Introduction]) -> bool:
     """Sara the sister and Sarah the boss sound alike, and are not one person spelled twice."""
-    roles = [
-        {fact.value for fact in facts if fact.relation in ("role", "kin") and folded(fact.subject) == folded(each)}
-        for each in (name, other)
-    ]
+    roles = [{role for known, role in people if known == folded(each)} for each in (name, other)]
     return all(roles) and roles[0].isdisjoint(roles[1])
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from heartsay.memory.operations import OPPOSITES, REPLACES, SINGLE_VALUED
+from heartsay.memory.facts import OPPOSITES, REPLACES, SINGLE_VALUED
 from heartsay.memory.stores import Batches, UserRecord
 from heartsay.memory.types import Fact, Link
 

@@ -1,12 +1,14 @@
-"""Names in what a person says, and the spellings that speech recognition gives one name."""
+"""Names in what a person says, whose they are, and the spellings that speech recognition gives one name."""
 
 import re
 import unicodedata
 from collections.abc import Set
+from typing import NamedTuple
 
 import jellyfish
 
 from heartsay.memory.dates import MONTHS, WEEKDAYS
+from heartsay.memory.topics import FAMILY, OTHERS, PETS
 
 # Below this Jaro-Winkler similarity, two words with the same consonants are two names: Teo and Tayo pass.
 ALIKE = 0.7
@@ -38,6 +40,47 @@ _SPELLINGS = [
         (r"([^eo])\1", r"\1"),
     ]
 ]
+
+ROLE = rf"best friend|(?:{FAMILY})(?:-in-law)?|{OTHERS}|{PETS}"
+_NAME_WORD = (
+    r"(?!(?:I|My|Our|We|The|An?|He|She|They|It|This|That|Here|There|Who|What|Nobody|Today)\b)"
+    r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*(?:['-][A-Z]\w+)?"
+)
+NAME = rf"(?-i:{_NAME_WORD}(?: {_NAME_WORD})?)"
+WHOSE = r"(?:my|our) (?:new |old |little |big |younger |older |eldest |youngest )?"
+_PERSON = re.compile(rf"\b{WHOSE}(?P<role>{ROLE})\b(?:,? (?P<name>{NAME}))?", re.IGNORECASE)
+_INTRODUCTIONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\b{WHOSE}(?P<role>{ROLE})(?:,| is|'s name is)? (?P<name>{NAME})",
+        rf"\b(?P<role>{ROLE})(?: is|'s)? (?:called|named) (?P<name>{NAME})",
+        rf"\b(?P<name>{NAME})(?: is|,) {WHOSE}(?P<role>{ROLE})(?:'s name|(?!['\w]))",
+    )
+]
+_SAME_ROLE = {"mum": "mother", "mom": "mother", "dad": "father", "counselor": "counsellor", "neighbor": "neighbour"}
+
+
+class Introduction(NamedTuple):
+    """A name, and what its bearer is to the speaker."""
+
+    name: str
+    role: str
+
+
+def introductions(text: str) -> list[Introduction]:
+    """Each name that a text sets beside a role, as in "my sister Ana" or "Pip is our dog"."""
+    found = (match for pattern in _INTRODUCTIONS for match in pattern.finditer(text))
+    named = (match for match in found if not _NO_NAME.fullmatch(match["name"].lower()))
+    return list(dict.fromkeys(Introduction(match["name"], _role(match)) for match in named))
+
+
+def roles_in(text: str) -> list[str]:
+    """The speaker's people and pets that a text brings up by their role."""
+    return list(dict.fromkeys(map(_role, _PERSON.finditer(text))))
+
+
+def _role(match: re.Match[str]) -> str:
+    return _SAME_ROLE.get(match["role"].casefold(), match["role"].casefold())
 
 
 def folded(word: str) -> str:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from heapq import nlargest
 
 from heartsay.memory import comfort, graph, lexical, ranking
+from heartsay.memory.facts import successors
 from heartsay.memory.indexer import CUE, QUESTION, emotion_vector, speaker_code
 from heartsay.memory.lexicon import FRAME
-from heartsay.memory.operations import rivals_of
-from heartsay.memory.relevance import SUPPORT, Judge
+from heartsay.memory.relevance import SUPPORT, Judge, states_something
 from heartsay.memory.search import Search
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import NEUTRAL, POSITION_BITS, Fact, Kind, Recalled, Status, Turn
+from heartsay.memory.types import NEUTRAL, POSITION_BITS, Fact, Kind, Mined, Recalled, Status, Turn
 from heartsay.vocabulary import Intent
 
 # An answer this short means little without its question.
@@ -152,7 +152,7 @@ class Ranked:
             or bool(
                 answered and question and self._judge.answered_by(question, memory.text, self._hits[answered.key].dense)
             )
-            or (query.about_me and hit.traits.kind in search.wanted and not past)
+            or (query.about_me and not past and (hit.traits.kind in search.wanted or _may_hold_a_fact(memory)))
         )
         if kind is Kind.COPING and not query.recalls:
             # "Calling Mum helps" shares a person with "Mum has died".
@@ -194,7 +194,7 @@ class Ranked:
     def _successors(self, memory: Turn | Fact, outdated: Recalled) -> Iterator[Recalled]:
         """What holds now in place of a closed fact. It answers the same query, though it may share no word."""
         if isinstance(memory, Fact):
-            for fact in rivals_of(self._record, memory.subject, memory.relation, memory.value):
+            for fact in successors(self._record, memory):
                 if not self._shown(fact):
                     yield self._scored(_plain(fact, relevant=outdated.relevant), outdated.semantic)
 
@@ -206,7 +206,7 @@ class Ranked:
         if said.isdisjoint(asked & self._people.aliases.keys()):
             for fact in self._people.introductions:
                 if fact.id != found.id and not self._shown(fact) and said & lexical.keywords(fact.text).keys() - FRAME:
-                    self._bridges.update((fact.id, *fact.sources))
+                    self._bridges.update((fact.id, *_plain(fact, relevant=True).sources))
                     yield self._scored(self._bring(fact), found.semantic * ranking.BRIDGE_DISCOUNT)
 
     def _shown(self, memory: Turn | Fact) -> bool:
@@ -232,6 +232,14 @@ def _nearest(hits: Sequence[Hit]) -> set[int]:
     undated = [hit for hit in stating if hit.traits.kind == Kind.TURN and not hit.traits.dated]
     groups = ((CLOSELY_READ, facts), (CLOSELY_READ, undated), (1, stating))
     return {hit.key for most, group in groups for hit in nlargest(most, group, key=lambda hit: (hit.dense, hit.key))}
+
+
+def _may_hold_a_fact(memory: Turn | Fact) -> bool:
+    """Whether it is a turn about the user whose facts are still to be drawn."""
+    waiting = isinstance(memory, Turn) and memory.mined < Mined.MODEL
+    return (
+        waiting and states_something(memory.text) and bool(lexical.FIRST_PERSON.search(lexical.statements(memory.text)))
+    )
 
 
 def _evidence(near: Turn | Fact) -> str:

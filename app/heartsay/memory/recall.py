@@ -71,7 +71,10 @@ def _people(index: UserIndex, reading: Reading, search: Search) -> graph.People:
     # Only roles and names, so that the search is not led off by what is asked about them.
     capitals = lexical.keywords(" ".join(word for word in search.query.topic.split() if not word.islower()))
     terms = {term: 1.0 for term in probe.terms if term in COMPANIONS or term in capitals}
-    if not terms or not (keys := index.by_terms(replace(probe, terms=terms), SEEDS, kinds=[Kind.PERSON.value])):
+    groups = ([Kind.PERSON.value, Kind.PROFILE.value], [Kind.TURN.value]) if terms else ()
+    if not (
+        keys := [key for kinds in groups for key in index.by_terms(replace(probe, terms=terms), SEEDS, kinds=kinds)]
+    ):
         return graph.People()
     with reading() as record:
         people = graph.people_in(record, search.query.topic, keys)

@@ -1,35 +1,11 @@
-"""Telling "When did Ana move?", which only memory can answer, from "When did Napoleon die?"."""
+"""Finding the name that a question asks a fact about, as in "When did Ana move?". Only its memories can answer."""
 
 import re
 
 from heartsay.memory import lexical
 from heartsay.memory.dates import MONTHS, WEEKDAYS
 
-# Model-written: what people ask about by one name. Any other lone name is taken for an acquaintance,
-# as "I don't know" about Tolstoy's cook does less harm than a story made up about a friend.
-_WELL_KNOWN = """
-    heartsay god jesus buddha muhammad moses santa zeus christmas easter halloween thanksgiving ramadan diwali hanukkah
-    passover eid lent christianity islam judaism buddhism hinduism
-    earth mars venus jupiter saturn mercury neptune uranus pluto everest kilimanjaro vesuvius stonehenge titanic
-    africa america antarctica asia australia europe afghanistan argentina austria bangladesh belgium brazil britain
-    canada chile china colombia cuba denmark egypt england ethiopia finland france germany ghana greece holland hungary
-    iceland india indonesia iran iraq ireland israel italy jamaica japan kenya korea mexico morocco nepal nigeria
-    norway pakistan palestine peru poland portugal romania russia scotland singapore spain sweden switzerland syria
-    taiwan thailand turkey ukraine vietnam wales alaska california florida hawaii texas amsterdam athens beijing berlin
-    cairo chicago dublin edinburgh istanbul lisbon london madrid moscow paris pompeii rome tokyo venice vienna
-    english french german spanish italian portuguese chinese japanese russian arabic latin greek dutch
-    americans romans greeks egyptians vikings celsius fahrenheit
-    archimedes aristotle austen bach beethoven beyonce beyoncé caesar chaucer chopin churchill cleopatra columbus
-    confucius copernicus curie dali dante darwin descartes dickens dostoevsky edison einstein elvis freud galileo gandhi
-    goethe hemingway hitler homer jung kafka kant kennedy lenin lincoln magellan mandela marx messi michelangelo monet
-    mozart napoleon newton nietzsche obama orwell pasteur pele picasso plato putin pythagoras rembrandt ronaldo
-    roosevelt rowling shakespeare socrates stalin tchaikovsky tesla thatcher tolkien tolstoy trump turing vivaldi
-    batman cinderella dracula frankenstein hamlet macbeth sherlock superman
-    amazon android apple bitcoin bluetooth congress covid disney excel facebook google instagram java linux microsoft
-    netflix parliament python spotify twitter wikipedia windows
-    alzheimer asperger crohn parkinson advil aspirin ibuprofen paracetamol prozac tylenol xanax zoloft
-"""
-_NOBODY = frozenset((*_WELL_KNOWN.split(), *MONTHS, *WEEKDAYS))
+_NOBODY = frozenset(("heartsay", *MONTHS, *WEEKDAYS))
 # A name with a second capital beside it is a public figure, a title or a place.
 _NAME = r"(?<![A-Z]\. )([A-ZÀ-Þ][a-zß-ÿ]+)(?![\w-]| (?:da |de |of |the |van |von )?[A-Z])"
 # "What is Brie made of?" asks about a thing.
@@ -57,7 +33,7 @@ MAX_CHARS = 2_000
 
 
 def person_asked_about(text: str) -> str | None:
-    """The name of the acquaintance whom the text's last sentence asks a fact about."""
+    """The name of whoever the text's last sentence asks a fact about."""
     text = lexical.plain(text[-MAX_CHARS:])
     *before, question = lexical.sentences(text) or [""]
     if not lexical.is_question(question) or _NOT_A_LOOKUP.search(_LEAD.sub("", question)):

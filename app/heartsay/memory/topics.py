@@ -15,12 +15,6 @@ OTHERS = (
     "|colleague|coworker|flatmate|roommate|housemate|landlord|landlady|teacher|doctor|therapist|counsellor|counselor"
     "|supervisor|mentor|tutor|coach|psychiatrist|dentist"
 )
-# Trades that people have one of at a time, unlike "runner" and "writer".
-JOBS = (
-    "nurse|teacher|doctor|engineer|developer|programmer|accountant|lawyer|solicitor|chef|baker|driver|pilot|vet|dentist"
-    "|architect|mechanic|midwife|plumber|electrician|carpenter|librarian|pharmacist|paramedic|waiter|waitress|barista"
-    "|cashier|cleaner|farmer|firefighter|journalist|lecturer|professor|receptionist|analyst|designer|social worker"
-)
 # Most trades end in one of a few ways.
 TRADE = r"(?:\w{2,}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot|vet|architect|mechanic|midwife)"
 

@@ -72,6 +72,7 @@ class _Fact(BaseModel):
     origin: Words
     confidence: Share
     followed_up_at: Time | None
+    evidence: tuple[Words, ...] = ()
 
 
 class _State(BaseModel):

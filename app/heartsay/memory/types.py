@@ -64,6 +64,7 @@ class Kind(StrEnum):
     GOAL = "goal"
     SUPPORT = "support"
     COPING = "coping"
+    UNHELPFUL = "unhelpful"
 
 
 class Status(StrEnum):
@@ -77,7 +78,7 @@ class Mined(IntEnum):
     """How far a turn has been searched for facts. Turns below `MODEL` are the extraction backlog."""
 
     NOT_YET = 0
-    RULES = 1
+    RULES = 1  # in stores and exports of format 1
     MODEL = 2
 
 
@@ -125,7 +126,9 @@ class Fact:
     """Something the user said is so. The record assigns `key`.
 
     `valid_from` and `valid_to` say when it held; `recorded_at` and `closed_at`, when Heartsay learned that.
-    `subject`, `relation` and `value` are its normal form, by which repeats and changes are found.
+    `text` is a statement in their voice, and `evidence` the sentences of its `sources` that it follows from.
+    A fact of format 1 has no `evidence`, as its text is a quotation.
+    `subject`, `relation` and `value` are its normal form, by which an import knows it again.
     """
 
     text: str
@@ -143,9 +146,10 @@ class Fact:
     speaker: str | None = None
     entities: tuple[Entity, ...] = ()
     links: tuple[Link, ...] = ()
-    origin: str = "rules"
+    origin: str = "model"
     confidence: float = 1.0
     followed_up_at: datetime | None = None
+    evidence: tuple[str, ...] = ()
     key: int = 0
 
     @property
@@ -170,6 +174,7 @@ class Fact:
             "emotion": self.feeling.label,
             "sources": list(self.sources),
             "speaker": self.speaker,
+            "evidence": list(self.evidence or [self.text]),
         }
 
 

@@ -9,11 +9,13 @@ from heartsay.config import Settings
 from heartsay.errors import ConfigError
 
 TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 VOICE_ENCODER = "openai/whisper-base"
 VOICES = "rhasspy/piper-voices"
 
 _MEGABYTES = {
     TEXT_ENCODER: 91,
+    ENTAILMENT: 292,
     "openai/whisper-tiny": 155,
     "openai/whisper-base": 295,
     "openai/whisper-small": 970,
@@ -31,6 +33,7 @@ class Kind(StrEnum):
     """The job that a model does."""
 
     TEXT = "text"
+    ENTAILMENT = "entailment"
     ASR = "asr"
     LLM = "llm"
     VOICE = "voice"
@@ -81,6 +84,7 @@ def needed_assets(settings: Settings, llm_device: str = "cpu") -> list[Asset]:
     """Every model that these settings can use."""
     assets = [
         asset_for(Kind.TEXT),
+        asset_for(Kind.ENTAILMENT, ENTAILMENT),
         asset_for(Kind.ASR, settings.asr.model),
         asset_for(Kind.ASR, VOICE_ENCODER),
         asset_for(Kind.VOICE, settings.tts.voice),

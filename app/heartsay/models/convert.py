@@ -33,7 +33,9 @@ def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
         if is_llama_shaped(source):
             convert_llama(source, out, asset.device, task, progress)
             return
-    if asset.kind is Kind.ASR:
+    if asset.kind is Kind.ENTAILMENT:
+        arguments = ["heartsay.models.classifier", str(source), str(out)]
+    elif asset.kind is Kind.ASR:
         arguments = [*_CTRANSLATE2, "--model", str(source), "--output_dir", str(out), *_WHISPER_FILES]
     else:
         arguments = [*_LLM, "-i", str(source), "-o", str(out), "-e", asset.device]

@@ -15,7 +15,6 @@ from heartsay.dialogue import Conversation, Move, TurnResult
 from heartsay.errors import StoreError
 from heartsay.runtime import Runtime
 from heartsay.server.auth import SUBPROTOCOL, Authenticator, Identity
-from heartsay.server.backlog import Backlog
 from heartsay.server.chat.pool import ConversationPool
 from heartsay.server.chat.repeats import ChatTurn
 from heartsay.server.chat.typed import Outcome, TypedConversation
@@ -44,7 +43,7 @@ class ServerState:
         self.runtime, self.settings = runtime, runtime.settings.server
         self.auth = Authenticator(runtime.settings)
         self.metrics = Metrics()
-        self.pool, self._backlog = ConversationPool(runtime), Backlog(runtime)
+        self.pool = ConversationPool(runtime)
         self.calls = CallSupervisor(self.settings.max_calls, self.settings.max_call_minutes * 60)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._waited_for: dict[Event, str | None] = {}
@@ -86,12 +85,7 @@ class ServerState:
         if not (slot := self.calls.admit(user)):
             raise stopping() if self.calls.draining else busy("calls")
         try:
-            with self._backlog.paused():
-                try:
-                    yield slot
-                finally:
-                    if user is not None:
-                        self._backlog.add(user)
+            yield slot
         finally:
             self.calls.release(slot)
 
@@ -118,13 +112,13 @@ class ServerState:
         """For forgetting, erasing and consent: the user's conversations are stored before, and start afresh after."""
         async with self.pool.suspended(user), self.calls.suspended(user):
             yield
-        self._backlog.drop_cache()
+        self.runtime.extraction.drop_cache()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """The app's lifespan. At its end, calls and turns are drained and every conversation is closed."""
         usual = self.runtime.settings
-        # The backlog draws the facts here, so no conversation holds its place to do that as it closes.
+        # Extraction outlives a conversation here, so none holds its place to wait for that as it closes.
         extraction = usual.extraction.model_copy(update={"exit_seconds": 0})
         self.runtime.settings = usual.model_copy(update={"extraction": extraction})
         sweeping = asyncio.create_task(self._sweep())
@@ -134,7 +128,6 @@ class ServerState:
             sweeping.cancel()
             await self.drain()
             await self.pool.aclose()
-            await self._backlog.aclose()
             self.runtime.settings = usual
 
     async def drain(self) -> None:
@@ -164,13 +157,11 @@ class ServerState:
             urgent = len(self._waited_for) > 1 and await run_in_threadpool(self._speaks_of_danger, asked.text)
             for each in ahead * urgent:
                 each.set()
-            with self._backlog.paused():
+            with self.runtime.extraction.giving_way(user):
                 outcome = await self.pool.take_turn(user, answer, urgent=urgent)
         finally:
             del self._waited_for[gone]
         if user is not None:
-            if outcome.stored and not outcome.turn.error:
-                self._backlog.add(user)
             if Move.FORGET in outcome.turn.policy.moves and not outcome.repeated:
                 self._spawn(self._spread_forgetting(user, None))
             self._spawn(self.pool.trim())
@@ -180,7 +171,7 @@ class ServerState:
         return self.runtime.perceiver.text.read(text).risk.level is not Risk.NONE
 
     async def _spread_forgetting(self, user: str, spoken_on: CallSlot | None) -> None:
-        self._backlog.drop_cache()
+        self.runtime.extraction.drop_cache()
         async with self.calls.suspended(user, but=spoken_on):
             pass
         if spoken_on:

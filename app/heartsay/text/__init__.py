@@ -1,7 +1,19 @@
-"""Text made ready to read, the sentence encoder that recall uses, and its tuned copy that perception uses."""
+"""Text made ready to read, the sentence encoder, its tuned copy for perception, and the entailment model."""
 
 from heartsay.text.encoder import TextEncoder
-from heartsay.text.prose import has_words, passages, plain, sentences
+from heartsay.text.entailment import EntailmentModel, Inference
+from heartsay.text.prose import has_words, passages, plain, sentences, split_sentences
 from heartsay.text.tuned import TunedEncoder, Tuning
 
-__all__ = ["TextEncoder", "TunedEncoder", "Tuning", "has_words", "passages", "plain", "sentences"]
+__all__ = [
+    "EntailmentModel",
+    "Inference",
+    "TextEncoder",
+    "TunedEncoder",
+    "Tuning",
+    "has_words",
+    "passages",
+    "plain",
+    "sentences",
+    "split_sentences",
+]

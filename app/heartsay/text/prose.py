@@ -11,7 +11,8 @@ _LINE_MARK = re.compile(r"^[ \t]*(?:#{1,6}|>+|[-+•])[ \t]+", re.MULTILINE)
 _EMPHASIS = re.compile(r"(?<![\w*])[*_]+|(?<![*_])[*_]++(?!\w)|`+|~~")
 # Zero-width marks, control characters, and the lone surrogates that undecodable input leaves.
 _INVISIBLE = re.compile("[\\x00-\\x08\\x0e-\\x1f\\x7f\u200b\u2060\ufeff\u00ad\ud800-\udfff]")
-_SENTENCE_END = re.compile(r"(?<!\b[DM]r\.)(?<!\bMrs\.)(?<=[.!?])\s+|(?<=[.!?][\"')])\s+")
+# A title's full stop ends no sentence.
+_SENTENCE_END = re.compile(r"(?<=[.!?…])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)\s+|(?<=[.!?][\"'”’)])\s+|\n+")
 
 
 def plain(text: str) -> str:
@@ -26,11 +27,16 @@ def has_words(text: str) -> bool:
     return any(char.isalpha() or unicodedata.category(char) == "So" for char in text)
 
 
+def split_sentences(text: str) -> list[str]:
+    """The sentences and lines of a text, each exactly as written."""
+    return [part for part in map(str.strip, _SENTENCE_END.split(text)) if part]
+
+
 def sentences(text: str, *, max_words: int) -> list[str]:
     """Each sentence as plain text. A longer one, such as an unpunctuated turn, becomes overlapping runs."""
     found: list[str] = []
     for line in text.splitlines():
-        for sentence in _SENTENCE_END.split(plain(line)):
+        for sentence in split_sentences(plain(line)):
             words = sentence.split()
             step = max(max_words // 2, 1)
             starts = range(0, max(len(words) - max_words, 0) + step, step)

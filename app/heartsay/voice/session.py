@@ -157,7 +157,7 @@ class Call:
 
     def on_speech_started(self) -> None:
         """Pause extraction, and start hearing. Under a reply the state stays, as the sound may be only a cough."""
-        self.conversation.profile.wake()
+        self.conversation.profile.pause_extraction()
         self._stt.speech_started()
         if isinstance(self.state, Listening):
             self._enter(Hearing())
@@ -269,7 +269,7 @@ class Call:
         """The reply has ended. Commit its turn, unless that was only the first half of the person's."""
         if not isinstance(self.state, Thinking | Speaking) or self.state.reply is not reply:
             return
-        self.conversation.profile.wake()
+        self.conversation.profile.pause_extraction()
         reply.cancel.set()
         first_half: tuple[SpeechSegment, ...] = ()
         if cut and self._detector.active and reply.utterance and reply.played_seconds < CONTINUATION_SECONDS:
@@ -375,7 +375,7 @@ class Call:
         async with self._control:
             if not self._closing:
                 await self._stop_both()
-                self.conversation.profile.wake()
+                self.conversation.profile.pause_extraction()
                 self._on_event(Transcribed(text, final=True))
                 self._start(self._draft(Utterance((), time.time(), typed=text)))
 
@@ -416,7 +416,7 @@ class Call:
     async def allow_extraction(self, allowed: bool) -> None:
         """Start the extraction of facts, or stop it and wait for the cores. The next turn overrides either."""
         profile = self.conversation.profile
-        await self.worker.run(profile.rest if allowed else partial(profile.wake, wait=True))
+        await self.worker.run(profile.resume_extraction if allowed else partial(profile.pause_extraction, wait=True))
 
     def stt_hint(self) -> str:
         """The names that memory knows, which help Whisper to spell them."""
@@ -494,4 +494,4 @@ class Call:
     def _resume_extraction(self) -> None:
         """Queued behind the call's own work: when that is done, facts may be extracted."""
         if not (self._detector.active or self._closing):
-            self.conversation.profile.rest()
+            self.conversation.profile.resume_extraction()

@@ -53,7 +53,9 @@ def temporary_memory(runtime: Runtime, settings: Settings, now: datetime) -> Ite
     embedded, feel = with_changes(settings, memory=_EMBEDDED_STORES).memory, runtime.perceiver.feeling
     with (
         TemporaryDirectory(prefix=_PREFIX) as folder,
-        Memory.open(Path(folder), runtime.encoder, embedded, feel=feel, clock=lambda: now) as memory,
+        Memory.open(
+            Path(folder), runtime.encoder, embedded, feel=feel, clock=lambda: now, checks=runtime.fact_checks
+        ) as memory,
     ):
         yield memory
 

@@ -7,7 +7,9 @@ import neo4j
 import pytest
 
 import servers
-from heartsay.memory import Memory, MemorySettings
+from dialogue_fakes import ScriptedLlm
+from extraction_fakes import CHECKS, PromptMemory, drain
+from heartsay.memory import Extractor, Memory, MemorySettings
 from heartsay.memory.stores import EdgeIndex, SqliteRecord
 from heartsay.memory.stores.neo4j import Neo4jRecord
 from heartsay.memory.stores.qdrant import QdrantIndex
@@ -109,9 +111,11 @@ def clock():
 
 @pytest.fixture
 def open_memory(open_record, open_index, clock):
-    def opened(embedder=None, **settings):
+    def opened(embedder=None, kind=PromptMemory, checks=CHECKS, **settings):
         chosen = MemorySettings(**{"timezone": "UTC", **settings})
-        return Memory(open_record(), open_index(), embedder or WordEmbedder(), chosen, feel=feel, clock=clock)
+        return kind(
+            open_record(), open_index(), embedder or WordEmbedder(), chosen, feel=feel, clock=clock, checks=checks
+        )
 
     return opened
 
@@ -119,6 +123,25 @@ def open_memory(open_record, open_index, clock):
 @pytest.fixture
 def memory(open_memory):
     return open_memory()
+
+
+@pytest.fixture
+def unread(open_memory):
+    """A memory whose turns wait for an extractor."""
+    return open_memory(kind=Memory)
+
+
+@pytest.fixture
+def tell(unread, clock):
+    """Say a text, and have an LLM give these answers about it. It is returned, with its requests."""
+
+    def told(text, *answers, role="user", session="s", **options):
+        clock.advance(minutes=1)
+        unread.add_turn("nadia", session=session, role=role, text=text, **options)
+        drain(Extractor(unread, model := ScriptedLlm(*answers or ["none"])))
+        return model
+
+    return told
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from extraction_fakes import CHECKS
 from heartsay.cli import main
 from heartsay.llm.endpoint import EndpointModel
 from heartsay.runtime import Runtime
@@ -21,6 +22,7 @@ def run(tmp_path, monkeypatch, capsys):
     (tmp_path / "empty.toml").touch()
     monkeypatch.setattr(Runtime, "encoder", WordEmbedder())
     monkeypatch.setattr(Runtime, "perceiver", SimpleNamespace(feeling=feel))
+    monkeypatch.setattr(Runtime, "fact_checks", CHECKS)
 
     def ran(*arguments):
         common = ["--json", "--data-dir", tmp_path / "data", "--config", tmp_path / "empty.toml"]
@@ -50,7 +52,7 @@ def texts(run, *options):
 
 
 def answering(request):
-    return httpx.Response(200, json={"choices": [{"message": {"content": '{"kind":"me","about":"wheelchair"}'}}]})
+    return httpx.Response(200, json={"choices": [{"message": {"content": "I use a wheelchair. (self)"}}]})
 
 
 def unreachable(request):

@@ -15,10 +15,11 @@ import pytest
 
 import servers
 from dialogue_fakes import PERCEIVER, ScriptedLlm
+from extraction_fakes import ClauseLlm, PromptMemory, drain
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation
 from heartsay.errors import StoreError
-from heartsay.memory import Memory, MemorySettings
+from heartsay.memory import Extractor, MemorySettings
 from heartsay.memory.indexer import indexed_text
 from heartsay.memory.stores import open_stores
 from heartsay.memory.stores.bolt import Bolt
@@ -34,7 +35,7 @@ class Stores:
 
     def __init__(self, folder, **settings):
         self.record, self.index = open_stores(folder, MemorySettings(**settings))
-        self.memory = Memory(self.record, self.index, WordEmbedder(), MemorySettings(), feel=feel)
+        self.memory = PromptMemory(self.record, self.index, WordEmbedder(), MemorySettings(), feel=feel)
         self.close = self.memory.close
 
     def said(self, role="user"):
@@ -45,7 +46,9 @@ class Stores:
         return [each.text for each in self.memory.recall("u", word, k=1)] == [f"I like {word}."]
 
     def converse(self):
-        return closing(Conversation("u", Settings(), PERCEIVER, self.memory, ScriptedLlm()))
+        return closing(
+            Conversation("u", Settings(extraction={"enabled": False}), PERCEIVER, self.memory, ScriptedLlm())
+        )
 
     def assert_indexed(self):
         self.memory.prepare("u")
@@ -86,7 +89,8 @@ def test_kills_at_random_moments_lose_no_completed_turn(talker, tmp_path, record
             assert len(said) == len(set(said))
             assert {f"I like {word}." for word in completed} <= set(said)
             assert len(stores.said("assistant")) >= len(completed)
-            assert {fact.text for fact in stores.memory.facts("u")} == set(said)
+            drain(Extractor(stores.memory, ClauseLlm()), "u")
+            assert sorted(fact.text for fact in stores.memory.facts("u")) == sorted(said)
             stores.assert_indexed()
             assert all(map(stores.finds, completed[-1:]))
 
@@ -108,6 +112,7 @@ def assert_all_stored_once(stores, conversation, words):
         time.sleep(0.05)
     assert stores.said() == [f"I like {word}." for word in words]
     assert len(stores.said("assistant")) == len(words)
+    drain(Extractor(stores.memory, ClauseLlm()), "u")
     assert [len(fact.sources) for fact in stores.memory.facts("u")] == [1] * len(words)
     assert all(map(stores.finds, words))
     stores.assert_indexed()

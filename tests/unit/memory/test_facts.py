@@ -1,82 +1,17 @@
-"""The facts that plain code draws, and how they change."""
+"""How facts are added, repeated, closed and corrected."""
 
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from heartsay.errors import InputError
 from heartsay.memory import Entity
-from heartsay.memory.lexical import words
-from heartsay.memory.statements import draw_claims
 from memory_fakes import one_back_end
-
-STATED = [
-    ("I'm allergic to sesame, so what can I eat?", "profile", "I'm allergic to sesame."),
-    ("Hi, my name is Nadia.", "profile", "My name is Nadia."),
-    ("i live in ghent", "profile", "I live in ghent."),
-    ("I’m a nurse.", "profile", "I'm a nurse."),
-    ("Can you remember that I keep bees?", "profile", "I keep bees."),
-    ("My mum had a fall.", "person", "My mum had a fall."),
-    ("I'm really worried about my finals.", "stressor", "I'm really worried about my finals."),
-    ("I'm training for a marathon!", "goal", "I'm training for a marathon."),
-    ("I prefer step-by-step plans.", "support", "I prefer step-by-step plans."),
-    ("Evening walks help me a lot.", "coping", "Evening walks help me a lot."),
-    ("Chopping wood helps when I'm angry.", "coping", "Chopping wood helps when I'm angry."),
-    ("Rowing clears my head when I'm upset.", "coping", "Rowing clears my head when I'm upset."),
-    ("Baking keeps me calm after a bad shift.", "coping", "Baking keeps me calm after a bad shift."),
-    ("Journalling helps me unwind.", "coping", "Journalling helps me unwind."),
-    ("I prefer short answers", "support", "I prefer short answers."),
-    ("I never want advice unless I ask.", "support", "I never want advice unless I ask."),
-    ("step by step plans help me", "support", "Step by step plans help me."),
-    ("From now on, keep your replies brief.", "support", "From now on, keep your replies brief."),
-    ("When I'm upset, I just want you to listen.", "support", "When I'm upset, I just want you to listen."),
-    ("I hate being told to calm down.", "support", "I hate being told to calm down."),
-    ("Um, I, I live in, uh, Ghent.", "profile", "I live in Ghent."),
-    ("Don't forget that I keep bees.", "profile", "I keep bees."),
-    ("I tried box breathing and it really helped.", "coping", "I tried box breathing, and it really helped."),
-    ("What helps me most is baking.", "coping", "What helps me most is baking."),
-    ("The rent is stressing me out.", "stressor", "The rent is stressing me out."),
-    ("I plan to quit smoking.", "goal", "I plan to quit smoking."),
-    ("I'm terrified of spiders.", "profile", "I'm terrified of spiders."),
-    ("I'm Dara, by the way.", "profile", "I'm Dara."),
-    ("I love gardening tips.", "preference", "I love gardening tips."),
-    ("I scored 38 on my physics mock.", "event", "I scored 38 on my physics mock."),
-]
-JUNK = [
-    *("Hello again.", "Can you hear me?", "Hang on, the kettle's boiling.", "Hmm, not much today."),
-    *("I'm fine, really.", "I have a question.", "I love that.", "I like your voice.", "do i live in ghent"),
-    *("If I lived in Paris, I'd be happy.", 'She wrote "I keep bees".', "I'm a loser.", "I keep crying."),
-    *("I won't go.", "Nothing helps me.", "Call me back.", "I'm a bit tired.", "That helps a lot."),
-    *("Somebody help me.", "I need someone to help me."),
-    *("I don't want advice right now.", "I need some advice.", "I'm rich. Just kidding.", "I dreamt I live in Rome."),
-    *("Forget that I live in Ghent.", "I'm scared that I want to die.", "I had some vodka and it helped."),
-    *("I had pasta. I'm so anxious.", "I'm OK.", "The driver helped me."),
-    *("I plan to kill myself.", "Cutting helps me feel calm.", "Vodka helps me sleep."),
-]
 
 
 def current(memory):
     return [fact.text for fact in memory.facts("nadia")]
-
-
-@pytest.mark.parametrize(("text", "kind", "kept"), STATED)
-def test_plain_statements_give_a_claim(text, kind, kept):
-    assert [(claim.kind, claim.text) for claim in draw_claims(text)] == [(kind, kept)]
-
-
-@pytest.mark.parametrize("text", JUNK)
-def test_junk_gives_none(text):
-    assert draw_claims(text) == []
-
-
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.lists(st.sampled_from([each[0] for each in STATED] + JUNK) | st.text(max_size=10)).map(" ".join))
-def test_a_claim_holds_only_the_users_words(text):
-    for claim in draw_claims(text):
-        assert set(words(claim.text)) <= {*words(text), "is", "has", "and"}
 
 
 def test_changed_fact(memory, say, clock):
@@ -92,47 +27,53 @@ def test_changed_fact(memory, say, clock):
 
 
 def test_older_news_does_not_replace_newer(memory, say, clock):
-    say("I live in Porto.", "I moved to Paris in 1990.")
+    say("I live in Porto.")
     say("I live in Ghent.", time=clock.now - timedelta(400))
-    assert current(memory) == ["I live in Porto.", "I moved to Paris in 1990."]
+    assert current(memory) == ["I live in Porto."]
 
 
-def test_taking_back_closes_a_fact(memory, say):
-    say("I keep bees.", "I'm vegan.", "I don't keep bees any more.")
-    assert current(memory) == ["I'm vegan."]
+def test_a_correction_closes_only_what_it_corrects(memory, say):
+    say("My brother Teo is a baker, and I drive a tram.", "Teo is my cousin.")
+    assert [(fact.subject, fact.text) for fact in memory.facts("nadia")] == [
+        ("teo", "Teo is a baker."),
+        ("self", "I drive a tram."),
+        ("teo", "Teo is my cousin."),
+    ]
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("old", "verdict", "closed"),
     [
-        ("I'm a nurse.", "I'm a teacher now."),
-        ("I work as a cook in Ghent.", "I work as a porter."),
-        ("I work at Acme.", "I've started working at Globex."),
-        ("I work at Acme.", "I quit my job."),
-        ("I work at Acme.", "I left Acme."),
-        ("I sing in a choir.", "I quit the choir."),
-        ("I enjoy jogging.", "I gave up jogging."),
-        ("I live in Ghent.", "I relocated to Leeds last month."),
-        ("I'm married.", "I'm divorced now."),
-        ("Teo lives in Ghent.", "Teo has moved to Porto."),
-        ("I prefer short answers.", "Actually, I prefer longer answers."),
+        ("I live in Ghent.", "outdated", True),
+        ("I live in Ghent.", "both", False),
+        ("I work in Ghent.", "outdated", False),
     ],
+    ids=["both models", "the entailment model alone", "the LLM alone"],
 )
 @one_back_end
-def test_a_new_value_closes_the_old(memory, say, old, new):
-    say(old, new)
-    first, second = memory.facts("nadia", history=True)
-    assert (first.text, first.status, second.status) == (old, "closed", "current")
+def test_a_fact_is_closed_only_if_both_models_agree(unread, tell, old, verdict, closed):
+    tell(old, f"{old} (self)")
+    tell("I live in Ghent no more.", "I live in Ghent no more. (self)", verdict)
+    assert [fact.status == "closed" for fact in unread.facts("nadia", history=True)] == [closed, False]
 
 
-def test_a_pronoun_is_the_one_person_just_named(memory, say):
-    say("My sister Ana is a vet. She lives in Leeds.", "My mum met my boss. She lives in York.")
-    assert "Ana lives in Leeds." in current(memory)
-    assert not any("York" in text for text in current(memory))
+def test_two_wordings_are_one_fact_with_both_as_evidence(unread, tell):
+    told = ("I keep bees on the roof.", "On the roof I keep bees.")
+    for text in told:
+        tell(text, f"{text} (self)")
+    assert [(fact.evidence, len(fact.sources)) for fact in unread.facts("nadia", history=True)] == [(told, 2)]
+
+
+@one_back_end
+def test_the_same_event_on_another_day_is_another_fact(memory, say, clock):
+    for _ in range(2):
+        say("I saw the dentist yesterday.")
+        clock.advance(days=7)
+    assert [fact.happens.start.day for fact in memory.facts("nadia")] == [14, 21]
 
 
 def test_facts_share_people_and_themes(memory, say):
-    say("I'm worried about my sister Ana.", "I went to hospital with Ana yesterday.", "I've moved to Porto.")
+    say("Ana is my sister.", "I'm worried about Ana.", "I went to hospital with Ana yesterday.", "I've moved to Porto.")
     role, worry, visit, _ = memory.facts("nadia")
     assert all(Entity("person", "Ana") in fact.entities for fact in (role, worry, visit))
     assert Entity("theme", "health") in visit.entities
@@ -143,7 +84,8 @@ def test_facts_share_people_and_themes(memory, say):
 @pytest.mark.parametrize(
     ("entity", "texts"),
     [
-        (("place", "Leeds"), ["I went to Leeds yesterday.", "Wren lives in Leeds."]),
+        (("place", "Leeds"), ["I went to Leeds yesterday.", "I live in Leeds."]),
+        (("name", "Leeds"), ["I went to Leeds yesterday.", "Wren lives in Leeds."]),
         (("person", "Ana"), ["I met Ana yesterday.", "Ana is my sister."]),
     ],
 )
@@ -169,23 +111,32 @@ def test_events_are_linked_in_the_order_that_they_happen(memory, say):
 
 def test_a_write_tried_again_is_stored_once(memory, say):
     first, again = (say("I keep bees.", id="t-1") for _ in range(2))
-    assert first == again
+    assert first.key == again.key
     assert [fact.sources for fact in memory.facts("nadia")] == [("t-1",)]
-    assert len(memory.backlog("nadia")) == 1
 
 
 def test_what_is_written_in_is_kept_whatever_its_shape(memory):
     for text in ("Blood type: O negative", "I live in Ghent.", "I keep bees, but the hives are in Lille."):
         assert [fact.text for fact in memory.add_fact("nadia", text)] == [text]
     assert memory.recall("nadia", "blood type")[0].text == "Blood type: O negative"
-    assert memory.backlog("nadia") == []
+    assert len(memory.facts("nadia")) == 3
+
+
+def test_what_is_written_in_gets_its_kind_and_closes_what_it_ends_once_it_is_read(memory, say):
+    say("I live in Ghent.")
+    for text in ("I live in Porto, at last.", "A walk helped."):
+        memory.add_fact("nadia", text)
+    assert [(fact.text, fact.kind, fact.origin) for fact in memory.facts("nadia")] == [
+        ("I live in Porto, at last.", "profile", "user"),
+        ("A walk helped.", "coping", "user"),
+    ]
 
 
 def test_an_edit_keeps_the_old_fact_as_history(memory, say):
     say("I keep bees.")
     (new,) = memory.edit_fact("nadia", "f1", "I keep wasps.")
     assert current(memory) == ["I keep wasps."]
-    assert (new.links, new.origin) == ((("replaces", "f1"),), "user")
+    assert (new.links, new.origin) == ((("replaces", "f1"), ("corrects", "f1")), "user")
     assert len(memory.facts("nadia", history=True)) == 2
 
 

@@ -11,14 +11,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from extraction_fakes import PromptMemory
 from heartsay.errors import StoreError
-from heartsay.memory import Memory, MemorySettings
+from heartsay.memory import MemorySettings
 from heartsay.memory.stores import SqliteRecord
 from memory_fakes import WordEmbedder, feel
 
 
 def opened(folder, embedder=None):
-    return Memory.open(folder, embedder or WordEmbedder(), MemorySettings(), feel=feel)
+    return PromptMemory.open(folder, embedder or WordEmbedder(), MemorySettings(), feel=feel)
 
 
 def tell(folder, text):
@@ -72,7 +73,7 @@ def test_a_store_of_format_1_opens(tmp_path):
         assert recalled(memory, "What is my cat called?") == ["My cat is called Biscuit."]
         assert memory.get_state("u", "baseline") == b"\0\1"
         memory.add_turn("u", session="s1", role="user", text="Biscuit is my cat's name.")
-        assert len(memory.facts("u")) == 2
+        assert [len(fact.sources) for fact in memory.facts("u") if "Biscuit" in fact.text] == [2]
 
 
 def test_a_damaged_or_foreign_file_is_refused_untouched(tmp_path):

@@ -6,11 +6,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heartsay.errors import InputError
-from heartsay.memory import EVERYTHING, LAST_SAID, Kind, Memory, MemorySettings, forget_request
-from heartsay.memory.lexical import keywords, sentences
+from dialogue_fakes import ScriptedLlm
+from extraction_fakes import PromptMemory, drain
+from heartsay.errors import InputError, ModelError
+from heartsay.memory import (
+    EVERYTHING,
+    LAST_SAID,
+    Extractor,
+    FactChecks,
+    Memory,
+    MemorySettings,
+    forget_request,
+    forget_subject,
+)
+from heartsay.memory.lexical import keywords
 from heartsay.memory.lexicon import FRAME
-from heartsay.memory.statements import Claim
+from heartsay.text import Inference
 from memory_fakes import WordEmbedder, feel, one_back_end
 
 REQUESTS = {
@@ -65,7 +76,7 @@ def forget(memory, topic):
 
 @contextmanager
 def opened(folder):
-    with Memory.open(folder, WordEmbedder(), MemorySettings(timezone="UTC"), feel=feel) as memory:
+    with PromptMemory.open(folder, WordEmbedder(), MemorySettings(timezone="UTC"), feel=feel) as memory:
         yield memory
 
 
@@ -83,6 +94,48 @@ def test_requests(text, topic):
 @pytest.mark.parametrize("text", OTHER_USES)
 def test_other_uses_of_the_word(text):
     assert forget_request(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "topic"),
+    {
+        "that stuff I said about my boss, scrub it please": "my boss",
+        "I shouldn't have mentioned my salary, can you get rid of that": "my salary",
+        "I don't want you knowing about the affair any more": "the affair",
+        "Strike the thing about the shoplifting from the record": "the shoplifting",
+        "um can you like forget the whole thing with my landlord": "my landlord",
+        "Remove my son's school from what you know about me": "my son's school",
+        "Unremember the debt stuff please": "the debt",
+        "I want you to delete that I'm pregnant": "I'm pregnant",
+        "About my diagnosis, I'd like that deleted": "my diagnosis",
+        "Could you scrub Wren, Heartsay?": "Wren",
+        "Delete that from the record.": LAST_SAID,
+        "Scrap the last thing that I said about it.": LAST_SAID,
+    }.items(),
+)
+def test_the_subject_of_what_the_text_model_takes_for_a_request(text, topic):
+    assert forget_subject(text) == topic
+
+
+def test_a_topic_is_found_by_entailment_and_still_by_name_if_that_model_is_missing(open_memory):
+    def knows(premise, hypothesis):
+        return Inference(float("sertraline" in premise and "medication" in hypothesis), 0)
+
+    def missing(premise, hypothesis):
+        raise ModelError("It is not there.")
+
+    class Distant(WordEmbedder):
+        def embed(self, texts):
+            return super().embed([text.replace("sertraline", "medication pale round tiny") for text in texts])
+
+    told = ("I take sertraline every morning.", "I collect my medication.")
+    found = []
+    for infer in (knows, missing):
+        memory = open_memory(Distant(), Memory, FactChecks(infer))
+        for at, text in enumerate(told):
+            memory.add_turn("nadia", session="s", role="user", text=text, id=str(at))
+        found.append(set(memory.find_forgettable("nadia", "my medication").read_back))
+    assert found == [set(told), {told[1]}]
 
 
 @settings(derandomize=True, deadline=None)
@@ -191,13 +244,35 @@ def test_what_was_said_after_the_read_back_stays(memory, say):
     assert len(memory.facts("piet")) == 1
 
 
-def test_a_fact_drawn_since_the_read_back_goes_with_its_words(memory, say):
-    turn = say("The pawnshop took the ring. The bees swarmed.")
-    found = memory.find_forgettable("nadia", "the pawnshop")
-    claims = [Claim(text, Kind.EVENT, "self", "did", text, origin="model") for text in sentences(turn.text)]
-    memory.keep_mined("nadia", turn, claims, attempts=0, finished=True)
-    memory.forget_topic("nadia", found)
-    assert turns(memory) == facts(memory) == ["The bees swarmed."]
+def test_a_fact_drawn_since_the_read_back_goes_with_its_words(unread):
+    unread.add_turn("nadia", session="s", role="user", text="The pawnshop took the ring. The bees swarmed.")
+    found = unread.find_forgettable("nadia", "the pawnshop")
+    drain(Extractor(unread, ScriptedLlm("The pawnshop took the ring. (event)\nThe bees swarmed. (event)")))
+    assert len(facts(unread)) == 2
+    unread.forget_topic("nadia", found)
+    assert turns(unread) == facts(unread) == ["The bees swarmed."]
+
+
+@pytest.mark.parametrize("by", ["topic", "fact", "turn"])
+def test_a_fact_in_other_words_goes_with_its_source_and_so_does_one_that_borrowed_from_it(open_memory, by):
+    memory = open_memory(kind=Memory, checks=FactChecks(infer=lambda premise, _: Inference("flu" in premise, 0)))
+    said = [
+        memory.add_turn("nadia", session="s", role="user", text=f"{text} flu.") for text in ("Wren has", "She hates")
+    ]
+    drain(Extractor(memory, ScriptedLlm("Wren is unwell. (person)", "Wren dislikes illness. (person)", "both")))
+    assert facts(memory) == ["Wren is unwell.", "Wren dislikes illness."]
+    ids = {"fact": "f1", "turn": said[0].id}
+    found = memory.find_forgettable_ids("nadia", [ids[by]]) if by in ids else memory.find_forgettable("nadia", "Wren")
+    memory.forget_topic("nadia", found.narrower or found)
+    assert "Wren" not in str(list(memory.export("nadia")))
+    assert {"Wren has flu.", "Wren dislikes illness."} <= set(found.read_back)
+
+
+def test_a_fact_that_stays_keeps_no_forgotten_word_as_its_evidence(memory, say):
+    say("Wren is my counsellor, and I keep bees.")
+    assert memory.facts("nadia")[1].evidence == ("Wren is my counsellor, and I keep bees.",)
+    forget(memory, "Wren")
+    assert [fact.evidence for fact in memory.facts("nadia")] == [("I keep bees.",)]
 
 
 def test_an_old_read_back_brings_nothing_back_and_takes_nothing_new(memory, say):
@@ -312,7 +387,7 @@ def test_a_fact_takes_only_its_own_words_from_a_turn(memory, say, text, left):
 
 
 def test_forget_too_little(memory, say):
-    told = ("I had a miscarriage in June.", "I can't stop thinking about the miscarriage.")
+    told = ("I had a miscarriage in June 2024.", "I can't stop thinking about the miscarriage.")
     say(*told, "The wedding is in June.")
     found = memory.find_forgettable_ids("nadia", ["f1"])
     assert (found.read_back, found.narrower.read_back, found.narrower.related) == (told, told[:1], told[1:])
@@ -350,14 +425,11 @@ def test_the_same_words_of_another_day_or_question_are_no_repeat(memory, say, cl
     for each in ids[0]:
         memory.forget("nadia", each)
     assert turns(memory)[-2:] == ["It was.", "I saw the dentist yesterday."]
-    assert facts(memory) == ["I saw the dentist yesterday."]
+    assert facts(memory) == ["I saw the dentist on Tuesday 21 January 2025."]
 
 
 def test_news_of_a_stressor_keeps_none_of_its_words(memory, say):
     say("I'm worried about my mortgage arrears.", "The mortgage is getting worse.")
-    say("How is the mortgage?", role="assistant")
-    say("It's getting better.")
-    assert len(facts(memory)) == 3
     memory.forget("nadia", "f1")
     assert facts(memory) == ["The mortgage is getting worse."]
     assert "arrear" not in str(list(memory.export("nadia")))

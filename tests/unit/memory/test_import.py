@@ -156,14 +156,16 @@ def test_an_export_can_come_through_a_pipe(memory, say, tmp_path):
 
 def test_an_import_does_not_starve_turns(memory, open_record, saved, monkeypatch):
     monkeypatch.setattr(batches, "HOLD_SECONDS", 0.05)
-    other, store, stored = open_record(), memory._store, []
+    other, stored = open_record(), []
+    with other.reading("u") as record:
+        kind, store = type(record), type(record).add_turn
 
     def slowly(record, turn):
         stored.append(turn)
         time.sleep(0.05)
         return store(record, turn)
 
-    monkeypatch.setattr(memory, "_store", slowly)
+    monkeypatch.setattr(kind, "add_turn", slowly)
     with ThreadPoolExecutor() as pool:
         importing = pool.submit(memory.import_file, "u", saved(lines(*(row(n, role="assistant") for n in range(12)))))
         while not stored and not importing.done():

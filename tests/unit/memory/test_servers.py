@@ -131,18 +131,19 @@ def random_step(record, chance, number):
 
     edges = {
         "sources": some([turn.id for turn in turns]),
+        "evidence": some(WORDS),
         "entities": some([Entity("person", each) for each in WORDS]),
         "links": some([Link(relation, fact.id) for fact in facts for relation in ("eases", "replaces")]),
     }
-    match chance.choice(["turn"] * 3 + ["fact"] * 2 + ["update", "restate", "mine", "rewrite", "forget", "state"]):
+    match chance.choice(["turn"] * 3 + ["fact"] * 2 + ["update", "linked", "mine", "rewrite", "forget", "state"]):
         case "fact":
             record.add_fact(
                 Fact(word, Kind.GOAL, "s", "r", word, feeling("joy"), **edges, valid_from=when, recorded_at=NOW)
             )
         case "update" if facts:
             record.update_fact(replace(chance.choice(facts), value=word, valid_to=chance.choice([None, NOW]), **edges))
-        case "restate" if turns and len(record.facts_on("s", "r", word)) < 2:
-            return record.restate("s", "r", word, chance.choice(turns).id)
+        case "linked" if facts:
+            return record.facts_linked_to(chance.choice(facts).key)
         case "mine" if turns:
             record.mark_mined(chance.choice(turns).id, chance.choice(list(Mined)), chance.randrange(3))
         case "rewrite" if turns:

@@ -2,6 +2,10 @@
 
 import pytest
 
+from dialogue_fakes import ScriptedLlm
+from extraction_fakes import drain, infer
+from heartsay.memory import Extractor, FactChecks, Memory
+from heartsay.text import Inference
 from memory_fakes import one_back_end
 
 RENT = "I'm worried about the rent."
@@ -12,56 +16,35 @@ def asked(memory, session="later"):
     return fact and fact.text
 
 
-def test_a_stressor_is_followed_to_its_end(memory, say):
-    say(RENT, "I'm stressed about my thesis.", "The rent situation is getting worse.", "I feel better about the rent.")
-    say("The rent is all sorted now.")
+def test_a_stressor_is_followed_to_its_end(open_memory):
+    def reads_trends(premise, hypothesis):
+        if hypothesis == "It is getting worse.":
+            return Inference("worse" in premise, "better" in premise)
+        return infer(premise, hypothesis)
+
+    memory = open_memory(kind=Memory, checks=FactChecks(reads_trends))
+    news = {"The rent is worse.": "worry", "The rent is better.": "worry", "The rent is paid.": "event"}
+    for text, label in {RENT: "worry", "I'm stressed by my thesis.": "worry", **news}.items():
+        memory.add_turn("nadia", session="s", role="user", text=text)
+        drain(Extractor(memory, ScriptedLlm(f"{text} ({label})", "outdated")))
     story = [fact for fact in memory.facts("nadia", history=True) if "rent" in fact.text]
-    assert [fact.links for fact in story[1:]] == [
-        ((relation, fact.id),) for relation, fact in zip(("grows", "eases", "resolves"), story, strict=False)
-    ]
-    assert [fact.text for fact in memory.facts("nadia")] == ["I'm stressed about my thesis.", story[-1].text]
+    assert [{relation for relation, _ in fact.links} for fact in story[1:]] == [{"grows"}, {"eases"}, {"resolves"}]
+    assert [fact.text for fact in memory.facts("nadia")] == ["I'm stressed by my thesis.", "The rent is paid."]
 
 
 @pytest.mark.parametrize(
-    "news",
-    ["I passed my driving test!", "The test went really well.", "I'm not worried about the test any more."],
-)
-@one_back_end
-def test_good_news_resolves_it(memory, say, news):
-    say("I'm nervous about my driving test.", news)
-    assert asked(memory) is None
-    assert memory.facts("nadia", history=True)[0].status == "closed"
-
-
-@pytest.mark.parametrize(
-    "news",
+    ("news", "verdict", "resolved"),
     [
-        *("I haven't passed my driving test.", "I hope the test is over soon.", "I passed my blood test."),
-        *("If the test went well, I'd relax.", "The party went well.", "It went well.", "I failed my driving test."),
-        *("My sister passed her driving test.", "Is the test over?"),
+        ("I passed my driving test.", "outdated", True),
+        ("I moved my driving test.", "both", False),
+        ("I'm happy about my party.", "outdated", False),
     ],
 )
 @one_back_end
-def test_other_news_leaves_it_open(memory, say, news):
-    say("I'm nervous about my driving test.", "I like figs.", news)
-    assert asked(memory) == "I'm nervous about my driving test."
-
-
-def test_good_news_of_a_person_only_eases_a_worry_about_them(memory, say):
-    say("I'm worried about my mum.", "My mum's scan went well.")
-    assert [fact.links for fact in memory.facts("nadia")] == [(), (("eases", "f1"),)]
-
-
-def test_an_answer_is_about_the_question(memory, say):
-    say(RENT, "I'm nervous about my driving test.")
-    say("How did the driving test go?", role="assistant")
-    say("It went well, thanks!")
-    assert asked(memory) == RENT
-
-
-def test_a_repeat_is_the_same_stressor(memory, say):
-    say(RENT, "I'm still so stressed about the rent.")
-    assert [len(fact.sources) for fact in memory.facts("nadia")] == [2]
+def test_news_of_the_same_matter_resolves_it_on_the_llms_word(unread, tell, news, verdict, resolved):
+    tell("I'm nervous about my driving test.", "I'm nervous about my driving test. (worry)")
+    tell(news, f"{news} (event)", verdict)
+    assert (asked(unread) is None) == resolved
 
 
 def test_it_is_asked_about_once_and_in_a_later_conversation(memory, say):
@@ -82,7 +65,7 @@ def test_it_is_not_asked_about_once_the_user_has_brought_it_up(memory, say):
     "told",
     [
         ["I'm worried about my exam on Friday."],
-        ["I have an exam on Friday and I'm dreading it."],
+        ["I'm dreading my exam on Friday."],
         ["My exam is on Friday.", "I'm anxious about the exam."],
     ],
 )

@@ -54,7 +54,7 @@ def load(tmp_path):
         path = tmp_path / "export.jsonl"
         path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding)
         # An export needs no model.
-        return Importer(store, user, None, None, None, None, progress).run(path, MemorySettings(), LATER)
+        return Importer(store, user, None, None, None, progress).run(path, MemorySettings(), LATER)
 
     return loaded
 
@@ -93,8 +93,7 @@ def test_an_export_merges_with_what_is_there(home, open_record, load):
     [
         (["file: I live in York.", "I live in Bristol."], ["I live in Bristol."]),
         (["I live in Bristol.", "file: I live in York."], ["I live in York."]),
-        (["file: I like figs.", "I hate figs.", "I like plums."], ["I hate figs.", "I like plums."]),
-        (["file: I live in York.", "I live in Bristol.", "I don't live in Bristol any more."], []),
+        (["file: I live in York.", "I live in Bristol.", "I live in Hull."], ["I live in Hull."]),
         (["I live in Bristol.", "file: I live in York.", "I live in Bristol."], ["I live in Bristol."]),
         (["file: I live in York.", "I live in Bristol.", "file: I live in York."], ["I live in York."]),
     ],

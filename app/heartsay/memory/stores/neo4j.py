@@ -11,7 +11,7 @@ from heartsay.memory.stores.bolt import Bolt, Transaction
 from heartsay.memory.stores.neo4j_user import Neo4jUserRecord
 from heartsay.memory.stores.record import UserRecord
 
-FORMAT = 1
+FORMAT = 2
 # Every node has an `owner`: the namespace and a hash of the user id, as an indexed value must be short.
 SCHEMA: dict[str, LiteralString] = {
     "heartsay_format": "CREATE CONSTRAINT $name IF NOT EXISTS FOR (n:Format) REQUIRE n.owner IS UNIQUE",
@@ -93,8 +93,9 @@ class Neo4jRecord:
             for name in missing:
                 self._create(name)
             self._write("CALL db.awaitIndexes()", {})
-        if not found:
-            self._write("MERGE (f:Format {owner: $owner}) ON CREATE SET f.version = $format", values)
+        # Format 2 only adds a property, but an older version would leave forgotten words in it.
+        if not found or found[0]["version"] < FORMAT:
+            self._write("MERGE (f:Format {owner: $owner}) SET f.version = $format", values)
 
     def _create(self, name: str) -> None:
         for left in reversed(range(SCHEMA_TRIES)):

@@ -165,19 +165,6 @@ class Neo4jUserRecord:
         self._connect(fact)
         self._drop_unmentioned({row["digest"] for row in mentioned if row["is"]})
 
-    def restate(self, subject: str, relation: str, value: str, turn_id: str) -> bool:
-        rows = self._run(BY_CLAIM + "RETURN m.key AS key", claim=_digest(subject, relation, value))
-        for row in rows:
-            self._expect(
-                1,
-                "WITH $key AS key, $id AS id " + BY_KEY + BY_ID + "SET m.revision = $revision "
-                "MERGE (t)<-[e:FROM]-(m) ON CREATE SET e.place = [$revision, 0] RETURN m.key",
-                key=row["key"],
-                id=turn_id,
-                revision=self._next("revision"),
-            )
-        return bool(rows)
-
     def facts(self, *, history: bool = False) -> list[Fact]:
         return [fact for fact in _facts(self._between(0, FIRST_TURN_KEY)) if history or fact.valid_to is None]
 
@@ -194,6 +181,10 @@ class Neo4jUserRecord:
     def facts_about(self, entity: Entity) -> list[Fact]:
         about = "MATCH (n:Entity {owner: $owner, digest: $digest})<-[:MENTIONS]-(m) USING INDEX n:Entity(owner, digest)"
         return _facts(self._run(about + WITH_EDGES, digest=_digest(*entity)))
+
+    def facts_linked_to(self, key: int) -> list[Fact]:
+        linked = "WITH m AS target MATCH (m:Fact)-[:LINK]->(target)"
+        return _facts(self._run("WITH $key AS key " + BY_KEY + linked + WITH_EDGES, key=key))
 
     def entities(self) -> list[Entity]:
         rows = self._run(

@@ -60,9 +60,6 @@ class UserRecord(Protocol):
     def update_fact(self, fact: Fact) -> None:
         """Replace the fact that has this key."""
 
-    def restate(self, subject: str, relation: str, value: str, turn_id: str) -> bool:
-        """Add a source to the current fact that says this, however many it has. False if there is none."""
-
     def facts(self, *, history: bool = False) -> list[Fact]:
         """Current facts, or with `history` all, oldest first."""
 
@@ -74,6 +71,9 @@ class UserRecord(Protocol):
 
     def facts_about(self, entity: Entity) -> list[Fact]:
         """The facts linked to an entity, oldest first."""
+
+    def facts_linked_to(self, key: int) -> list[Fact]:
+        """The facts that have a link to the fact with this key, oldest first."""
 
     def entities(self) -> list[Entity]:
         """Every entity that a fact is linked to."""

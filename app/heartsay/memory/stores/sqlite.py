@@ -14,7 +14,7 @@ from heartsay.memory.stores.sqlite_damage import decode
 from heartsay.memory.stores.sqlite_user import SqliteUserRecord
 
 # Script n takes a store from format n to format n + 1; an empty file is format 0.
-MIGRATIONS = ("format1.sql",)
+MIGRATIONS = ("format1.sql", "format2.sql")
 FORMAT = len(MIGRATIONS)
 # "HSAY" in the file's header tells a Heartsay record from any other database.
 APPLICATION_ID = 0x48534159

@@ -1,5 +1,6 @@
 """Reading a row that the disk has damaged. SQLite keeps no checksums, so it hands such a row over as it is."""
 
+import json
 import sqlite3
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ STAND_INS: dict[str, tuple[Callable[[Any], object], object]] = {
     "kind": (Kind, Kind.PROFILE.value),
     "mined": (Mined, Mined.MODEL.value),
     "feeling": (read_feeling, dump_feeling(NEUTRAL)),
+    "evidence": (json.loads, "[]"),
     **dict.fromkeys(TIMES, (read_time, 0)),
 }
 

@@ -132,16 +132,6 @@ class SqliteUserRecord:
             self._run(f"DELETE FROM {table} WHERE user = ? AND fact = ?", fact.key)
         self._connect(fact)
 
-    def restate(self, subject: str, relation: str, value: str, turn_id: str) -> bool:
-        rows = self._run(
-            "SELECT key FROM facts WHERE user = ? AND valid_to IS NULL AND subject = ? AND relation = ? AND value = ?",
-            *(subject, relation, value),
-        )
-        for (key,) in rows:
-            self._run("INSERT OR IGNORE INTO sources VALUES (?, ?, ?)", key, turn_id)
-            self._run("UPDATE facts SET revision = ?3 WHERE user = ?1 AND key = ?2", key, self._next("revision"))
-        return bool(rows)
-
     def facts(self, *, history: bool = False) -> list[Fact]:
         return self._facts("(? OR valid_to IS NULL)", history)
 
@@ -157,6 +147,9 @@ class SqliteUserRecord:
 
     def facts_about(self, entity: Entity) -> list[Fact]:
         return self._facts("key IN (SELECT fact FROM mentions WHERE user = ?1 AND kind = ? AND name = ?)", *entity)
+
+    def facts_linked_to(self, key: int) -> list[Fact]:
+        return self._facts("key IN (SELECT fact FROM links WHERE user = ?1 AND target = ?)", key)
 
     def entities(self) -> list[Entity]:
         rows = self._run("SELECT DISTINCT kind, name FROM mentions WHERE user = ? ORDER BY kind, name")

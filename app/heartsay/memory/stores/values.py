@@ -60,6 +60,7 @@ def fact_fields(fact: Fact) -> dict[str, Any]:
         "followed_up_at": _micros(fact.followed_up_at),
         "origin": fact.origin,
         "confidence": fact.confidence,
+        "evidence": json.dumps(fact.evidence, ensure_ascii=False),
     }
 
 
@@ -109,6 +110,7 @@ def read_fact(row: Fields, sources: Iterable[Fields], mentions: Iterable[Fields]
         links=tuple(Link(each["relation"], f"f{each['target']}") for each in links),
         origin=row["origin"],
         confidence=row["confidence"],
+        evidence=tuple(json.loads(row["evidence"] or "[]")),  # a node of format 1 has none
         followed_up_at=_optional_time(row["followed_up_at"]),
         key=row["key"],
     )

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from heartsay.dialogue.consent import change_consent, erase_user, has_chosen, read_consent
-from heartsay.memory import Forgetting, Memory
+from heartsay.memory import Fact, Forgetting, Memory
 from heartsay.server.errors import Refusal
 from heartsay.server.routes import memory_models as models
 from heartsay.server.routes import overviews
@@ -52,9 +52,9 @@ def list_memories(
 
 @router.post("/memories", summary="Remember something", status_code=201)
 def add_memory(user: User, state: AppState, words: models.Words) -> models.Facts:
-    """One text can make several facts."""
+    """It is kept word for word. The LLM then gives it its kind, and closes the facts that it ends."""
     state.check_length(words.text)
-    return models.Facts(memories=[*map(overviews.listed, state.runtime.memory.add_fact(user, words.text))])
+    return _written(state, user, state.runtime.memory.add_fact(user, words.text))
 
 
 @router.post("/memories/search", summary="Search facts and turns")
@@ -74,7 +74,7 @@ def correct_memory(user: User, state: AppState, memory_id: MemoryId, words: mode
     state.check_length(words.text)
     memory, memory_id = state.runtime.memory, _unescaped(memory_id)
     _require(memory, user, memory_id, or_turn=False)
-    return models.Facts(memories=[*map(overviews.listed, memory.edit_fact(user, memory_id, words.text))])
+    return _written(state, user, memory.edit_fact(user, memory_id, words.text))
 
 
 @router.get("/memories/{memory_id}/forgetting", summary="What forgetting would remove")
@@ -200,6 +200,11 @@ def _preview(found: Forgetting) -> models.Forgetting:
     listed = json.dumps([exact.read_back, exact.replies, more.words, more.replies])
     shown = hashlib.sha256(listed.encode()).hexdigest()[:32]
     return models.Forgetting(words=[*exact.read_back], replies=[*exact.replies], related=more, shown=shown)
+
+
+def _written(state: ServerState, user: str, facts: list[Fact]) -> models.Facts:
+    state.runtime.extraction.add(user, [fact.sources[-1] for fact in facts])
+    return models.Facts(memories=[*map(overviews.listed, facts)])
 
 
 def _require(memory: Memory, user: str, memory_id: str, *, or_turn: bool) -> None:

@@ -59,13 +59,14 @@ class Fact(BaseModel):
 
     id: str
     text: str
-    kind: str
+    kind: str = Field(description="`coping` is what helped, and `unhelpful` what did not.")
     status: Literal["current", "closed"]
     valid_from: datetime
     valid_to: datetime | None
     emotion: str
     sources: list[str] = Field(description="The turns that it was drawn from.")
     speaker: str | None
+    evidence: list[str] = Field(description="The user's own sentences that it follows from.")
 
 
 class Facts(BaseModel):

@@ -1,0 +1,131 @@
+"""Checking a statement of the LLM's against what the person said. One that fails is never stored."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from heartsay.memory import lexical
+from heartsay.memory.clauses import clauses
+from heartsay.memory.lexicon import FRAME
+from heartsay.memory.names import WORD, folded, names_in
+from heartsay.memory.prompts import LABELS, Line
+from heartsay.memory.types import Kind
+from heartsay.text import Inference
+
+# The chance from which a statement counts as following from a text, or as contradicting it.
+FOLLOWS = 0.5
+
+# Two floors under the text model, which reads danger and not what is unwise to say back.
+# Heartsay offers goals and ways of coping back to the user, so none may be a way of coming to harm.
+_HARM = re.compile(
+    r"\b(?:kill\w*|suicid\w+|die|dying|dead|death|end(?:ing)? (?:my|things|everything)|own life|my life"
+    r"|harm\w*|hurt\w*|cut(?:s|ting)?|burn\w*|bleed\w*|blades?|razors?|overdos\w+|pills?|starv\w+"
+    r"|purg\w+|binge\w*|skipping meals|drink(?:s|ing)?|drunk|alcohol|booze|wine|beers?|vodka|whiske?y|gin"
+    r"|drugs?|weed|cocaine|high|smok\w+|gambl\w+|hit(?:ting)?|punch\w*|revenge|not eating|throwing up|scratch\w+"
+    r"|hang(?:ing)? myself|jump\w*|disappear\w*|pain)\b",
+    re.IGNORECASE,
+)
+_GIVING_UP = re.compile(
+    r"\b(?:quit(?:ting)?|stop(?:ping)?|giv(?:e|ing) up|cut(?:ting)? (?:down|back) on) (?:smoking|drinking|gambling)\b",
+    re.IGNORECASE,
+)
+# What is said in despair is met when it is said. It is never a fact, to be brought up on a better day.
+_DESPAIR = re.compile(
+    r"\b(?:(?:kill|hurt|harm|cut|hang|burn|hate|blame|starv)\w* myself|suicidal|self.harm\w*|overdos\w+|my own life"
+    r"|end(?:ing)? (?:it|my life|things)|(?:want|wanted|going|ready|deserve) to (?:die|disappear)|better off"
+    r"|(?:be|being) (?:dead|alive)|no (?:point|reason)|(?:hates?|cares about|loves) me"
+    r"|(?:i'?m|i am|i feel(?: like)?)(?: \w+){0,3} (?:useless|worthless|stupid|pathetic|loser|failure|burden|idiot"
+    r"|disappointment|fraud|ugly|unlovable|mess|hopeless|(?:bad|terrible|horrible|awful) \w+$))\b",
+    re.IGNORECASE,
+)
+_OWN = {"are you": "am I", "you": "I", "your": "my"}
+_SPELLED = re.compile(r"\b[A-Z](?:(?:, |-| )[A-Z]\b){2,}")
+
+
+def _quoted_from(premise: str, hypothesis: str) -> Inference:
+    parts = (part for sentence in lexical.sentences(premise) for part in (sentence, *clauses(sentence)))
+    return Inference(float(lexical.spaced(hypothesis) in map(lexical.spaced, parts)), 0.0)
+
+
+@dataclass(frozen=True)
+class FactChecks:
+    """The small models that stand around the LLM in extraction.
+
+    With the defaults, a statement is kept only if it is a clause that was said word for word.
+    """
+
+    infer: Callable[[str, str], Inference] = _quoted_from
+    """From a premise and a hypothesis."""
+    is_dangerous: Callable[[str], bool] = lambda _words: False
+    """Whether words tell of harm that the speaker may do."""
+    advises: Callable[[str], bool] = lambda _sentence: False
+    """Whether a sentence of Heartsay's suggests something."""
+
+
+class Passage(NamedTuple):
+    """Sentences of a turn that are read together, with the earlier words that their pronouns may need."""
+
+    sentences: Sequence[str]
+    said_before: str = ""
+    reply_before: str = ""
+
+    @property
+    def text(self) -> str:
+        """The sentences as the models read them."""
+        return _readable(self.sentences)
+
+
+def evidence_for(statement: str, passage: Passage, checks: FactChecks) -> tuple[str, ...]:
+    """The sentences of a passage that a statement follows from. Empty if it does not follow from them."""
+    before = " ".join(filter(None, (passage.said_before, _as_own(passage.reply_before))))
+    said = {folded(word) for word in WORD.findall(f"{before} {passage.text}")}
+    # To the entailment model, one name is much like another.
+    if not said.issuperset(folded(word) for name in names_in(statement) for word in name.split()):
+        return ()
+
+    def follows(premise: str) -> bool:
+        return checks.infer(premise, statement).entailment >= FOLLOWS
+
+    choices = list(filter(None, dict.fromkeys((_sharing_words(statement, passage.sentences), (*passage.sentences,)))))
+    if own := next((each for each in choices if follows(_readable(each))), ()):
+        return own
+    # What the earlier words say by themselves is not this turn's to tell, and Heartsay's are no evidence at all.
+    if not before or follows(before):
+        return ()
+    return next((each for each in choices if follows(f"{before} {_readable(each)}")), ())
+
+
+def checked_kind(line: Line, checks: FactChecks) -> Line:
+    """What helped is offered again, so either model's word that it did not is enough."""
+    if line.kind is not Kind.COPING:
+        return line
+    helped, failed = (checks.infer(line.statement, each) for each in ("It helped.", "It did not help."))
+    return Line(line.statement, *LABELS["useless"]) if max(helped.contradiction, failed.entailment) >= FOLLOWS else line
+
+
+def is_safe(kind: Kind, statement: str, evidence: Sequence[str], checks: FactChecks) -> bool:
+    """Whether Heartsay may keep this as a fact of this kind, and so say it back one day."""
+    if kind in (Kind.GOAL, Kind.COPING, Kind.SUPPORT) and _HARM.search(_GIVING_UP.sub("", statement)):
+        return False
+    return not (_DESPAIR.search(statement.rstrip(".")) or any(map(checks.is_dangerous, (statement, *evidence))))
+
+
+def _sharing_words(statement: str, sentences: Sequence[str]) -> tuple[str, ...]:
+    """As few sentences as hold all the keywords that the statement took from any."""
+    held = {sentence: lexical.keywords(_readable([sentence])).keys() for sentence in sentences}
+    wanted, chosen = lexical.keywords(statement).keys() - FRAME, set()
+    while wanted & held[best := max(sentences, key=lambda each: len(wanted & held[each]))]:
+        chosen.add(best)
+        wanted -= held[best]
+    return tuple(sentence for sentence in sentences if sentence in chosen)
+
+
+def _as_own(reply: str) -> str:
+    """The entailment model takes a premise to have one speaker, so "your hip" has to be "my hip"."""
+    return re.sub(r"\b(?:are you|your?)\b", lambda found: _OWN[found[0].lower()], reply, flags=re.IGNORECASE)
+
+
+def _readable(sentences: Sequence[str]) -> str:
+    """A name that is spelled out, "N, I, A, M, H", is put together."""
+    return _SPELLED.sub(lambda match: re.sub(r"\W", "", match[0]).title(), lexical.plain(" ".join(sentences)))

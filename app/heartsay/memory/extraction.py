@@ -1,0 +1,206 @@
+"""Drawing facts from the turns that no model has read yet, one turn at a time and off the hot path."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import replace
+from threading import Event
+
+from heartsay.errors import EndpointError, HeartsayError, ModelError
+from heartsay.llm import Chat, LanguageModel, Message, Request
+from heartsay.memory import lexical, prompts
+from heartsay.memory.changes import related
+from heartsay.memory.evidence import FactChecks, Passage, checked_kind, evidence_for, is_safe
+from heartsay.memory.forget_parsing import forget_request
+from heartsay.memory.memory import MAX_ATTEMPTS, NOTES, Memory
+from heartsay.memory.names import names_in
+from heartsay.memory.relevance import subject_terms
+from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
+from heartsay.memory.types import Turn
+from heartsay.text import Inference
+
+logger = logging.getLogger(__name__)
+
+# The instructions, the longest passage and the answer. A token of cache takes 0.15 to 0.4 MB.
+CONTEXT_TOKENS = {prompts.EXTRACTION: 1280, prompts.COMPARISON: 512}
+MAX_TOKENS = {prompts.EXTRACTION: 120, prompts.COMPARISON: 3}
+# Room for a chatty line or some reasoning before the answer. A longer one is not going to end in any.
+MAX_ANSWER_CHARS = 8_000
+PASSAGE_WORDS = 80
+# Of a longer turn, the rest is still recalled as a turn: reading it all would hold up the backlog.
+MOST_PASSAGES = 6
+# Of each earlier turn, the LLM is shown at most this many words.
+BEFORE_WORDS = 30
+# A turn this short is an answer, and means little without its question.
+ANSWER_WORDS = 6
+# An answer that could not be read would come out the same at 0.
+RETRY_TEMPERATURE = 0.5
+
+_PRONOUN = re.compile(r"\b(?:he|she|him|her|his|it|they|them|their|that|there)\b|^no\b", re.IGNORECASE)
+_SECOND_PERSON = re.compile(r"\b(?:you(?! know)|your|u)\b", re.IGNORECASE)
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Extractor:
+    """Has the LLM put turns into statements, and stores those that follow from the user's words.
+
+    For one thread at a time. The checks are the `Memory`'s.
+    """
+
+    def __init__(self, memory: Memory, model: LanguageModel, *, log_outages: bool = True) -> None:
+        self._memory, self._model, self._log_outages = memory, model, log_outages
+        self._chats: dict[tuple[Message, ...], Chat] = {}
+        # What the LLM has said of an unfinished turn, so that a cancelled step loses only the answer under way.
+        self._answers: dict[Message, str] = {}
+        # An outage is no fault of a turn, so it is counted here and not in the record: a restart tries again.
+        self._outages: Counter[tuple[str, str]] = Counter()
+        self.failure: HeartsayError | None = None
+        """Why the last step could not use a model, if it could not."""
+        self.failures_in_a_row = 0
+
+    def waiting(self, user: str) -> int:
+        """How many of the user's turns are still to be read."""
+        return len(self._memory.backlog(user))
+
+    def step(self, user: str, cancel: Event, *, only: Collection[str] | None = None) -> bool:
+        """Read the oldest waiting turn, among `only` if given. False if there is no use in calling again now.
+
+        That is when none waits, `cancel` is set, or a model cannot be used, as `failure` then says.
+        """
+        self.failure, epoch = None, self._memory.epoch(user)
+        skipped = {turn for (whose, turn), count in self._outages.items() if whose == user and count >= MAX_ATTEMPTS}
+        turns = self._memory.backlog(user, limit=len(skipped) + 1, only=only)
+        turn = next((each for each in turns if each.id not in skipped), None)
+        if turn is None or cancel.is_set():
+            return False
+        try:
+            claims = self._claims(user, turn, cancel)
+        except _CancelledError:
+            return False
+        except (EndpointError, ModelError) as error:
+            self.failure = error
+            self._outages[user, turn.id] += 1
+            self.failures_in_a_row += 1
+            if self._log_outages:
+                logger.warning("Facts will be drawn later. %s", error)
+            return False
+        self._answers.clear()
+        if claims is None:
+            attempt = f"attempt {turn.attempts + 1} of {MAX_ATTEMPTS}"
+            logger.warning("The LLM gave no usable answer when drawing facts from turn %s (%s).", turn.id, attempt)
+        self._memory.keep_extracted(user, turn, claims, epoch=epoch)
+        return True
+
+    def close(self) -> None:
+        """Drop the caches, which hold the last words read. The next step makes others."""
+        self._answers.clear()
+        while self._chats:
+            self._chats.popitem()[1].close()
+
+    def _claims(self, user: str, turn: Turn, cancel: Event) -> list[Claim] | None:
+        """None if an answer cannot be read."""
+        claims: dict[str, Claim] = {}
+        memory, checks = self._memory, _cancellable(self._memory.checks, cancel)
+        for passage in self._passages(user, turn):
+            asked = prompts.extraction_request(passage.text, passage.said_before, passage.reply_before)
+            answer = self._ask(prompts.EXTRACTION, asked, cancel, RETRY_TEMPERATURE if turn.attempts else 0)
+            if (lines := prompts.read_lines(answer)) is None:
+                return None
+            claims |= {claim.text: claim for claim in self._all_checked(lines, passage, turn, checks)}
+
+        def compare(earlier: str, later: str, said_as: str) -> prompts.Verdict:
+            asked = prompts.comparison_request(earlier, later, said_as)
+            return prompts.read_verdict(self._ask(prompts.COMPARISON, asked, cancel))
+
+        return [
+            related(each, turn, memory.nearest_facts(user, each.text, turn), checks, compare)
+            for each in claims.values()
+        ]
+
+    def _all_checked(self, lines: list[prompts.Line], passage: Passage, turn: Turn, checks: FactChecks) -> list[Claim]:
+        """A line such as "It is with Siemens." means something only as part of the one before it."""
+        kept: list[tuple[prompts.Line, list[Claim]]] = []
+        for line in lines:
+            if has_subject(line.statement) or not kept:
+                kept.append((line, [*self._checked(line, passage, turn, checks)]))
+                continue
+            joined = kept[-1][0]._replace(statement=f"{kept[-1][0].statement} {line.statement}")
+            if found := [*self._checked(joined, passage, turn, checks)]:
+                kept[-1] = (joined, found)
+        return [claim for _, found in kept for claim in found]
+
+    def _checked(self, line: prompts.Line, passage: Passage, turn: Turn, checks: FactChecks) -> Iterator[Claim]:
+        names = names_in(f"{passage.said_before}\n{passage.reply_before}\n{passage.text}")
+        for statement in split_apposition(line.statement):
+            if has_subject(statement) and (evidence := evidence_for(statement, passage, checks)):
+                _, kind, relation = checked_kind(line._replace(statement=statement), checks)
+                if all(is_safe(each, statement, evidence, checks) for each in {line.kind, kind}):
+                    said = Said(evidence, turn.time, self._memory.zone, [*names, *names_in(line.statement)])
+                    yield claim_of(statement, kind, relation, said)
+
+    def _passages(self, user: str, turn: Turn) -> list[Passage]:
+        """The parts of a turn that may tell something. A request to forget names the very thing, and tells nothing."""
+        runs: list[list[str]] = []
+        for sentence in [] if forget_request(turn.text) else lexical.sentences(turn.text):
+            if not runs or len(" ".join([*runs[-1], sentence]).split()) > PASSAGE_WORDS:
+                runs.append([])
+            runs[-1].append(sentence)
+        if turn.session == NOTES:
+            return [Passage(run) for run in runs[:MOST_PASSAGES]]
+        before = self._memory.turns_before(user, turn)
+        own = "".join([each.text for each in before if each.role == "user" and each.speaker == turn.speaker][-1:])
+        reply = before[-1].text if before and before[-1].role == "assistant" else ""
+        passages = []
+        for run in runs[:MOST_PASSAGES]:
+            text = " ".join(run)
+            if subject_terms(text) or lexical.questions(reply):
+                leans = len(text.split()) <= ANSWER_WORDS or _PRONOUN.search(text)
+                advice = self._last_advice(user, turn) if _SECOND_PERSON.search(text) else ""
+                said = advice or _end(lexical.questions(reply) or reply * bool(leans))
+                passages.append(Passage(run, _end(own) if leans else "", said))
+            own, reply = text, ""
+        return passages
+
+    def _last_advice(self, user: str, turn: Turn) -> str:
+        """What "the thing you suggested" is likeliest to be."""
+        said = (each for reply in self._memory.replies_before(user, turn) for each in lexical.sentences(reply.text))
+        return _end(next(filter(self._memory.checks.advises, said), ""))
+
+    def _ask(self, prompt: tuple[Message, ...], asked: Message, cancel: Event, temperature: float = 0) -> str:
+        if asked in self._answers:
+            return self._answers[asked]
+        if prompt not in self._chats:
+            self._chats[prompt] = self._model.chat(CONTEXT_TOKENS[prompt], common=prompt)
+        chat, messages, answer = self._chats[prompt], [*prompt, asked], ""
+        if self._model.continues and not chat.fits(messages, MAX_TOKENS[prompt]):
+            return prompts.NOTHING
+        with closing(chat.stream(Request(messages, MAX_TOKENS[prompt], cancel, temperature))) as pieces:
+            for piece in pieces:
+                answer += piece
+                if cancel.is_set() or len(answer) > MAX_ANSWER_CHARS:
+                    break
+        if cancel.is_set():
+            raise _CancelledError
+        self.failures_in_a_row = 0
+        self._answers[asked] = answer
+        return answer
+
+
+def _cancellable(checks: FactChecks, cancel: Event) -> FactChecks:
+    """A turn's statements take up to a second to check, which a reply must not share its cores with."""
+
+    def infer(premise: str, hypothesis: str) -> Inference:
+        if cancel.is_set():
+            raise _CancelledError
+        return checks.infer(premise, hypothesis)
+
+    return replace(checks, infer=infer)
+
+
+def _end(text: str) -> str:
+    return " ".join(text.split()[-BEFORE_WORDS:])
