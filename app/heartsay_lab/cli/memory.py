@@ -1,4 +1,4 @@
-"""The benchmarks of memory: `eval locomo`, `es-memeval`, `alpha` and `scale`."""
+"""The benchmarks of memory: `eval facts`, `locomo`, `es-memeval`, `alpha` and `scale`."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -17,8 +17,27 @@ HOW_TO_INSTALL = "To measure mem0 beside it, install the peers extra: pip instal
 
 Task = StrEnum("Task", ["retrieval", "questions", "summaries", "dialogue"])
 Condition = StrEnum("Condition", ["none", "history", "heartsay"])
+Cases = StrEnum("Cases", ["facts", "changes", "forget", "helped"])
 
 app = Typer()
+
+
+@app.command(cls=Command)
+def facts(
+    ctx: Invocation,
+    out: Annotated[Path, Option(metavar="DIR", help="The run, to start or resume.")] = Path("facts-report"),
+    only: Annotated[Cases | None, Option(help="One set of cases, in place of all four.")] = None,
+) -> None:
+    """What memory keeps, updates, forgets and learns from."""
+    from heartsay_lab.facts import SETS, evaluate, summarise
+
+    found = summarise(evaluate(ctx.runtime, out, [only] if only else SETS, ctx.terminal.progress))
+    summary = table("measure", "count", "of")
+    for name, counts in found["measures"].items():
+        summary.add_row(name, str(counts["count"]), str(counts["of"]))
+    if unjudged := len(found["unjudged"]):
+        ctx.terminal.note(f"{unjudged} results in {out} are left out, as verdicts.jsonl has no verdict on them.")
+    ctx.terminal.result(found, summary)
 
 
 @app.command(cls=Command)
