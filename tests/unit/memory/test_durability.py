@@ -145,12 +145,12 @@ def no_file_may_grow(folder):
 
 
 @pytest.fixture(params=["small disk", "file size limit"])
-def full_disk(request, tmp_path):
+def full_disk(request, lacking, tmp_path):
     if request.param == "file size limit":
         yield no_file_may_grow
         return
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", tmp_path], capture_output=True).returncode:
-        pytest.skip("A small disk cannot be mounted without root.")
+        lacking("A small disk cannot be mounted without root.")
     yield filled
     subprocess.run(["umount", tmp_path], check=True)
 

@@ -3,12 +3,14 @@
 import re
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
+from threading import Event
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from extraction_fakes import ClauseLlm, drain
 from heartsay.errors import InputError
-from heartsay.memory import Entity, Fact, Kind
+from heartsay.memory import Entity, Extractor, Fact, Kind
 from heartsay.memory.types import NEUTRAL
 from memory_fakes import WordEmbedder
 
@@ -21,8 +23,9 @@ def best(memory, user, query):
     return [each.text for each in memory.recall(user, query, k=1) if each.relevant]
 
 
-def test_case_concurrent_writes(open_memory, open_record, open_index):
-    memory = open_memory()
+def test_case_concurrent_writes(unread, open_record, open_index):
+    """Six threads write turns while another extracts facts and recalls."""
+    memory, extractor = unread, Extractor(unread, ClauseLlm())
 
     def write(thread):
         for n in range(40):
@@ -31,7 +34,9 @@ def test_case_concurrent_writes(open_memory, open_record, open_index):
     with ThreadPoolExecutor(6) as pool:
         writers = [pool.submit(write, thread) for thread in range(6)]
         while wait(writers, timeout=0.05).not_done:
+            extractor.step("u", Event())
             memory.recall("u", "plum0x0")
+    drain(extractor, "u")
     assert [writer.exception() for writer in writers] == [None] * 6
     assert len(memory.facts("u")) == 240
     memory.close()
