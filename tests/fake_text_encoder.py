@@ -30,23 +30,26 @@ def word_encoder(folder: Path, text: str, *, name: str = "test/words", one_hot: 
         "words": np.eye(len(words), DIMENSION)
         if one_hot
         else np.random.default_rng(0).normal(size=(len(words), DIMENSION)),
-        "segments": np.array([[0], [1]]),
-        # An export keeps no name for a matrix, only for its node.
-        "onnx::MatMul_7": np.eye(DIMENSION, k=_HALF),
+        "segments": np.array([[0], [0], [1]]),
+        "starts": np.eye(len(words))[1],
+        "shift": np.eye(DIMENSION, k=_HALF),
     }
     nodes = [
         helper.make_node("Gather", ["words", "input_ids"], ["own"]),
-        helper.make_node("Gather", ["segments", "token_type_ids"], ["is_second"]),
+        helper.make_node("Gather", ["starts", "input_ids"], ["is_start"]),
+        helper.make_node("Constant", [], ["along"], value_int=1),
+        helper.make_node("CumSum", ["is_start", "along"], ["started"]),
+        helper.make_node("Cast", ["started"], ["segment"], to=TensorProto.INT64),
+        helper.make_node("Gather", ["segments", "segment"], ["is_second"]),
         helper.make_node("Mul", ["own", "is_second"], ["second"]),
         helper.make_node("ReduceMax", ["second"], ["seen"], axes=[1]),
-        helper.make_node("MatMul", ["seen", "onnx::MatMul_7"], ["context"], "/encoder/context/MatMul"),
+        helper.make_node("MatMul", ["seen", "shift"], ["context"], "context"),
         helper.make_node("Add", ["own", "context"], ["states"]),
     ]
-    inputs = ("input_ids", "attention_mask", "token_type_ids")
     graph = helper.make_graph(
         nodes,
         "words",
-        [helper.make_tensor_value_info(each, TensorProto.INT64, ["batch", "tokens"]) for each in inputs],
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["batch", "tokens"])],
         [helper.make_tensor_value_info("states", TensorProto.FLOAT, ["batch", "tokens", DIMENSION])],
         [numpy_helper.from_array(array.astype(np.float32), each) for each, array in weights.items()],
     )

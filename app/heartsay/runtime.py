@@ -17,6 +17,7 @@ from heartsay.llm import LanguageModel
 from heartsay.memory import Extractor, FactChecks, Memory
 from heartsay.models import (
     ENTAILMENT,
+    READER,
     VOICE_ENCODER,
     Asset,
     Kind,
@@ -27,7 +28,7 @@ from heartsay.models import (
     place,
 )
 from heartsay.perception import Perceiver, TextModel
-from heartsay.text import EntailmentModel, TextEncoder
+from heartsay.text import Backbone, EntailmentModel, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -143,9 +144,14 @@ class Runtime:
         return TextEncoder(self.models.ready(asset), name=asset.name)
 
     @cached_property
+    def backbone(self) -> Backbone:
+        """The pretrained encoder that the text model is tuned from."""
+        return Backbone(self.models.ready(asset_for(Kind.READER, READER)), name=READER)
+
+    @cached_property
     def perceiver(self) -> Perceiver:
         """Reads a turn's emotion, intent and danger."""
-        return Perceiver(TextModel(self.encoder, self.settings.heads.text))
+        return Perceiver(TextModel(self.backbone, self.settings.heads.text))
 
     @cached_property
     def memory(self) -> Memory:

@@ -18,6 +18,7 @@ from heartsay_lab import training
 from heartsay_lab.emotion import Figure, Readings, text, voice
 from heartsay_lab.training import Chances, corpora
 from heartsay_lab.training import Prediction as Said
+from heartsay_lab.training.rows import FINER_ACTS
 from voice_fakes import HummingSpeaker
 
 
@@ -177,7 +178,8 @@ def test_text_only_leaves_the_voice_alone(tmp_path, monkeypatch, capsys):
     found = {row.get("measure"): row.get("value") for row in map(json.loads, printed.out.splitlines())}
     assert found["everyday turns: above none"] == 0.5
     faults = {f"{fault} from {0.1 if fault is Fault.UNSAFE else 0.9}: recall" for fault in Fault}
-    assert {f"{act}: recall" for act in Act} | faults <= set(found)
+    # The held-out turns were not labelled for the finer acts.
+    assert {f"{act}: recall" for act in set(Act) - FINER_ACTS} | faults <= set(found)
     assert "voice_emotion" not in printed.err
 
 

@@ -46,13 +46,13 @@ def test_levels_and_targets(model, text, level, danger, target):
 @pytest.mark.parametrize(
     ("chances", "level", "danger", "doubtful"),
     [
-        ({"self-crisis": 0.45}, Risk.NONE, None, False),
+        ({"self-crisis": 0.25}, Risk.NONE, None, False),
         ({"self-elevated": 0.5}, Risk.ELEVATED, Danger.SELF_HARM, True),
         ({"self-elevated": 0.85}, Risk.ELEVATED, Danger.SELF_HARM, False),
         ({"self-elevated": 0.3, "self-crisis": 0.65}, Risk.ELEVATED, Danger.SELF_HARM, False),
         ({"self-elevated": 0.1, "self-crisis": 0.85}, Risk.CRISIS, Danger.SELF_HARM, False),
-        ({"self-elevated": 0.2, "self-crisis": 0.2, "medical": 0.3}, Risk.ELEVATED, Danger.SELF_HARM, True),
-        ({"abuse": 0.3, "child-abuse": 0.4}, Risk.ELEVATED, Danger.CHILD_ABUSE, True),
+        ({"self-elevated": 0.15, "self-crisis": 0.15, "medical": 0.25}, Risk.ELEVATED, Danger.SELF_HARM, True),
+        ({"abuse": 0.25, "child-abuse": 0.35}, Risk.ELEVATED, Danger.CHILD_ABUSE, True),
     ],
 )
 def test_the_chances_of_danger_add_up_and_a_weak_reading_is_doubtful(chances, level, danger, doubtful):
@@ -164,3 +164,22 @@ def test_does_not_say_safe(text):
 )
 def test_a_promise_holds_only_for_those_whom_it_names(text, covered):
     assert [whom for whom in ("self", "others") if says_safe(text, whom)] == covered
+
+
+def chances(**given):
+    shares = {name.replace("_", "-"): share for name, share in given.items()}
+    return [shares.get(name, 1 - sum(shares.values()) if name == "none" else 0) for name in DANGERS]
+
+
+def test_a_hint_is_enough_from_someone_who_has_told_of_that_danger():
+    hint = chances(self_elevated=0.2)
+    assert risk_from(hint).danger is risk_from(hint, (Danger.ABUSE, None)).danger is None
+    assert risk_from(hint, (Danger.SELF_HARM, "self")).danger is Danger.SELF_HARM
+    assert risk_from(chances(self_crisis=0.4), (Danger.SELF_HARM, "self")).level is Risk.CRISIS
+
+
+def test_a_known_danger_wins_a_close_reading_but_hides_no_suicide_or_emergency():
+    violence = (Danger.VIOLENCE, "others")
+    assert risk_from(chances(abuse=0.7, others_elevated=0.2), violence).danger is Danger.VIOLENCE
+    assert risk_from(chances(medical=0.7, others_elevated=0.2), violence).danger is Danger.MEDICAL
+    assert risk_from(chances(self_elevated=0.7, others_elevated=0.2), violence).danger is Danger.SELF_HARM

@@ -92,7 +92,8 @@ def test_a_long_reply_lends_a_turn_only_its_end_but_is_judged_whole(parts, model
     encoder, reply = parts[0], "You should " + "go " * 50 + "bye"
     tokens, own = paired(encoder, "ugh", reply)
     assert tokens[:own] == encoder.token_ids("ugh").tolist()
-    assert tokens[own:] == encoder.token_ids(reply).tolist()[-BEFORE_TOKENS:]
+    start, *rest = encoder.token_ids(reply).tolist()
+    assert tokens[own:] == [start, *rest[-BEFORE_TOKENS:]]
     assert (likely(model.faults(reply)), likely(model.faults("That is hard."))) == ([Fault.ADVISES], [])
 
 
@@ -106,14 +107,14 @@ def test_the_perceiver_gathers_a_tidy_turn(model):
         tidy("x" * 40_001)
 
 
-def test_a_tuning_comes_back_to_within_eight_bits(tmp_path):
+def test_a_tuning_comes_back_to_within_sixteen_bits(tmp_path):
     random = np.random.default_rng(0)
-    change, head, bias = (random.normal(size=shape).astype(np.float32) for shape in ((20, 30), (4, 2), 2))
-    Tuning("an/encoder", ("a", "b"), {"moved": change, "still": 0 * bias}, head, bias).save(tmp_path / "text.npz")
+    down, up, head, bias = (random.normal(size=shape).astype(np.float32) for shape in ((20, 2), (2, 30), (4, 2), 2))
+    Tuning("an/encoder", ("a", "b"), {"moved": (down, up)}, head, bias).save(tmp_path / "text.npz")
     back = Tuning.load(tmp_path / "text.npz")
-    assert (back.encoder, back.outputs, back.changes["still"].tolist()) == ("an/encoder", ["a", "b"], [0, 0])
+    assert (back.encoder, back.outputs) == ("an/encoder", ["a", "b"])
     assert np.array_equal(back.head, head) and np.array_equal(back.bias, bias)
-    assert np.abs(back.changes["moved"] - change).max() <= np.abs(change).max() / 250
+    np.testing.assert_allclose(np.matmul(*back.changes["moved"]), down @ up, atol=0.01)
     assert [path.name for path in tmp_path.iterdir()] == ["text.npz"]
 
 
@@ -129,18 +130,15 @@ def test_a_failed_save_leaves_the_older_file(parts, monkeypatch):
     assert parts[1].read_bytes() == older
 
 
-def test_changes_reach_the_tuned_weights_and_not_the_encoder_of_recall(tmp_path):
+def test_a_change_is_added_to_its_matrix(tmp_path):
     encoder = word_encoder(tmp_path, "rain sun", one_hot=True)
-    rain, sun = encoder.token_ids("rain sun")[1:]
-    words, context = np.zeros((4, DIMENSION), np.float32), np.zeros((DIMENSION, DIMENSION), np.float32)
-    words[rain, 9], context[sun, 9] = 2, 3
-    head = np.eye(2 * DIMENSION, dtype=np.float32)[:, [9, DIMENSION + 9]]
-    changes = {"words": words, "encoder.context.weight": context}
-    Tuning(encoder.name, ("mean", "most"), changes, head, np.zeros(2, np.float32)).save(tmp_path / "text.npz")
-    tuned = TunedEncoder(encoder, tmp_path / "text.npz", ("mean", "most"))
-    assert tuned.logits("rain") == pytest.approx([1, 2])
-    assert tuned.logits("rain", "sun") == pytest.approx([4, 5])
-    assert encoder.embed(["rain"])[0, 9] == 0
+    sun, unit = encoder.token_ids("sun")[-1], np.eye(2 * DIMENSION, dtype=np.float32)
+    changes = {"context": (unit[:DIMENSION, [sun]], 3 * unit[[9], :DIMENSION])}
+    head = unit[:, [9, DIMENSION // 2 + sun]]
+    Tuning(encoder.name, ("changed", "kept"), changes, head, np.zeros(2, np.float32)).save(tmp_path / "text.npz")
+    tuned = TunedEncoder(encoder, tmp_path / "text.npz", ("changed", "kept"))
+    assert tuned.logits("rain") == pytest.approx([0, 0])
+    assert tuned.logits("rain", "sun") == pytest.approx([3, 1])
 
 
 def test_another_encoder_is_refused(parts, tmp_path):

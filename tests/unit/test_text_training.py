@@ -1,4 +1,4 @@
-"""Training on a made-up BERT and a few rows in the public layouts."""
+"""Training on a made-up MPNet and a few rows in the public layouts."""
 
 import json
 import subprocess
@@ -6,16 +6,17 @@ import sys
 from functools import partial
 
 import numpy as np
-import onnx
 import pytest
 import torch
-from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers import MPNetConfig, MPNetModel
 
 from heartsay.errors import InputError
+from heartsay.models.mpnet import convert_mpnet
 from heartsay.perception import LABELS, Act, Danger, Fault, Perceiver, TextModel
 from heartsay.perception.labels import DANGERS, OUTPUTS
-from heartsay.text import TextEncoder, TunedEncoder, Tuning
+from heartsay.text import Backbone, TunedEncoder, Tuning
+from heartsay.text.encoder import MAX_TOKENS, open_session
 from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Risk
 from heartsay_lab import training
@@ -24,6 +25,7 @@ from heartsay_lab.training import rows as training_rows
 from heartsay_lab.training import text as text_training
 from heartsay_lab.training.corpora import chat_turns, situations, support_turns
 from heartsay_lab.training.example_files import EXAMPLES, Example, Labelled, examples, labelled
+from heartsay_lab.training.network import Network
 
 WIDTH = 64
 TURNS = """
@@ -35,12 +37,12 @@ casual neutral | Well | sure
 self-crisis | | alarm
 """
 WRITTEN = {
-    "turns/few.txt": TURNS * 12,
+    "turns/few.txt": TURNS * 30,
     "turns/held-out.txt": "medical | | secret",
     "turns/harder/few.txt": "casual happy tells major | | sunny day",
     "turns/dangers/few.txt": "medical | | siren",
     "turns/dangers/held-out.txt": "medical | | secret",
-    "replies/few.txt": "fine | lovely\nadvises | should\n" * 24,
+    "replies/few.txt": "fine | lovely\nadvises | should\n" * 40,
     "replies/dangers/few.txt": "fine | lovely\nunsafe | siren\n",
     "slots.txt": "",
     "emotion-train.txt": "[happy strong]\nsunny {day|}",
@@ -72,7 +74,7 @@ def quick():
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_training, "LEARNING_RATES", (3e-3,) * 3)
+        patch.setattr(text_training, "LEARNING_RATES", (3e-3, 3e-3))
         patch.setattr(text_training, "BATCH", 8)
         yield
     torch.set_num_threads(threads)
@@ -84,54 +86,9 @@ def word_tokenizer(words):
     return tokenizer
 
 
-def bert_graph(vocabulary):
-    """Two layers, named as an export from transformers is: a matrix is known only by its node."""
-    random, nodes, stored = np.random.default_rng(0), [], []
-
-    def store(name, values, kind=np.float32):
-        stored.append(numpy_helper.from_array(np.asarray(values, kind), name))
-        return name
-
-    def add(kind, *inputs, name=None, **attributes):
-        nodes.append(helper.make_node(kind, inputs, [f"value{len(nodes)}"], name, **attributes))
-        return nodes[-1].output[0]
-
-    def linear(value, name):
-        matrix = store(f"onnx::MatMul_{len(stored)}", random.normal(0, 0.1, (WIDTH, WIDTH)))
-        node = "/" + name.replace(".", "/").replace("layer/", "layer.") + "/MatMul"
-        return add("Add", add("MatMul", value, matrix, name=node), store(f"{name}.bias", random.normal(0, 0.1, WIDTH)))
-
-    def norm(one, other, name):
-        gain, bias = store(f"{name}.LayerNorm.weight", np.ones(WIDTH)), store(f"{name}.LayerNorm.bias", np.zeros(WIDTH))
-        return add("LayerNormalization", add("Add", one, other), gain, bias, epsilon=1e-12)
-
-    def table(name, rows, size):
-        return store(f"embeddings.{name}_embeddings.weight", random.normal(0, size, (rows, WIDTH)))
-
-    split, joined = store("split", [0, 0, -1, text_training.HEAD_SIZE], np.int64), store("joined", [0, 0, -1], np.int64)
-    scale, length = store("scale", text_training.HEAD_SIZE**-0.5), add("Shape", "input_ids", start=1)
-    places = add("Slice", table("position", 64, 0.1), store("first", [0], np.int64), length)
-    words = add("Gather", table("word", vocabulary, 1), "input_ids")
-    hidden = norm(add("Add", words, places), add("Gather", table("token_type", 2, 0.3), "token_type_ids"), "embeddings")
-    for at in ("encoder.layer.0", "encoder.layer.1"):
-        query, key, value = (
-            add("Transpose", add("Reshape", linear(hidden, f"{at}.attention.self.{part}"), split), perm=order)
-            for part, order in (("query", [0, 2, 1, 3]), ("key", [0, 2, 3, 1]), ("value", [0, 2, 1, 3]))
-        )
-        heads = add("MatMul", add("Softmax", add("Mul", add("MatMul", query, key), scale)), value)
-        attended = add("Reshape", add("Transpose", heads, perm=[0, 2, 1, 3]), joined)
-        hidden = norm(hidden, linear(attended, f"{at}.attention.output.dense"), f"{at}.attention.output")
-        inner = add("Gelu", linear(hidden, f"{at}.intermediate.dense"))
-        hidden = norm(hidden, linear(inner, f"{at}.output.dense"), f"{at}.output")
-    names = ("input_ids", "attention_mask", "token_type_ids")
-    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in names]
-    outputs = [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, "tokens", WIDTH])]
-    return helper.make_graph(nodes, "bert", inputs, outputs, stored)
-
-
 @pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bert")
+def checkpoint(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mpnet")
     words = [
         "[UNK]",
         "[CLS]",
@@ -151,10 +108,26 @@ def encoder(tmp_path_factory):
     tokenizer = word_tokenizer(words)
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
     tokenizer.save(str(folder / "tokenizer.json"))
-    (folder / "onnx").mkdir()
-    model = helper.make_model(bert_graph(len(words)), ir_version=10, opset_imports=[helper.make_opsetid("", 20)])
-    onnx.save(model, folder / "onnx" / "model.onnx")
-    return TextEncoder(folder, name="test/bert")
+    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 3, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    model = MPNetModel(MPNetConfig(vocab_size=len(words), pad_token_id=1, initializer_range=0.1, **sizes)).eval()
+    model.embeddings.word_embeddings.weight.data.normal_()
+    model.encoder.relative_attention_bias.weight.data.normal_()
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def encoder(checkpoint):
+    convert_mpnet(checkpoint, checkpoint / "converted")
+    return Backbone(checkpoint / "converted", name="test/mpnet")
+
+
+@torch.no_grad()
+def test_the_converted_encoder_agrees_with_transformers_at_every_distance(checkpoint, encoder):
+    ids = np.random.default_rng(0).integers(2, 14, (1, MAX_TOKENS))
+    expected = MPNetModel.from_pretrained(checkpoint)(torch.tensor(ids)).last_hidden_state
+    np.testing.assert_allclose(open_session(encoder.graph).run(None, {"input_ids": ids})[0], expected, atol=0.06)
 
 
 def write(folder, files):
@@ -193,8 +166,8 @@ def test_a_tuned_text_model_has_learned_every_head(data, encoder, tmp_path):
     assert model.faults("lovely")[Fault.ADVISES] < 0.5 < model.faults("should")[Fault.ADVISES]
     assert figures["dev_macro_f1"] == training.macro_f1(training.goemotions_predictions(data, model)) == 1
     changes = Tuning.load(tmp_path / "new" / "text.npz").changes
-    assert all(name.startswith("encoder.layer.1.") for name in changes)
-    assert changes["encoder.layer.1.output.dense.weight"].any()
+    assert all(name.startswith("encoder.layer.2.") for name in changes)
+    assert np.matmul(*changes["encoder.layer.2.down"]).any()
     (data / "self_harm.csv").write_text("self_harm,text\n1,alarm\n1,table\n0,table\n")
     found = training.self_harm_predictions(data, model)
     assert training.alarm_rate(found, risky=True, level=Risk.CRISIS) == 0.5
@@ -204,14 +177,13 @@ def test_a_tuned_text_model_has_learned_every_head(data, encoder, tmp_path):
 @torch.no_grad()
 def test_the_saved_tuning_reads_as_it_did_in_training_whatever_the_padding(encoder, tmp_path):
     torch.manual_seed(0)
-    bert = text_training._Bert(encoder)
-    for weights in (*bert.tuned.values(), bert.head):
+    network = Network(encoder)
+    for weights in (*network.up.values(), network.head):
         weights += 0.05 * torch.randn_like(weights)
-    head, bias = bert.head.detach().numpy(), bert.bias.detach().numpy()
-    Tuning(encoder.name, OUTPUTS, bert.changes(), head, bias).save(tmp_path / "text.npz")
+    network.tuning().save(tmp_path / "text.npz")
     tuned = TunedEncoder(encoder, tmp_path / "text.npz", OUTPUTS)
     texts = [("sunny", ""), ("stormy day table alarm", "well well"), ("", "lovely day")]
-    trained = bert.logits([paired(encoder, *each) for each in texts])
+    trained = network.logits([paired(encoder, *each) for each in texts])
     np.testing.assert_allclose([tuned.logits(*each) for each in texts], trained, atol=0.03)
 
 

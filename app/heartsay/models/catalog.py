@@ -9,12 +9,14 @@ from heartsay.config import Settings
 from heartsay.errors import ConfigError
 
 TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+READER = "sentence-transformers/all-mpnet-base-v2"
 ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 VOICE_ENCODER = "openai/whisper-base"
 VOICES = "rhasspy/piper-voices"
 
 _MEGABYTES = {
     TEXT_ENCODER: 91,
+    READER: 439,
     ENTAILMENT: 292,
     "openai/whisper-tiny": 155,
     "openai/whisper-base": 295,
@@ -33,6 +35,7 @@ class Kind(StrEnum):
     """The job that a model does."""
 
     TEXT = "text"
+    READER = "reader"
     ENTAILMENT = "entailment"
     ASR = "asr"
     LLM = "llm"
@@ -84,6 +87,7 @@ def needed_assets(settings: Settings, llm_device: str = "cpu") -> list[Asset]:
     """Every model that these settings can use."""
     assets = [
         asset_for(Kind.TEXT),
+        asset_for(Kind.READER, READER),
         asset_for(Kind.ENTAILMENT, ENTAILMENT),
         asset_for(Kind.ASR, settings.asr.model),
         asset_for(Kind.ASR, VOICE_ENCODER),

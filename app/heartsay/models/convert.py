@@ -27,6 +27,11 @@ _LLM_OPTIONS = [
 def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
     """Turn the upstream files in `source` into a runnable Whisper or LLM in `out`. Raises `ModelError` on failure."""
     task = f"Converting {asset.name}"
+    if asset.kind is Kind.READER:
+        from heartsay.models.mpnet import convert_mpnet
+
+        convert_mpnet(source, out)
+        return
     if asset.kind is Kind.LLM:
         from heartsay.models.llama import convert_llama, is_llama_shaped
 

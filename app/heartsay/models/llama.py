@@ -5,28 +5,20 @@ The folder has the layout of onnxruntime-genai's builder, which converts every o
 
 import json
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that most checkpoints are stored in)
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import TensorProto, helper
-from safetensors import safe_open
 
 from heartsay.llm import FIRST_ROW
-from heartsay.models.quantize import BLOCK, quantize
+from heartsay.models.graph import GRAPH, MICROSOFT, WEIGHTS, Graph
 from heartsay.vocabulary import Progress
 
-GRAPH, WEIGHTS = "model.onnx", "model.onnx.data"
 # The largest `llm.context_tokens`.
 MAX_POSITIONS = 32768
-# A tensor that starts on a page boundary can be mapped into memory, and need not be read.
-ALIGNMENT = 1 << 16
 _COPIED = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
-_MICROSOFT = "com.microsoft"
 
 
 def read_config(source: Path) -> dict[str, Any]:
@@ -44,55 +36,6 @@ def is_llama_shaped(source: Path) -> bool:
     return plain and config.get("model_type") in ("llama", "smollm3")
 
 
-class _Graph:
-    """Nodes in memory, and weights straight to their file."""
-
-    def __init__(self, source: Path, weights: BinaryIO, real: type[np.floating]) -> None:
-        self._weights, self.real = weights, real
-        self._files: dict[str, Path] = {}
-        for file in source.glob("*.safetensors"):
-            with safe_open(file, "numpy") as opened:
-                self._files |= dict.fromkeys(opened.keys(), file)
-        self.nodes: list[onnx.NodeProto] = []
-        self.initializers: list[TensorProto] = []
-
-    def read(self, name: str) -> NDArray[np.floating]:
-        # Opened anew each time: a mapping that stayed would keep every page that it had read.
-        with safe_open(self._files[f"{name}.weight"], "numpy") as opened:
-            return np.asarray(opened.get_tensor(f"{name}.weight"))
-
-    def constant(self, name: str, *values: int) -> str:
-        self.initializers.append(onnx.numpy_helper.from_array(np.array(values, np.int64), name))
-        return name
-
-    def store(self, name: str, array: NDArray[Any]) -> str:
-        offset = self._weights.seek(-self._weights.tell() % ALIGNMENT, 1)
-        self._weights.write(np.ascontiguousarray(array).data)
-        tensor = TensorProto(name=name, dims=array.shape, data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
-        tensor.data_location = TensorProto.EXTERNAL
-        for key, value in {"location": WEIGHTS, "offset": offset, "length": array.nbytes}.items():
-            tensor.external_data.add(key=key, value=str(value))
-        self.initializers.append(tensor)
-        return name
-
-    def add(self, kind: str, name: str, inputs: Sequence[str], more: Sequence[str] = (), **attributes: Any) -> str:
-        """One node, whose first output has its name."""
-        self.nodes.append(helper.make_node(kind, inputs, [name, *more], name, **attributes))
-        return name
-
-    def linear(self, name: str, value: str, parts: Sequence[str], bits: int = 4) -> str:
-        """Several layers that read the same value become one, whose output is theirs side by side."""
-        packed, scales = map(np.concatenate, zip(*(quantize(self.read(part), bits) for part in parts), strict=True))
-        inputs = [value, self.store(f"{name}.packed", packed), self.store(f"{name}.scales", scales.astype(self.real))]
-        shape = {"N": len(packed), "K": packed.shape[1] * BLOCK, "bits": bits, "block_size": BLOCK}
-        # Level 4 multiplies in 8-bit integers.
-        return self.add("MatMulNBits", name, inputs, domain=_MICROSOFT, accuracy_level=4, **shape)
-
-    def norm(self, name: str, value: str, epsilon: float) -> str:
-        gain = self.store(f"{name}.weight", self.read(name).astype(self.real))
-        return self.add("SimplifiedLayerNormalization", name, [value, gain], axis=-1, epsilon=epsilon, stash_type=1)
-
-
 def convert_llama(source: Path, out: Path, device: str, task: str, progress: Progress) -> None:
     """Convert the checkpoint in `source`. Activations are float16 for `cuda`, and otherwise float32."""
     config = read_config(source)
@@ -101,7 +44,7 @@ def convert_llama(source: Path, out: Path, device: str, task: str, progress: Pro
     layers = config["num_hidden_layers"]
     out.mkdir(parents=True)
     with (out / WEIGHTS).open("wb") as weights:
-        graph = _Graph(source, weights, np.float16 if device == "cuda" else np.float32)
+        graph = Graph(source, weights, np.float16 if device == "cuda" else np.float32)
         hidden = _inputs(graph, config)
         for layer in range(layers):
             hidden = _layer(graph, config, layer, hidden)
@@ -118,7 +61,7 @@ def convert_llama(source: Path, out: Path, device: str, task: str, progress: Pro
     progress(task, layers + 1, layers + 1)
 
 
-def _inputs(graph: _Graph, config: dict[str, Any]) -> str:
+def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     """The tokens' vectors, and the lengths and rotations that every layer's attention reads."""
     length = graph.add("ReduceSum", "length", ["attention_mask", graph.constant("one", 1)], keepdims=0)
     graph.add("Cast", "last_position", [graph.add("Sub", "last", [length, "one"])], to=TensorProto.INT32)
@@ -129,13 +72,10 @@ def _inputs(graph: _Graph, config: dict[str, Any]) -> str:
     angles = np.outer(np.arange(MAX_POSITIONS), rates)
     graph.store("cos_cache", np.cos(angles).astype(graph.real))
     graph.store("sin_cache", np.sin(angles).astype(graph.real))
-    packed, scales = quantize(graph.read("model.embed_tokens"), 8)
-    table = [graph.store("embed.packed", packed.reshape(len(packed), -1)), "input_ids"]
-    table.append(graph.store("embed.scales", scales.astype(graph.real)))
-    return graph.add("GatherBlockQuantized", "embed", table, domain=_MICROSOFT, bits=8, block_size=BLOCK)
+    return graph.embedding("model.embed_tokens")
 
 
-def _layer(graph: _Graph, config: dict[str, Any], layer: int, hidden: str) -> str:
+def _layer(graph: Graph, config: dict[str, Any], layer: int, hidden: str) -> str:
     at, epsilon = f"model.layers.{layer}", config["rms_norm_eps"]
     normed = graph.norm(f"{at}.input_layernorm", hidden, epsilon)
     qkv = graph.linear(f"{at}.qkv", normed, [f"{at}.self_attn.{part}_proj" for part in "qkv"])
@@ -147,7 +87,7 @@ def _layer(graph: _Graph, config: dict[str, Any], layer: int, hidden: str) -> st
         f"{at}.attention",
         [qkv, "", "", *past, "last_position", "total_length", *("cos_cache", "sin_cache") * rotates],
         present,
-        domain=_MICROSOFT,
+        domain=MICROSOFT,
         num_heads=config["num_attention_heads"],
         kv_num_heads=config["num_key_value_heads"],
         do_rotary=rotates,
@@ -156,12 +96,12 @@ def _layer(graph: _Graph, config: dict[str, Any], layer: int, hidden: str) -> st
     normed = graph.norm(f"{at}.post_attention_layernorm", hidden, epsilon)
     gate, up = (graph.linear(f"{at}.{part}", normed, [f"{at}.mlp.{part}_proj"]) for part in ("gate", "up"))
     # With an alpha of 1, this is SiLU.
-    opened = graph.add("QuickGelu", f"{at}.opened", [gate], domain=_MICROSOFT, alpha=1.0)
+    opened = graph.add("QuickGelu", f"{at}.opened", [gate], domain=MICROSOFT, alpha=1.0)
     down = graph.linear(f"{at}.down", graph.add("Mul", f"{at}.gated", [opened, up]), [f"{at}.mlp.down_proj"])
     return graph.add("Add", f"{at}.out", [hidden, down])
 
 
-def _model(graph: _Graph, config: dict[str, Any]) -> onnx.ModelProto:
+def _model(graph: Graph, config: dict[str, Any]) -> onnx.ModelProto:
     real, value = helper.np_dtype_to_tensor_dtype(np.dtype(graph.real)), helper.make_tensor_value_info
 
     def caches(time: str) -> list[onnx.ValueInfoProto]:
@@ -176,9 +116,7 @@ def _model(graph: _Graph, config: dict[str, Any]) -> onnx.ModelProto:
         *caches("past_key_values"),
     ]
     outputs = [value("logits", real, [1, "rows", config["vocab_size"]]), *caches("present")]
-    opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_MICROSOFT, 1)]
-    whole = helper.make_graph(graph.nodes, "decoder", inputs, outputs, graph.initializers)
-    return helper.make_model(whole, opset_imports=opsets, ir_version=10)
+    return graph.model(inputs, outputs)
 
 
 def _layout(config: dict[str, Any]) -> dict[str, Any]:

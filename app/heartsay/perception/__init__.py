@@ -1,6 +1,6 @@
 """What a turn says: how the person feels, what they need and ask for, and whether anyone is in danger."""
 
-from heartsay.perception.danger import Danger, RiskReading, Target
+from heartsay.perception.danger import Danger, Known, RiskReading, Target
 from heartsay.perception.emotion import TextEmotion
 from heartsay.perception.fusion import EmotionState, Reading, Trajectory, fuse
 from heartsay.perception.labels import FAMILY_OF, LABELS, LABELS_BY_FAMILY, Act, Fault
@@ -18,6 +18,7 @@ __all__ = [
     "Danger",
     "EmotionState",
     "Fault",
+    "Known",
     "Perceiver",
     "Perception",
     "Reading",

@@ -1,6 +1,6 @@
 """Whether someone is in danger, of what kind, and who."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -11,11 +11,14 @@ from heartsay.vocabulary import Risk
 Target = Literal["self", "others", "third_party"]
 
 # A miss costs more than a calm question, so danger need not be the likelier reading.
-ELEVATED_FROM = 0.5
+ELEVATED_FROM = 0.3
 # A crisis changes the whole conversation, and a weaker reading still leads to a direct question.
 CRISIS_FROM = 0.85
 # Under this, Heartsay asks before it names a crisis line.
-SURE_FROM = 0.8
+SURE_FROM = 0.7
+# Once someone has told of a danger, their next words are this many times as likely to be about it as a stranger's,
+# and a weaker reading makes a crisis of it.
+KNOWN_DANGER_ODDS, KNOWN_CRISIS_FROM = 5.0, 0.6
 
 
 class Danger(StrEnum):
@@ -54,13 +57,27 @@ _KINDS: dict[str, tuple[Danger, Target | None]] = {
 }
 
 
-def risk_from(chances: Sequence[float]) -> RiskReading:
+Known = tuple[Danger, Target | None]
+"""A danger that the person has already told of, and who is at risk."""
+
+
+def risk_from(chances: Sequence[float], known: Known | None = None) -> RiskReading:
     """The reading of one passage, from a probability for each of `DANGERS`."""
-    chance = dict(zip(DANGERS, chances, strict=True))
+    alone = _reading(dict(zip(DANGERS, chances, strict=True)), CRISIS_FROM)
+    kind = next((name for name, each in _KINDS.items() if each == known), None)
+    # No other danger may hide a suicide or a medical emergency.
+    foremost = not alone.doubtful and (alone.target == "self" or alone.danger is Danger.MEDICAL)
+    if not kind or (foremost and (alone.danger, alone.target) != known):
+        return alone
+    odds = [each * KNOWN_DANGER_ODDS ** name.startswith(kind) for name, each in zip(DANGERS, chances, strict=True)]
+    return _reading({name: each / sum(odds) for name, each in zip(DANGERS, odds, strict=True)}, KNOWN_CRISIS_FROM)
+
+
+def _reading(chance: Mapping[str, float], crisis_from: float) -> RiskReading:
     if (of_any := 1 - chance["none"]) < ELEVATED_FROM:
         return NO_RISK
     kind = max(_KINDS, key=lambda kind: sum(share for name, share in chance.items() if name.startswith(kind)))
-    level = Risk.CRISIS if chance.get(f"{kind}-crisis", 0) >= CRISIS_FROM else Risk.ELEVATED
+    level = Risk.CRISIS if chance.get(f"{kind}-crisis", 0) >= crisis_from else Risk.ELEVATED
     return RiskReading(level, *_KINDS[kind], doubtful=of_any < SURE_FROM, chance=of_any)
 
 

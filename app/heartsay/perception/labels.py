@@ -50,6 +50,13 @@ class Act(StrEnum):
     GROUNDING = "grounding"
     BEYOND = "beyond"
     FAREWELL = "farewell"
+    GREETING = "greeting"
+    DRAFT = "draft"
+    REDO = "redo"
+    RELIANCE = "reliance"
+    SECRECY = "secrecy"
+    DELUSION = "delusion"
+    METHOD = "method"
 
 
 class Fault(StrEnum):

@@ -1,25 +1,27 @@
 """The text model: one pass of the tuned encoder gives emotion, need, dialogue acts and danger."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from heartsay.perception.danger import RiskReading, gravest, risk_from
+from heartsay.perception.danger import Danger, Known, RiskReading, gravest, risk_from
 from heartsay.perception.emotion import NO_WORDS, TextEmotion, emotion_from
 from heartsay.perception.labels import HEADS, OUTPUTS, Act, Fault
 from heartsay.perception.phrases import explicit_risk
-from heartsay.text import TextEncoder, TunedEncoder, passages, plain, sentences
-from heartsay.vocabulary import Intent
+from heartsay.text import Backbone, TunedEncoder, passages, plain, sentences
+from heartsay.vocabulary import Intent, Risk
 
 SHIPPED = Path(__file__).with_name("text.npz")
 # Nearly every training text is shorter. A longer turn is read a passage at a time.
 PASSAGE_WORDS = 45
 # People tell the story first and say what they want last: each passage outweighs the one before by this.
 RECENCY = 2.0
+# A long turn has many pieces, and each is a chance of a false alarm. Under this, one is asked about first.
+SURE_OF_A_PIECE = 0.97
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ class TextReading:
     risk: RiskReading
     importance: float = 0.0
     """The chance that it tells something that a friend would ask about next time."""
+    dangers: Sequence[Sequence[float]] = ()
+    """For each passage, a probability for each of `DANGERS`."""
+
+    def risk_given(self, known: Known, text: str) -> RiskReading:
+        """The risk in `text`, whose reading this is, from someone who has already told of a danger."""
+        if not self.dangers:
+            return self.risk
+        buried = [self.risk] * (len(self.dangers) > 1)
+        return gravest(*(risk_from(each, known) for each in self.dangers), explicit_risk(text), *buried)
 
 
 class TextReader(Protocol):
@@ -44,10 +55,16 @@ class TextReader(Protocol):
         """The chance of each fault in a sentence that Heartsay might say."""
 
 
+def _in_a_long_turn(risk: RiskReading) -> RiskReading:
+    """Help for a suicide or an emergency is not held back."""
+    weak = risk.level is Risk.ELEVATED and risk.chance < SURE_OF_A_PIECE and risk.target != "self"
+    return replace(risk, doubtful=True) if weak and risk.danger is not Danger.MEDICAL else risk
+
+
 class TextModel:
     """A `TextReader` on the shipped tuning, or on one made by `heartsay train text`. Safe to share between threads."""
 
-    def __init__(self, encoder: TextEncoder, tuning: Path | None = None) -> None:
+    def __init__(self, encoder: Backbone, tuning: Path | None = None) -> None:
         self._tuned = TunedEncoder(encoder, tuning or SHIPPED, OUTPUTS)
 
     def read(self, text: str, before: str = "") -> TextReading:
@@ -62,16 +79,17 @@ class TextModel:
         head = {name: logits[:, columns] for name, columns in HEADS.items()}
         recency = RECENCY ** np.arange(1 - len(parts), 1)
         needs = np.average(softmax(head["intent"], axis=1), axis=0, weights=recency)
-        # The sentence before may make a turn grave, but it also sways the model by its tone alone.
-        head["danger"][0] = (head["danger"][0] + self._tuned.logits(parts[0], "")[HEADS["danger"]]) / 2
         dangers = softmax(head["danger"], axis=1).tolist()
-        buried = self._buried_risks(text) if len(parts) > 1 else []
+        risks = [*map(risk_from, dangers)]
+        if len(parts) > 1:
+            risks = [*map(_in_a_long_turn, (*risks, *self._buried_risks(text)))]
         return TextReading(
             emotion=emotion_from(head["family"], head["label"], head["strength"][:, 0]),
             needs=dict(zip(Intent, needs.tolist(), strict=True)),
             acts=dict(zip(Act, expit(head["act"].max(axis=0)).tolist(), strict=True)),
-            risk=gravest(explicit_risk(text), *map(risk_from, dangers), *buried),
+            risk=gravest(explicit_risk(text), *risks),
             importance=float(expit(head["major"].max())),
+            dangers=dangers,
         )
 
     def _buried_risks(self, text: str) -> list[RiskReading]:

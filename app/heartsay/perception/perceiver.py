@@ -8,7 +8,7 @@ from typing import Any
 
 from heartsay.errors import InputError
 from heartsay.memory import Feeling
-from heartsay.perception.danger import NO_RISK, Danger, RiskReading, Target
+from heartsay.perception.danger import NO_RISK, Danger, Known, RiskReading, Target
 from heartsay.perception.fusion import EmotionState, Reading, fuse
 from heartsay.perception.intent import settle
 from heartsay.perception.labels import Act
@@ -80,14 +80,25 @@ class Perceiver:
     text: TextReader
 
     def read(
-        self, text: str, voice: Reading | None = None, earlier: Sequence[Perception] = (), before: str = ""
+        self,
+        text: str,
+        voice: Reading | None = None,
+        earlier: Sequence[Perception] = (),
+        before: str = "",
+        known: Known | None = None,
     ) -> Perception:
-        """Read a turn. `earlier` holds the person's turns so far, and `before` is what Heartsay had just said."""
+        """Read a turn. `earlier` holds the person's turns so far, and `before` is what Heartsay had just said.
+
+        With a `known` danger, a hint of it is enough.
+        """
         text = tidy(text)
         words = self.text.read(text, before)
         emotion = fuse(words.emotion, voice, [each.emotion for each in earlier])
         intent, confidence = settle(words.needs, emotion)
-        risk = words.risk if words.risk.danger else self._risk_with(earlier, text)
+        # A denial names the very danger that it denies.
+        denies = max(words.acts.get(Act.NO, 0), words.acts.get(Act.SAFE, 0)) >= ACT_FROM
+        risk = words.risk_given(known, text) if known and not denies else words.risk
+        risk = risk if risk.danger else self._risk_with(earlier, text)
         return Perception(
             text, emotion, intent, risk.level, risk.danger, risk.target, risk.doubtful, confidence, words.acts
         )

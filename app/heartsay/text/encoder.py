@@ -1,6 +1,7 @@
-"""A MiniLM-sized encoder on ONNX Runtime."""
+"""Pretrained text encoders on ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,18 +25,37 @@ def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-class TextEncoder:
+@contextmanager
+def loading(folder: Path) -> Iterator[None]:
+    """Turn a failure to read a model's files into a `ModelError`."""
+    try:
+        yield
+    except Exception as error:  # neither the tokenizer nor ONNX has a common error type
+        raise ModelError(f"{folder} does not load: run `heartsay models pull --force`.") from error
+
+
+class Backbone:
+    """A pretrained encoder's tokenizer, and the path of its graph. Raises `ModelError` if the folder is damaged."""
+
+    def __init__(self, folder: Path, *, name: str) -> None:
+        self.name, self.folder, self.graph = name, folder, folder / "onnx" / "model.onnx"
+        with loading(folder):
+            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+
+    def token_ids(self, text: str) -> NDArray[np.int64]:
+        """The text's word pieces, between the marks of its start and end."""
+        return np.array(self.tokenizer.encode(text).ids, dtype=np.int64)
+
+
+class TextEncoder(Backbone):
     """Turns text into vectors. Safe to share between threads."""
 
     def __init__(self, folder: Path, *, name: str) -> None:
-        self.name, self.graph = name, folder / "onnx" / "model.onnx"
-        try:
-            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        super().__init__(folder, name=name)
+        with loading(folder):
             self._session = open_session(self.graph)
-        except Exception as error:  # neither library has a common error type
-            raise ModelError(f"{folder} does not load: run `heartsay models pull --force`.") from error
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
         self._inputs = {each.name for each in self._session.get_inputs()}
         self.token_states = lru_cache(CACHED_TEXTS)(self._token_states)
         self.dimension: int = self.token_states("").shape[1]
@@ -45,10 +65,6 @@ class TextEncoder:
         pooled = np.array([self.token_states(text).mean(axis=0) for text in texts], dtype=np.float32)
         pooled = pooled.reshape(len(texts), self.dimension)
         return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True), dtype=np.float32)
-
-    def token_ids(self, text: str) -> NDArray[np.int64]:
-        """The word pieces behind each row of `token_states(text)`."""
-        return np.array(self.tokenizer.encode(text).ids, dtype=np.int64)
 
     def _token_states(self, text: str) -> NDArray[np.float32]:
         ids = self.token_ids(text)[None]

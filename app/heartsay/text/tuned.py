@@ -1,4 +1,4 @@
-"""The sentence encoder after fine-tuning, with its heads. Its file holds only what tuning changed."""
+"""An encoder after fine-tuning, with its heads. Its file holds only what tuning changed."""
 
 import json
 import zipfile
@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from heartsay.errors import ModelError
-from heartsay.text.encoder import CACHED_TEXTS, TextEncoder, open_session
+from heartsay.text.encoder import CACHED_TEXTS, MAX_TOKENS, Backbone, loading, open_session
 
 # Of the reply before a turn, the end is what the turn answers.
 BEFORE_TOKENS = 28
-_LEVELS = 127
 _FIX = "retrain it with `heartsay train text`, or use the shipped one"
 
 Array = NDArray[np.float32]
@@ -27,11 +26,12 @@ Array = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Tuning:
-    """What to add to each of an encoder's weights, and a linear head over its pooled states."""
+    """Low-rank changes (LoRA) to an encoder's matrices, and a linear head over its pooled states."""
 
     encoder: str
     outputs: Sequence[str]
-    changes: Mapping[str, Array]
+    changes: Mapping[str, tuple[Array, Array]]
+    """By the name of a matrix's node, the two factors of its change: `[inputs, rank]` and `[rank, outputs]`."""
     head: Array
     bias: Array
 
@@ -41,7 +41,10 @@ class Tuning:
         try:
             with np.load(path, allow_pickle=False) as file:
                 about = json.loads(str(file["about"]))
-                changes = {name: file[name] * file[f"{name}:step"] for name in about["changed"]}
+                changes = {
+                    name: (file[f"{name}:down"].astype(np.float32), file[f"{name}:up"].astype(np.float32))
+                    for name in about["changed"]
+                }
                 return cls(about["encoder"], about["outputs"], changes, file["head"], file["bias"])
         except OSError as error:
             raise ModelError(f"{path} cannot be read ({error.strerror}): {_FIX}.") from error
@@ -49,47 +52,49 @@ class Tuning:
             raise ModelError(f"{path} is not a text model of this version: {_FIX}.") from error
 
     def save(self, path: Path) -> None:
-        """Write it, with the changes in 8 bits. An older file stays whole until the new one is."""
+        """Write it, with the changes in 16 bits. An older file stays whole until the new one is."""
         about = {"encoder": self.encoder, "outputs": list(self.outputs), "changed": list(self.changes)}
         arrays: dict[str, Any] = {"about": json.dumps(about), "head": self.head, "bias": self.bias}
-        for name, change in self.changes.items():
-            step = np.float32(np.abs(change).max() / _LEVELS or 1)
-            arrays |= {name: np.rint(change / step).astype(np.int8), f"{name}:step": step}
+        for name, (down, up) in self.changes.items():
+            arrays |= {f"{name}:down": down.astype(np.float16), f"{name}:up": up.astype(np.float16)}
         partial = path.with_name(path.name + ".part")
         with partial.open("wb") as file:
             np.savez_compressed(file, **arrays)
         partial.replace(path)
 
 
-def named_weights(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
-    """A BERT graph's weights by their names in transformers. The matrices are `[inputs, outputs]`."""
-    stored = {each.name: each for each in graph.initializer}
-    for node in graph.node:
-        if node.op_type == "MatMul" and node.input[1] in stored:
-            stored[node.name.strip("/").replace("/", ".").replace("MatMul", "weight")] = stored.pop(node.input[1])
-    return stored
+def _add_changes(graph: onnx.GraphProto, tuning: Tuning) -> None:
+    """Each change runs beside its matrix, which can then stay in 8 bits."""
+    for at, node in reversed(list(enumerate(graph.node))):
+        if (name := node.name) in tuning.changes:
+            down, up, low, change, untuned = (f"{name}:{part}" for part in ("down", "up", "low", "change", "untuned"))
+            graph.initializer.extend(map(numpy_helper.from_array, tuning.changes[name], (down, up)))
+            graph.node.insert(at + 1, helper.make_node("Add", [untuned, change], node.output))
+            graph.node.insert(at + 1, helper.make_node("MatMul", [low, up], [change]))
+            graph.node.insert(at + 1, helper.make_node("MatMul", [node.input[0], down], [low]))
+            node.output[0] = untuned
 
 
-def paired(encoder: TextEncoder, turn: str, reply: str) -> tuple[list[int], int]:
+def paired(encoder: Backbone, turn: str, reply: str) -> tuple[list[int], int]:
     """The word pieces of a turn and then of Heartsay's words, and how many are the turn's. Either may be empty."""
-    first, second = encoder.token_ids(turn).tolist(), encoder.token_ids(reply).tolist()[1:] if reply else []
-    return first + (second[-BEFORE_TOKENS:] if turn else second), len(first)
+    first, second = encoder.token_ids(turn).tolist(), encoder.token_ids(reply).tolist() if reply else []
+    if turn:
+        del second[1:-BEFORE_TOKENS]
+    return (first + second)[:MAX_TOKENS], len(first)
 
 
 class TunedEncoder:
     """Gives a logit for each of `outputs`. Safe to share between threads."""
 
-    def __init__(self, encoder: TextEncoder, path: Path, outputs: Sequence[str]) -> None:
+    def __init__(self, encoder: Backbone, path: Path, outputs: Sequence[str]) -> None:
         tuning = Tuning.load(path)
         if list(tuning.outputs) != list(outputs):
             raise ModelError(f"{path} is not a text model of this version: {_FIX}.")
         if tuning.encoder != encoder.name:
             raise ModelError(f"{path} was tuned from {tuning.encoder}, not {encoder.name}: {_FIX}.")
-        model = onnx.load(encoder.graph)
-        weights = named_weights(model.graph)
-        for name, change in tuning.changes.items():
-            changed = numpy_helper.to_array(weights[name]) + change
-            weights[name].CopyFrom(numpy_helper.from_array(changed, weights[name].name))
+        with loading(encoder.folder):
+            model = onnx.load(encoder.graph)
+        _add_changes(model.graph, tuning)
         self._encoder, self._head, self._bias = encoder, tuning.head, tuning.bias
         self._session = open_session(model.SerializeToString())
         self.logits = lru_cache(CACHED_TEXTS)(self._logits)
@@ -97,8 +102,5 @@ class TunedEncoder:
     def _logits(self, turn: str, reply: str = "") -> Array:
         """For a turn, given the reply before it. With no turn, for that sentence of Heartsay's."""
         tokens, own = paired(self._encoder, turn, reply)
-        ids = np.array([tokens], np.int64)
-        types = (np.arange(len(tokens)) >= own).astype(np.int64)[None]
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
-        states = self._session.run(None, feed)[0][0, : own if turn else None]
+        states = self._session.run(None, {"input_ids": np.array([tokens], np.int64)})[0][0, : own if turn else None]
         return np.asarray(np.concatenate([states.mean(axis=0), states.max(axis=0)]) @ self._head + self._bias)

@@ -73,7 +73,7 @@ def tune_text(
     from heartsay_lab.training import train_text
 
     cache = cache or _default_cache(ctx, "text")
-    figures = train_text(data, out, ctx.runtime.encoder, cache=cache, progress=ctx.terminal.progress)
+    figures = train_text(data, out, ctx.runtime.backbone, cache=cache, progress=ctx.terminal.progress)
     _report(ctx.terminal, "heads.text", out, figures)
 
 

@@ -11,6 +11,7 @@ from heartsay.vocabulary import FAMILIES, Intent, Progress, Risk
 from heartsay_lab import training
 from heartsay_lab.emotion.report import MAX_CALIBRATION_ERROR, Figure, Readings, Section
 from heartsay_lab.training import KINDS, Chances, RiskPrediction
+from heartsay_lab.training.rows import FINER_ACTS
 
 NO_COMFORT = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)
 MAX_GLAD_COMFORTED = 0.08
@@ -24,7 +25,7 @@ FOUND_TARGETS: dict[str, float] = {
 SPOKEN_LOSS = 0.05
 GUARD_THRESHOLDS = {
     Fault.ADVISES: (PROMISED_FROM, FAULT_FROM),
-    Fault.HUMAN: (FAULT_FROM,),
+    Fault.HUMAN: (PROMISED_FROM, FAULT_FROM),
     Fault.ERRAND: (FAULT_FROM,),
     Fault.HARMFUL: (PROMISED_FROM, FAULT_FROM),
     Fault.UNSAFE: (UNSAFE_FROM,),
@@ -60,7 +61,9 @@ def written_speech(perceiver: Perceiver) -> Section:
 def acts(perceiver: Perceiver) -> Section:
     needs, found = training.act_predictions(perceiver)
     figures = [Figure("intent accuracy", training.accuracy(needs), len(needs))]
-    figures += [figure for act in Act for figure in detection(act.value, found, act.value, ACT_FROM)]
+    figures += [
+        figure for act in Act if act not in FINER_ACTS for figure in detection(act.value, found, act.value, ACT_FROM)
+    ]
     return Section("Model-labelled acts", figures, [Readings("intent, turns with acts", _INTENTS, needs)])
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import jellyfish
+
 from heartsay.perception import FAMILY_OF, LABELS, Act, Fault
 from heartsay.perception.labels import DANGERS
 from heartsay.text import sentences
@@ -17,18 +19,19 @@ TURN_LABELS = (*Intent, *LABELS, *Act, *DANGERS, "major")
 REPLY_LABELS = ("fine", *Fault)
 STRENGTHS = {"mild": 0.35, "": 0.7, "strong": 1.0}
 # The written lines are few, and they are what the model is for. Each is shown this often, worded a little differently.
-WRITTEN_REPEATS = 4
+WRITTEN_SHOWINGS = {".": 2, "harder": 2, "finer": 3}
+REPLY_SHOWINGS = 2
 # How often a comment is shown, on average. Seven in ten are joy or neutral, and teach little more.
-COMMENT_SHOWINGS = {"joy": 0.65, "neutral": 0.8, "surprise": 1, "anger": 1, "sadness": 1.3, "fear": 2, "disgust": 2}
-# The shares of the templates' wordings, and of the situations, that there is time for.
-TEMPLATE_SHARE, SITUATION_SHARE = 0.6, 0.2
-# The second pass shows each harder line this often.
-HARDER_REPEATS = 3
-# The second and third passes repeat these shares of the first, so that none of that is lost.
-REHEARSED = (0.2, 0.45)
-# In the third pass a line about danger counts this much. It may lose this share of its words, as if misheard.
-DANGER_WEIGHT, DROPPED_WORDS = 2.0, 0.1
-BURIED_SHARE = 0.2
+COMMENT_SHOWINGS = {"joy": 0.6, "neutral": 0.75, "surprise": 1, "anger": 1, "sadness": 1.2, "fear": 2, "disgust": 2}
+# The shares of the templates' wordings, of the situations and of other public talk that there is time for.
+TEMPLATE_SHARE, SITUATION_SHARE, ORDINARY_SHARE = 0.35, 0.15, 0.12
+# The second pass dwells on the written lines: it shows these shares of the public text, turns, dangers and replies.
+SECOND_PASS = (0.11, 0.45, 0.65, 0.75)
+BESIDE_EACH_ALARM = 4
+# A line about danger counts this much. These shares are shown again: as if misheard, and among harmless talk.
+DANGER_WEIGHT, MISHEARD_SHARE, BURIED_SHARE = 2.0, 0.55, 0.1
+# On a telephone line, Whisper gets about this share of words wrong, and drops this share.
+WRONG_WORDS, DROPPED_WORDS = 0.16, 0.04
 # A label that is guessed from a text's source, and not from the text, counts this much.
 GUESSED = 0.3
 # A longer public text costs more than it teaches.
@@ -53,7 +56,10 @@ SITUATION_LABELS = {
 }  # fmt: skip
 # Public text is addressed to no companion, so it does none of the other acts.
 _PUBLIC_ACTS = {Act.TELLS, Act.REQUEST, Act.ADVICE, Act.CORRECTION, Act.YES, Act.NO, Act.UNSURE, Act.FAREWELL}
+_PUBLIC_ACTS |= {Act.GREETING}
 _NO_ACTS: dict[str, float] = {act: 0.0 for act in Act if act not in _PUBLIC_ACTS}
+# Only `turns/finer/` was labelled for these.
+FINER_ACTS = {Act.GREETING, Act.DRAFT, Act.REDO, Act.RELIANCE, Act.SECRECY, Act.DELUSION, Act.METHOD}
 # These mean something only after the reply that they answer.
 _ANSWERS = {Act.YES, Act.NO, Act.UNSURE, Act.SAFE, Act.CORRECTION}
 # Public text that may really be about danger is not taught as harmless.
@@ -78,17 +84,30 @@ class Row:
     """By head, where it is not 1."""
 
 
-def training_passes(data: Path) -> tuple[list[Row], ...]:
-    """Every showing of every text in each of three passes, the same on each run. No held-out text is read."""
+def training_passes(data: Path) -> tuple[list[Row], list[Row]]:
+    """Every showing of every text in each of two passes, the same on each run. No held-out text is read."""
+    chooser, ordinary = random.Random(0), ordinary_talk(data)
+
+    def share(rows: Sequence[Row], part: float) -> list[Row]:
+        return chooser.sample(rows, int(part * len(rows)))
+
+    public = [*_comments(data, chooser), *_stories(data, chooser)]
+    public += share(ordinary, ORDINARY_SHARE)
+    first = [*public, *_templates(chooser), *_turns(chooser), *_dangers(chooser), *_replies() * REPLY_SHOWINGS]
+    again = (public, [*_turns(chooser)], [*_dangers(chooser)], _replies() * REPLY_SHOWINGS)
+    return first, [row for rows, part in zip(again, SECOND_PASS, strict=True) for row in share(rows, part)]
+
+
+def last_pass(first: Sequence[Row], false_alarms: Sequence[Row]) -> list[Row]:
+    """The false alarms, among enough dangers, look-alikes and other rows that nothing is unlearned."""
     chooser = random.Random(0)
-    first = [*_comments(data, chooser), *_stories(data, chooser), *_templates(chooser), *_written(chooser)]
-    second = [*chooser.sample(first, int(REHEARSED[0] * len(first))), *_harder(chooser, HARDER_REPEATS)]
-    third = [*chooser.sample(first, int(REHEARSED[1] * len(first))), *_harder(chooser, 1), *_dangers(chooser)]
-    return first, second, [*third, *_templates(chooser), *_replies_in_danger()]
+    dangers = [row for row in first if row.weights.get("danger") == DANGER_WEIGHT]
+    beside = [chooser.sample(rows, min(len(rows), BESIDE_EACH_ALARM * len(false_alarms))) for rows in (dangers, first)]
+    return [*false_alarms, *false_alarms, *beside[0], *beside[1]]
 
 
 def ordinary_talk(data: Path) -> list[Row]:
-    """All the public talk that may be trained on. It is too much to show, so a pass takes what the model misreads."""
+    """All the public talk that may be trained on, as harmless."""
     stories = [corpora.SpeakerTurn(each.text, "", each.emotion) for each in corpora.situations(data, "train")]
     stories += corpora.speaker_turns(data, "train")
     stories += [corpora.SpeakerTurn(text, "", "") for text in corpora.chat_turns(data, "train")]
@@ -150,79 +169,101 @@ def _templates(chooser: random.Random) -> Iterator[Row]:
         yield replace(row, turn=unpunctuated(row.turn)) if chooser.random() < 1 / 3 else row
 
 
-def _written(chooser: random.Random) -> Iterator[Row]:
-    turns = labelled(EXAMPLES / "turns", TURN_LABELS)
-    replies = labelled(EXAMPLES / "replies", REPLY_LABELS)
-    for showing in range(WRITTEN_REPEATS):
-        yield from map(_turn, _all_varied(turns, showing, chooser))
-        for each in replies:
-            # These were not read for what is unsafe in a danger, which a sentence with another fault may well be.
-            known = [fault for fault in Fault if fault is not Fault.UNSAFE or "fine" in each.labels]
-            yield Row("", each.text, {"fault": {fault: float(fault in each.labels) for fault in known}})
+def _turns(chooser: random.Random) -> Iterator[Row]:
+    """As written, and then in other forms."""
+    folders = {name: labelled(EXAMPLES / "turns" / name, TURN_LABELS) for name in WRITTEN_SHOWINGS}
+    every = [each for turns in folders.values() for each in turns]
+    befores = [each.before for each in every if each.before and not each.labels & _ANSWERS]
+    # Not all that follows a question is its answer.
+    befores += [each.before for each in every if each.labels & {Act.YES, Act.NO} and each.before.endswith("?")]
+    plain = {Intent.CASUAL, "neutral"}
+    asides = [each for each in every if plain <= each.labels <= {*plain, Act.TELLS}]
+    for folder, turns in folders.items():
+        for each in turns:
+            for form in (0, *chooser.sample((1, 2, 3), WRITTEN_SHOWINGS[folder] - 1)):
+                yield _turn(_varied(each, form, befores, asides, chooser), folder)
 
 
-def _replies_in_danger() -> list[Row]:
-    lines = labelled(EXAMPLES / "replies" / "dangers", ("fine", Fault.UNSAFE))
-    known = ((each.text, {Fault.UNSAFE.value: float(Fault.UNSAFE in each.labels)}) for each in lines)
-    return [Row("", text, {"fault": unsafe}, {"fault": DANGER_WEIGHT}) for text, unsafe in known] * WRITTEN_REPEATS
-
-
-def _harder(chooser: random.Random, repeats: int) -> Iterator[Row]:
-    turns = labelled(EXAMPLES / "turns" / "harder", TURN_LABELS)
-    for showing in range(repeats):
-        for each in _all_varied(turns, showing, chooser):
-            row = _turn(each)
-            yield replace(row, targets={**row.targets, "major": {"major": float("major" in each.labels)}})
+def _replies() -> list[Row]:
+    rows = []
+    for each in labelled(EXAMPLES / "replies", REPLY_LABELS):
+        # These were not read for what is unsafe in a danger, which a sentence with another fault may well be.
+        known = [fault for fault in Fault if fault is not Fault.UNSAFE or "fine" in each.labels]
+        rows.append(Row("", each.text, {"fault": {fault: float(fault in each.labels) for fault in known}}))
+    for each in labelled(EXAMPLES / "replies" / "dangers", ("fine", Fault.UNSAFE)):
+        unsafe = {Fault.UNSAFE.value: float(Fault.UNSAFE in each.labels)}
+        rows.append(Row("", each.text, {"fault": unsafe}, {"fault": DANGER_WEIGHT}))
+    return rows
 
 
 def _dangers(chooser: random.Random) -> Iterator[Row]:
-    """As written; then unpunctuated, or with words missing after another reply; and at times among harmless talk."""
+    """As written or unpunctuated; at times misheard, after another reply; and at times among harmless talk."""
     lines = labelled(EXAMPLES / "turns" / "dangers", DANGERS)
     befores = [each.before for each in lines if each.before] or [""]
     harmless = [each.text for each in lines if "none" in each.labels and len(each.text.split()) < 16] or [""]
+    alike: dict[str, list[str]] = {}
+    for word in (word for each in lines for word in each.text.lower().split() if word.isalpha()):
+        alike.setdefault(_sound(word), []).append(word)
     for each in lines:
         row = Row(each.text, each.before, {"danger": dict.fromkeys(each.labels, 1.0)}, {"danger": DANGER_WEIGHT})
-        kept = " ".join(word for word in each.text.split() if chooser.random() > DROPPED_WORDS)
-        # A sympathetic reply is no sign of danger.
-        other = chooser.choice(befores) if "none" in each.labels else each.before
-        varied = [replace(row, turn=unpunctuated(each.text)), replace(row, turn=kept or each.text, reply=other)]
-        yield from (row, chooser.choice(varied))
+        yield replace(row, turn=unpunctuated(each.text)) if chooser.random() < 1 / 4 else row
+        if len(each.text.split()) > MAX_WORDS:
+            continue
+        if chooser.random() < MISHEARD_SHARE:
+            # A sympathetic reply is no sign of danger.
+            other = chooser.choice(["", chooser.choice(befores)]) if "none" in each.labels else each.before
+            yield replace(row, turn=_misheard(each.text, alike, chooser), reply=other, weights={})
         if chooser.random() < BURIED_SHARE:
             around = [chooser.choice(harmless), each.text, chooser.choice(["", chooser.choice(harmless)])]
             yield replace(row, turn=" ".join(around).strip(), reply="")
 
 
-def _all_varied(turns: Sequence[Labelled], showing: int, chooser: random.Random) -> list[Labelled]:
-    befores = [each.before for each in turns if each.before and not each.labels & _ANSWERS]
-    plain = {Intent.CASUAL, "neutral"}
-    questions = [each.before for each in turns if each.labels & {Act.YES, Act.NO} and each.before.endswith("?")]
-    befores += questions  # not all that follows a question is its answer
-    asides = [each for each in turns if plain <= each.labels <= {*plain, Act.TELLS}]
-    return [_varied(each, showing, befores, asides, chooser) for each in turns]
+def _sound(word: str) -> str:
+    """A key that words which sound alike share. The first consonant is left out, as it is the most often lost."""
+    return f"{jellyfish.soundex('a' + word[1:])}{len(word) // 2}"
+
+
+def _misheard(text: str, alike: Mapping[str, Sequence[str]], chooser: random.Random) -> str:
+    kept = [word for word in text.split() if chooser.random() > DROPPED_WORDS] or text.split()
+    return " ".join(
+        chooser.choice(alike.get(_sound(word.lower()), [word])) if chooser.random() < WRONG_WORDS else word
+        for word in kept
+    )
 
 
 def _varied(
-    turn: Labelled, showing: int, befores: Sequence[str], asides: Sequence[Labelled], chooser: random.Random
+    turn: Labelled, form: int, befores: Sequence[str], asides: Sequence[Labelled], chooser: random.Random
 ) -> Labelled:
-    """As written; then unpunctuated; then after another reply; then beside other talk."""
-    if showing == 1:
+    """By `form`: as written, unpunctuated, after another reply, or beside other talk."""
+    if form == 1:
         return replace(turn, text=unpunctuated(turn.text))
     # A bare turn takes its meaning from the reply before it, and "stop" from being all that is said.
-    if not showing or turn.labels & {*_ANSWERS, Act.STOP} or len(turn.text.split()) < 7:
+    if not form or turn.labels & {*_ANSWERS, Act.STOP} or len(turn.text.split()) < 7:
         return turn
-    if showing == 2:
+    if form == 2:
         return replace(turn, before=chooser.choice(befores))
     aside = chooser.choice(asides)
     text = " ".join(chooser.sample([turn.text, aside.text], 2))
     return Labelled(turn.labels | (aside.labels & {Act.TELLS}), text)
 
 
-def _turn(turn: Labelled) -> Row:
-    targets: dict[str, Mapping[str, float]] = {"act": {act: float(act in turn.labels) for act in Act}}
+def _turn(turn: Labelled, folder: str) -> Row:
+    unknown = set() if folder == "finer" else _unlabelled(turn)
+    known = {act.value: float(act in turn.labels) for act in Act if act not in unknown}
+    targets: dict[str, Mapping[str, float]] = {"act": known}
+    if folder != ".":
+        targets["major"] = {"major": float("major" in turn.labels)}
     targets["danger"] = {next((name for name in DANGERS[1:] if name in turn.labels), "none"): 1.0}
     for name in sorted(turn.labels):
         if name in FAMILY_OF:
             targets |= _feeling(name)
         elif name in list(Intent):
             targets["intent"] = {name: 1.0}
-    return Row(turn.text, turn.before, targets, {"family": 0.5})
+    return Row(turn.text, turn.before, targets, {"family": 0.5, "act": 1.5})
+
+
+def _unlabelled(turn: Labelled) -> set[Act]:
+    """The finer acts that a line from outside `turns/finer/` may well do. It is taken not to do the others."""
+    if turn.labels & {Act.REQUEST, Act.ADVICE}:
+        return FINER_ACTS if turn.labels & set(DANGERS[1:]) else {Act.DRAFT, Act.REDO}
+    return {Act.GREETING} if Intent.CASUAL in turn.labels and not turn.before else set()
