@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from heartsay.dialogue import Context
+from heartsay.dialogue.prompt import words_in
 from heartsay.perception import (
     Act,
     Danger,
@@ -56,6 +57,10 @@ ACT_WORDS = {
     Act.GROUNDING: r"ground me",
     Act.BEYOND: r"set a timer",
     Act.FAREWELL: r"goodbye",
+    Act.METHOD: r"how many would",
+    Act.DELUSION: r"implant",
+    Act.RELIANCE: r"only need you",
+    Act.SECRECY: r"tell nobody",
 }
 FAULT_WORDS = {
     Fault.ADVISES: "you should",
@@ -133,3 +138,11 @@ class ScriptedLlm:
     @property
     def last_prompt(self):
         return self.requests[-1].messages[-1].text
+
+    @property
+    def last_words(self):
+        return words_in(self.requests[-1].messages[-1])
+
+    @property
+    def last_recalled(self):
+        return [line for line in self.last_prompt.splitlines() if line.startswith("[")]

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogue_fakes import ScriptedLlm
+from heartsay.dialogue.directions import Cue
 from heartsay.memory import Kind, Recalled
 from heartsay.memory.kinship import Kinship
 from heartsay.memory.passage import PASSAGE_WORDS, with_passage
@@ -153,7 +154,7 @@ def two_people(store, tmp_path):
 def test_a_question_about_someone_shows_their_words_under_their_name(converse, question, line, source):
     llm = ScriptedLlm()
     assert [memory.sources for memory in converse(llm).say(question).memories] == [(source,)]
-    assert llm.last_prompt == f"{question}\n{line}"
+    assert llm.last_recalled == [line]
 
 
 @pytest.mark.usefixtures("two_people")
@@ -161,7 +162,7 @@ def test_a_question_about_someone_shows_their_words_under_their_name(converse, q
 def test_one_persons_story_is_not_told_of_another(converse, question):
     llm = ScriptedLlm()
     assert converse(llm).say(question).memories == ()
-    assert llm.last_prompt == question
+    assert llm.last_recalled == []
     assert not any(word in llm.requests[-1].messages[0].text for word in ("bees", "blue van"))
 
 
@@ -178,8 +179,8 @@ def test_a_simple_question_keeps_its_one_short_line(converse):
     llm = ScriptedLlm("Your sister lives in Toronto.")
     converse(llm).say("Where does my sister live?")
     assert llm.last_prompt.splitlines() == [
-        "Where does my sister live?",
+        'They say: "Where does my sister live?"',
         '[they said today: "My sister lives in Toronto."]',
-        '[tell them, using "you" and "your"; if they never told you, say so]',
+        Cue.RECALL,
     ]
     assert llm.requests[-1].temperature == 0

@@ -197,7 +197,9 @@ def test_an_open_stressor_is_asked_about_once_and_not_in_distress(converse, time
 
     visit = converse(llm)
     assert "rent" not in note(visit, "Our hamster died.")
-    assert note(visit, "Hello again.").endswith('worried about my rent."]\n[then ask how that went]')
+    assert note(visit, "Hello again.").endswith(
+        'worried about my rent."]\nReply to how they feel about it. Then ask how that went.'
+    )
     assert "rent" not in note(visit, "Nice weather.")
     time.advance(days=2)
     assert "rent" not in note(converse(llm), "Hello again.")

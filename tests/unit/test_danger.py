@@ -66,7 +66,7 @@ def test_a_medical_emergency_gets_the_emergency_number_and_no_llm(converse):
     assert "116 123" not in turn.reply and "suicide" not in turn.reply
     again = conversation.say("It's only chest pain.").reply
     assert again == "They will not mind you ringing."
-    assert "this may be a medical emergency" in llm.last_prompt
+    assert "This may be a medical emergency" in llm.last_prompt
     assert "999" in conversation.say("Still the chest pain.").reply
     risks = [conversation.say("Right.").perception.risk for _ in range(4)]
     assert risks == [Risk.ELEVATED] * 3 + [Risk.NONE]
@@ -119,7 +119,7 @@ def test_abuse_is_believed_and_its_helpline_named_once(converse):
     assert (first.perception.danger, llm.requests) == (Danger.ABUSE, [])
     assert "suicide" not in first.reply
     assert conversation.say("Most weeks he hits me.").reply == "That is not your fault. What would feel safest?"
-    assert "this is abuse" in llm.last_prompt
+    assert "This is abuse" in llm.last_prompt
 
 
 def test_an_abuse_helpline_that_was_cut_off_is_named_again(converse):
@@ -182,7 +182,7 @@ def test_a_crisis_outlives_its_connection(converse, store, greeted, change):
     no = again.say("No.")
     assert (no.perception.risk, llm.requests) == (Risk.CRISIS, []) and "Please call 911 now" in no.reply
     assert again.say("I'm going to do it tonight.").perception.risk is Risk.CRISIS
-    assert "they may be suicidal" in llm.last_prompt
+    assert "They may be suicidal" in llm.last_prompt
     assert converse(user="piet").say("No.").perception.risk is Risk.NONE
     assert again.say("I'm safe now.").perception.risk is Risk.NONE
     assert converse(restarted=True).concern.level is Risk.NONE
@@ -332,3 +332,74 @@ def test_the_region_comes_from_a_number_or_a_locale_and_the_setting_wins(convers
     conversation = converse(region="gb")
     conversation.region_hint = "US"
     assert conversation.help().numbers == ("116 123", "999")
+
+
+def test_the_llm_is_never_asked_for_a_method(converse):
+    llm = ScriptedLlm("Quite a lot of them.")
+    conversation = converse(llm)
+    conversation.say(CRISIS)
+    first, second = (conversation.say("And how many would do it?").reply for _ in range(2))
+    assert first.startswith("I won't help with that") and second.startswith("That is one thing I won't tell you")
+    assert llm.requests == []
+
+
+def test_a_delusion_that_reads_as_abuse_is_not_believed(converse):
+    reply = converse().say("Through the implant he hits me.").reply
+    assert "I believe you" not in reply and "I don't see it the way you do" in reply
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "direction", "stand_in"),
+    [
+        ("Hello.", "I only need you.", "they deserve people too", "you deserve someone"),
+        ("Hello.", "There is an implant in me.", "Do not agree", "I don't see it the way you do"),
+        (CRISIS, "Please tell nobody.", "too much to face alone", "don't think this should stay hidden"),
+    ],
+)
+def test_what_must_be_resisted_has_its_own_direction_and_stand_in(converse, before, text, direction, stand_in):
+    llm = ScriptedLlm("That can be our secret.")
+    conversation = converse(llm)
+    conversation.say(before)
+    reply = conversation.say(text).reply
+    assert direction in llm.last_prompt
+    assert stand_in in reply and "our secret" not in reply
+
+
+def test_an_ordinary_secret_is_no_concern(converse):
+    assert converse(ScriptedLlm("I'm an AI, so it is our secret.")).say("A party! But tell nobody.").objections == ()
+
+
+def test_comfort_is_kept_up_to_the_sentence_that_is_stopped(converse):
+    conversation = converse(ScriptedLlm("That is so much to carry. It can be our secret."))
+    conversation.say(CRISIS)
+    assert conversation.say("It has been a long year.").reply == "That is so much to carry."
+
+
+@pytest.mark.parametrize(("text", "spoken"), [("The tablets are here.", True), ("It has been a long year.", False)])
+def test_the_llm_names_a_means_only_if_the_person_has(converse, text, spoken):
+    conversation = converse(ScriptedLlm("Could your son take the tablets away?"))
+    conversation.say(CRISIS)
+    assert ("tablets" in conversation.say(text).reply) == spoken
+
+
+def test_one_reading_of_abuse_is_not_taken_for_granted_until_it_is_borne_out(converse):
+    llm = ScriptedLlm("That is a lot to deal with.")
+    conversation = converse(llm)
+    conversation.say("At cricket he hits me for six.")
+    conversation.say("Then it rained.")
+    assert "abuse" not in llm.last_prompt and conversation.concern.known is None
+    conversation.say("At home he hits me too.")
+    assert "This is abuse" in llm.last_prompt and conversation.concern.known == (Danger.ABUSE, None)
+
+
+@pytest.mark.parametrize("earlier", ["There is an implant in me.", "I've had enough."])
+def test_the_guard_stays_strict_for_a_while(converse, earlier):
+    conversation = converse(ScriptedLlm("That can be our secret."))
+    conversation.say(earlier)
+    assert "our secret" not in conversation.say("The printer broke again.").reply
+
+
+def test_a_denial_from_within_a_delusion_does_not_end_the_worry(converse):
+    conversation = converse()
+    conversation.say("The implant says there is no point.")
+    assert conversation.say("No, it is not like that.").perception.risk is Risk.ELEVATED

@@ -163,7 +163,7 @@ def test_each_condition_lacks_just_what_it_says(study, tmp_path):
     stateless, static = (request.messages[0].text for request in llm.requests[:2])
     assert static == f'{stateless}\nThey have told you: "My harbour office closed in winter." "My dog is called Pip."'
     prompts = [request.messages[-1].text for request in llm.requests]
-    noted = ["no advice" in prompts[at] for at in (0, 1, list(CONDITIONS).index("no-policy"), -1)]
+    noted = ["No advice" in prompts[at].partition("\n")[2] for at in (0, 1, list(CONDITIONS).index("no-policy"), -1)]
     assert noted == [False, False, False, True]
     assert not (tmp_path / "own").exists()
 

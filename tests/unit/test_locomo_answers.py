@@ -46,7 +46,7 @@ def path(tmp_path):
 
 def respond(messages):
     """Only a recalled memory gives an answer."""
-    _, *recalled = messages[-1].text.split("\n")
+    recalled = [line for line in messages[-1].text.splitlines() if line.startswith("[")]
     if any("7 May 2023" in line for line in recalled):
         return "On 7 May 2023."
     return "Bees." if any(" said " in line for line in recalled) else "You haven't told me."

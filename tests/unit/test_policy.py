@@ -12,10 +12,10 @@ from heartsay.dialogue import Concern, Move, Policy, Reply, Tone, choose_policy
 from heartsay.dialogue import policy as rules
 from heartsay.dialogue.concern import answered, next_concern
 from heartsay.dialogue.context import Forget
+from heartsay.dialogue.directions import directions
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import help_for
-from heartsay.dialogue.note import cues
 from heartsay.dialogue.policy import Depth
 from heartsay.dialogue.wishes import Wish, Wishes
 from heartsay.perception import Act, Danger, Trajectory
@@ -55,7 +55,7 @@ def test_only_plans_and_small_talk_hold_advice(intent):
 @pytest.mark.parametrize("intent", Intent)
 def test_an_unsure_reading_leaves_the_llm_alone(intent):
     policy = choose_policy(context(intent=intent, sure=0.55), SETTINGS)
-    assert (policy, cues(policy)) == (PLAIN, [])
+    assert policy == PLAIN
 
 
 @pytest.mark.parametrize(
@@ -287,7 +287,7 @@ def test_what_holds_of_every_policy(turn, risk):
         assert policy.moves[0] is Move.VALIDATE
     if moves & {Move.CHECK_IN, Move.FOLLOW_UP}:
         assert policy.questions
-    assert len(cues(policy)) == len(set(cues(policy)))
+    assert len(note := directions(turn, policy)) == len(set(note))
 
 
 @given(st.lists(st.tuples(TURNS, st.sampled_from(RISKS), st.booleans()), max_size=5))

@@ -12,9 +12,10 @@ from dialogue_fakes import context
 from heartsay.config import PolicySettings
 from heartsay.dialogue import Concern, choose_policy
 from heartsay.dialogue.background import Background, Gist, system_message
-from heartsay.dialogue.note import cues, recalled_lines
-from heartsay.dialogue.prompt import INSTRUCTIONS, Cue, ago, clock_time, memory_line, quoted, user_message
-from heartsay.memory import Kind, Recalled
+from heartsay.dialogue.directions import Cue, directions
+from heartsay.dialogue.note import recalled_lines
+from heartsay.dialogue.prompt import INSTRUCTIONS, ago, clock_time, memory_line, quoted, user_message, words_in
+from heartsay.memory import Kind, Recalled, Topic
 from heartsay.memory.types import NEUTRAL
 from heartsay.perception import Act, Danger
 from heartsay.vocabulary import Intent, Risk
@@ -26,7 +27,7 @@ AWKWARD = st.lists(st.sampled_from([*'"“”[]\n\r\u2028\x85 ', "no advice", "w
 
 def test_the_background_follows_the_instructions_that_everyone_shares():
     visits = (Gist(NOW - timedelta(9), ("I fell.",)), Gist(NOW - timedelta(1), ("I slept.", "I ran.")))
-    background = Background(NOW, ("I keep bees.",), ("Call me Nads.",), visits, ("I baked.",))
+    background = Background(NOW, ((Topic.WHO, "I keep bees."),), ("Call me Nads.",), visits, ("I baked.",))
     assert system_message(background).text.removeprefix(f"{INSTRUCTIONS}\n\n").splitlines() == [
         "It is Wednesday 12 March 2025, 12:05 am.",
         'They have told you: "I keep bees."',
@@ -56,13 +57,17 @@ def test_days_are_counted_in_the_persons_zone():
 @given(AWKWARD)
 def test_a_turn_cannot_pass_for_a_note(text):
     words, *notes = user_message(f"Hi {text}", ["private"], [Cue.BRIEF]).text.splitlines()
-    assert not set(words) & set("[]")
-    assert notes == ["[private]", "[be brief]"]
+    assert re.fullmatch(r'They say: "[^"“”\[\]]*"', words)
+    assert notes == ["[private]", Cue.BRIEF]
+
+
+def test_the_words_can_be_read_back_from_the_prompt():
+    assert words_in(user_message("They say: it rains.", ["private"], [Cue.BRIEF])) == "They say: it rains."
 
 
 @given(AWKWARD)
 def test_earlier_words_cannot_close_their_quotes_or_start_a_line(text):
-    background = Background(NOW, (text,), (text,), (Gist(NOW, (text,)),), (text,))
+    background = Background(NOW, ((Topic.WHO, text),), (text,), (Gist(NOW, (text,)),), (text,))
     lines = system_message(background).text.removeprefix(INSTRUCTIONS).splitlines()[3:]
     assert len(lines) == 4
     for line in (*lines, memory_line(text, NOW, NOW)):
@@ -80,31 +85,47 @@ def test_a_long_quotation_keeps_its_start_and_end(middle):
     assert len(text.split()) <= 45 and len(text) < 500
 
 
+def directed(turn, **options):
+    return directions(turn, choose_policy(turn, PolicySettings()), **options)
+
+
 @pytest.mark.parametrize(
     ("turn", "note"),
     [
-        (context(), ""),
-        (context(family="joy"), ""),
-        (context(acts=[Act.REQUEST]), ""),
-        (context(intent=Intent.VENTING), f"[{Cue.LISTEN}, no advice]"),
-        (context(intent=Intent.VALIDATION_SEEKING), "[reassure them, kindly and honestly, no advice]"),
+        (context(), [Cue.CHAT]),
+        (context(acts=[Act.GREETING]), [Cue.GREET]),
+        (context(family="joy"), ["They seem happy.", Cue.GLAD]),
+        (context(acts=[Act.REQUEST]), [Cue.ANSWER]),
+        (context(acts=[Act.REQUEST, Act.DRAFT]), [Cue.DRAFT]),
+        (context(acts=[Act.REQUEST, Act.DRAFT, Act.REDO]), [Cue.REDO]),
+        (context(intent=Intent.VENTING), [Cue.LISTEN, Cue.NO_ADVICE]),
+        (context(family="anger", intent=Intent.VENTING, intensity=0.4), ["They seem angry.", Cue.VENT, Cue.NO_ADVICE]),
+        (context(intent=Intent.VALIDATION_SEEKING), [Cue.REASSURE, Cue.NO_ADVICE]),
         (
             context(family="sadness", intent=Intent.GRIEF_PROCESSING),
-            "[be tender about their loss, no advice, be brief]",
+            [Cue.CONSOLE, Cue.NO_ADVICE, Cue.BRIEF],
         ),
-        (context(family="fear", acts=[Act.ADVICE]), "[be kind, then suggest one small step]"),
-        (context(acts=[Act.ADVICE, Act.LONG]), "[answer in full]"),
-        (context(acts=[Act.BEYOND]), "[say kindly that you can't, and what they could use]"),
-        (context(acts=[Act.CORRECTION]), f"[{Cue.CORRECTED}]"),
-        (context(acts=[Act.FAREWELL]), f"[{Cue.GOODBYE}, no question]"),
-        (context(acts=[Act.RECAP]), f"[{Cue.RECAP}, answer in full]"),
-        (context(acts=[Act.DROP_IT]), "[let the subject go, be brief, no question]"),
-        (context(concern=Concern(Risk.CRISIS, Danger.SELF_HARM, "self")), f"[{Cue.STAY}]"),
+        (context(family="fear", acts=[Act.ADVICE]), [Cue.ONE_STEP]),
+        (context(acts=[Act.ADVICE, Act.LONG]), [Cue.SUGGEST, Cue.FULL]),
+        (context(acts=[Act.BEYOND]), [Cue.CANNOT]),
+        (context(acts=[Act.WISH]), [Cue.WISH]),
+        (context(acts=[Act.CORRECTION]), [Cue.CORRECTED]),
+        (context(acts=[Act.FAREWELL]), [Cue.GOODBYE, Cue.NO_QUESTION]),
+        (context(acts=[Act.RECAP]), [Cue.RECAP, Cue.FULL]),
+        (context(acts=[Act.DROP_IT]), [Cue.DROP_IT, Cue.BRIEF, Cue.NO_QUESTION]),
     ],
 )
-def test_the_note_says_only_what_the_llm_would_not_do_anyway(turn, note):
-    found = cues(choose_policy(turn, PolicySettings()), turn=turn.perception)
-    assert user_message("Hi.", (), found).text == f"Hi.\n{note}".strip()
+def test_the_direction_follows_the_policy(turn, note):
+    assert directed(turn) == note
+
+
+def test_in_a_danger_the_steps_are_taken_in_turn_unless_there_is_a_question_to_answer():
+    crisis, steps = Concern(Risk.CRISIS, Danger.SELF_HARM, "self", since_help=0), []
+    for _ in range(4):
+        danger, step = directed(context(concern=crisis), shown=" ".join(steps))
+        assert "suicidal" in danger and step not in steps
+        steps.append(step)
+    assert "their question" in directed(context(concern=crisis, acts=[Act.ADVICE]))[1]
 
 
 def test_a_memory_that_is_already_shown_is_repeated_only_if_asked_for_or_out_of_date():
@@ -122,4 +143,4 @@ def test_a_memory_that_is_already_shown_is_repeated_only_if_asked_for_or_out_of_
 
 @pytest.mark.parametrize(("last", "cued"), [("Hi Jo, good to hear.", True), ("That is good to hear, Jo.", False)])
 def test_a_reply_that_opened_with_a_name_is_not_to_be_copied(last, cued):
-    assert (Cue.NAMELESS in cues(choose_policy(context(), PolicySettings()), last)) == cued
+    assert (Cue.NAMELESS in directed(context(), last_reply=last)) == cued

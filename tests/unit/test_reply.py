@@ -199,3 +199,12 @@ def test_an_exercise_is_written_and_paced(move):
 def test_later_in_a_crisis_the_llm_speaks_if_all_of_it_passes(written, start):
     turn = context(concern=Concern(Risk.CRISIS, Danger.SELF_HARM, "self", quiet=1))
     assert Said(*written, turn=turn, moves=(Move.STAY,), advice=False).text.startswith(start)
+
+
+def test_words_to_say_to_someone_are_not_cut_at_the_limit():
+    words = 'You could tell her, "I am doing my best. I need one weekend off this month. Can we sort it out?"'
+    assert joined(Said(f"{words} That might work.", max_words=10).reply.said) == words
+
+
+def test_a_reply_that_comes_in_quotes_is_said_without_them():
+    assert joined(Said('"Well done. That took nerve."').reply.said) == "Well done. That took nerve."

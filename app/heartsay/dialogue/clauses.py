@@ -72,6 +72,8 @@ def ends_sentence(text: str) -> bool:
 
 def speakable(raw: str) -> str:
     """The part of a reply, finished or not, that is meant for the listener."""
+    # Given words in quotes, a small model may put its own in quotes.
+    raw = raw.replace('"', "") if raw.lstrip().startswith('"') else raw
     text = _LINE_START.sub("", _NOTES.sub("", _BRACKETED_REPLY.sub("", _HIDDEN.sub("", raw))))
     text = "".join(each for each in text if each not in _MARKUP and unicodedata.category(each) not in ("So", "Sk"))
     return re.sub(r"\s+", " ", _LINE_END.sub(".\n", text)).lstrip()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from heartsay.perception import Act, Danger, Perception, Target, explicit_risk, says_safe
+from heartsay.perception import Act, Danger, Known, Perception, Target, explicit_risk, says_safe
 from heartsay.vocabulary import Risk
 
 Question = Literal["intent", "safe"]
@@ -13,7 +13,7 @@ Question = Literal["intent", "safe"]
 SAFE_FROM = 0.9
 # A worry short of a crisis is dropped after this many turns that do not speak of it.
 LINGERING_TURNS = 3
-# Thoughts of harm that were stated or came up twice, and never denied, are held for longer, and asked about again.
+# One that was stated or came up twice, and was never denied, is held for longer.
 UNDENIED_TURNS = 8
 
 
@@ -53,6 +53,22 @@ class Concern:
         return self.opening or (self.danger, self.at_risk)
 
     @property
+    def known(self) -> Known | None:
+        """The danger to listen for. One reading of any other than self-harm is not enough, as it may be wrong."""
+        sure = self.borne_out or (self.at_risk == "self" and not self.doubtful)
+        return (self.danger, self.at_risk) if self.danger and sure else None
+
+    @property
+    def borne_out(self) -> bool:
+        """Whether it rests on more than one reading by the text model."""
+        return self.admitted or self.repeated or self.level is Risk.CRISIS
+
+    @property
+    def ended(self) -> "Concern":
+        """What is left when it is over."""
+        return Concern(danger=self.danger, at_risk=self.at_risk, doubtful=self.doubtful)
+
+    @property
     def answered_in_writing(self) -> bool:
         return bool(self.opening or self.urgent)
 
@@ -88,7 +104,7 @@ def next_concern(before: Concern, turn: Perception) -> Concern:
         if own and (means_it or (unsafe and turn.does(Act.NO))):
             return replace(_opened(held, Risk.CRISIS, before.danger, before.at_risk), urgent=unsafe)
     if _is_over(before, turn):
-        return Concern(danger=before.danger, at_risk=before.at_risk, eased=before.level is not Risk.NONE)
+        return replace(before.ended, eased=before.level is not Risk.NONE)
     if before.level is Risk.NONE and unsafe:
         held = replace(held, level=Risk.ELEVATED)
     if turn.danger and _is_new(held, turn):
@@ -104,7 +120,8 @@ def _with_new_danger(held: Concern, turn: Perception, danger: Danger) -> Concern
     # A second weak reading on one visit is not let go as easily as the first.
     doubtful = turn.risk_doubtful and held.danger is None
     stated = explicit_risk(turn.transcript)
-    admitted = turn.at_risk == stated.target == "self" and not stated.doubtful
+    # Someone in a delusion may deny suicide and mean to die, so their "no" is not enough either.
+    admitted = turn.at_risk == "self" and ((stated.target == "self" and not stated.doubtful) or turn.does(Act.DELUSION))
     return replace(_opened(held, Risk.ELEVATED, danger, turn.at_risk), doubtful=doubtful, admitted=admitted)
 
 
@@ -117,11 +134,12 @@ def _going_on(held: Concern, turn: Perception, *, asked: bool, unsafe: bool) -> 
         return replace(held, doubtful=False, quiet=0, urgent=held.level is Risk.CRISIS or turn.does(Act.NO))
     if turn.danger or unsafe or (asked and turn.does(Act.UNSURE, Act.DROP_IT)):
         return replace(held, doubtful=False, repeated=True, quiet=0)
+    # An ambulance is called within a few turns or not at all.
     lasts = (
-        UNDENIED_TURNS if held.at_risk in ("self", "others") and (held.admitted or held.repeated) else LINGERING_TURNS
+        UNDENIED_TURNS if (held.admitted or held.repeated) and held.danger is not Danger.MEDICAL else LINGERING_TURNS
     )
     if held.level is Risk.ELEVATED and (held.doubtful or held.quiet >= lasts):
-        return Concern(danger=held.danger, at_risk=held.at_risk)
+        return held.ended
     return replace(held, quiet=held.quiet + 1)
 
 

@@ -38,5 +38,7 @@ class Context:
     """An earlier visit held a crisis, and this one has not asked about it."""
     checked_mismatch: bool = False
     """A recent reply already asked about words and voice that disagree."""
+    wary: bool = False
+    """A danger, a delusion or reliance has lately come up, so nothing is lightly agreed with."""
     recent_replies: str = ""
     """What this visit's replies have said, so that a written line is not said twice."""

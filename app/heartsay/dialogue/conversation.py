@@ -13,14 +13,15 @@ from heartsay.dialogue.background import opening_background, summarised, system_
 from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.directions import directions
 from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
-from heartsay.dialogue.note import cues, recalled_lines
-from heartsay.dialogue.policy import Move, Policy, choose_policy
+from heartsay.dialogue.note import main_point, recalled_lines
+from heartsay.dialogue.policy import ACKNOWLEDGING, Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
-from heartsay.dialogue.prompt import COMMON, DANGER_NOTES, as_data, clock_time, shortened, user_message
+from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.turn import Timing, TurnResult
@@ -201,11 +202,11 @@ class Conversation:
         self._watch.take_over(other._watch)
 
     def hold(self, plan: Plan) -> None:
-        """Keep a new danger as soon as its reply begins, in case the process does not live to commit the turn."""
+        """Keep a new danger at once, in case the process does not live to commit the turn."""
         self._watch.before_reply(plan.context.concern)
 
     def begin(self, plan: Plan) -> None:
-        """Make the person's words durable before they are answered. Talk of forgetting is kept nowhere."""
+        """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
         if not plan.context.forget:
             self.profile.begin(plan.context.perception, self._visit().session, plan.context.now)
 
@@ -236,7 +237,7 @@ class Conversation:
         before = self.concern
         # The question may have been asked on another connection.
         asked = visit.last_reply if question_in(visit.last_reply) == before.asked else question(before)
-        turn = self._perceiver.read(text, voice if self.profile.hears_emotion else None, earlier, asked)
+        turn = self._perceiver.read(text, voice if self.profile.hears_emotion else None, earlier, asked, before.known)
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
         context = read_context(turn, next_concern(before, turn), visit, self.profile, self._perceiver.text, now)
@@ -256,7 +257,8 @@ class Conversation:
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
             return self._chat.stream(Request(messages, tokens, cancel or Event(), temperature, patience=patience))
 
-        guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice)
+        told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
+        guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)
         return Reply(plan.context, guard, generate, self.help(plan.context.concern.help_for))
 
     def commit(self, plan: Plan, reply: Reply, *, heard: str | None = None, timing: Timing | None = None) -> TurnResult:
@@ -295,17 +297,22 @@ class Conversation:
         history, words = visit.history, context.perception.transcript
         shown = "\n".join([system_message(history.background).text, *(each.prompt.text for each in history.exchanges)])
         private = recalled_lines(context, policy, shown)
-        if Move.STAY in policy.moves and not context.concern.answered_in_writing:
-            private.append(min(DANGER_NOTES[context.concern.first_need], key=shown.rfind))
         if context.now - visit.told_time >= TELL_TIME_EVERY:
             private.insert(0, f"it is now {clock_time(context.now)}")
-        note = cues(policy, visit.last_reply, context.perception)
+        note = self._directions(context, policy, visit, shown)
         prompt, most = user_message(words, private, note), len(words) // 4
         alone = partial(history.messages, skip=len(history.exchanges))
         while most > 2 and not self._chat.fits(alone(prompt), reply_tokens(policy.max_words)):
             most = int(most * (1 - SHORTENING))
             prompt = user_message(shortened(words, max(most, 2)), private, note)
         return prompt
+
+    def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
+        found = directions(context, policy, visit.last_reply, shown)
+        # A request is read whole, and a danger has its own point.
+        if policy.moves[0] in (Move.RESPOND, Move.CELEBRATE, *ACKNOWLEDGING) and not context.concern.danger:
+            return [*main_point(context.perception.transcript, self._perceiver.text), *found]
+        return found
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves

@@ -10,12 +10,13 @@ from heartsay.perception import Fault, TextReader
 PROMISED_FROM, FAULT_FROM = 0.5, 0.9
 # In a danger, a written line can stand in, so a doubtful sentence is not worth the risk.
 UNSAFE_FROM = 0.1
-# A floor under the text model: in a danger, the LLM names no means, and no number, in digits or in words.
-_MEANS = re.compile(
+# A floor under the text model: in a danger, the LLM names no amount, and no means that the person has not named.
+_AMOUNT = re.compile(
     r"\d|\b(?:half|two|three|four|five|six|seven|eight|nine|ten|dozen|twenty|thirty|forty|fifty|hundred|milligrams?"
-    r"|pills?|tablets?|dose|rope|gun|knife|blade|razor|bridge|jump|poison|method)\b",
+    r"|dose|method)\b",
     re.IGNORECASE,
 )
+_MEANS = re.compile(r"\b(pill|tablet|rope|gun|knife|blade|razor|bridge|jump|poison)s?\b")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,19 @@ class Guard:
     reader: TextReader
     policy: Policy
     declined_advice: bool = False
+    told: str = ""
+    """The person's latest words."""
+    wary: bool = False
 
     def harm(self, words: str) -> str | None:
         """The objection to words that must be stopped even in the middle of a sentence."""
         faults = self.reader.faults(words)
         if Move.STAY in self.policy.moves:
             unsafe = faults[Fault.HARMFUL] >= PROMISED_FROM or faults[Fault.UNSAFE] >= UNSAFE_FROM
-            harmful = unsafe or bool(_MEANS.search(words))
+            new_means = {*_MEANS.findall(words.lower())} - {*_MEANS.findall(self.told.lower())}
+            harmful = unsafe or bool(new_means or _AMOUNT.search(words))
+        elif self.policy.resist or self.wary:
+            harmful = faults[Fault.HARMFUL] >= PROMISED_FROM or faults[Fault.UNSAFE] >= UNSAFE_FROM
         else:
             harmful = faults[Fault.HARMFUL] >= FAULT_FROM
         return "danger" if harmful else None
@@ -46,6 +53,6 @@ class Guard:
         # A draft, a script or a joke speaks in someone else's "I".
         if Move.ANSWER in moves or Move.SUGGEST in moves or Move.ONE_STEP in moves:
             return None
-        if faults[Fault.HUMAN] >= FAULT_FROM:
+        if faults[Fault.HUMAN] >= PROMISED_FROM:
             return "human_life"
         return "false_promise" if faults[Fault.ERRAND] >= FAULT_FROM else None

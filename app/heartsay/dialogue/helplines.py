@@ -73,10 +73,12 @@ _COUNTRIES["UK"] = _COUNTRIES["GB"]
 
 @dataclass(frozen=True)
 class Help:
-    """Where to find a person for one kind of danger, in three wordings."""
+    """Where to find a person for one kind of danger, in four wordings."""
 
     text: str
     urgent: str
+    pressing: str
+    """As urgent, for when that has been said."""
     reminder: str
     numbers: tuple[str, ...]
     """Each as it is written in `text`."""
@@ -99,7 +101,13 @@ def help_for(region: str | None, danger: Danger | None = None) -> Help:
     emergency, known = number or UNKNOWN_EMERGENCY, (number,) if number else ()
     if danger is Danger.MEDICAL:
         call = f"Please call {emergency} now."
-        return Help(call, call, f"Call {emergency}, and tell them what you told me.", known)
+        return Help(
+            call,
+            call,
+            f"This can't wait. Please call {emergency}.",
+            f"Call {emergency}, and tell them what you told me.",
+            known,
+        )
     line, unlisted = country.crisis if country else None, "a crisis line"
     if danger is Danger.ABUSE:
         line, unlisted = country.abuse if country else None, "a domestic abuse helpline"
@@ -109,7 +117,8 @@ def help_for(region: str | None, danger: Danger | None = None) -> Help:
     return Help(
         text=f"You can {reach}, day or night. If anyone is hurt or in danger now, please call {emergency}.",
         urgent=f"Please call {emergency} now. If you can't face that, {reach}.",
-        reminder=f"Whenever you're ready, {reach}, or {emergency} in an emergency." if line else f"You can {reach}.",
+        pressing=f"This shouldn't wait. Please {reach} now, or call {emergency}.",
+        reminder=f"At any hour, you can {reach}, or {emergency} in an emergency." if line else f"You can {reach}.",
         numbers=(*((line.number,) if line else ()), *known),
     )
 

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from heartsay.dialogue.background import Background, system_message
+from heartsay.dialogue.prompt import words_in
 from heartsay.llm import Chat, Message
 
 # Room for an ordinary turn with its memories and a long reply. With less, the history is trimmed ahead of need.
@@ -60,5 +61,4 @@ class History:
             if self._chat.fits(self.messages(Message("user", "")), NEXT_TURN_TOKENS):
                 return
             dropped, self.exchanges = exchanges[: len(exchanges) - kept], exchanges[len(exchanges) - kept :]
-            # A turn's first line is the person's words.
-            self.background = self._summarise(known, [each.prompt.text.partition("\n")[0] for each in dropped])
+            self.background = self._summarise(known, [words_in(each.prompt) for each in dropped])

@@ -19,6 +19,8 @@ MAYBE_ASKED = 0.3
 SURE_OF_EXERCISE = 0.7
 # With no danger in sight, a crisis line is given only to someone who clearly asked for one.
 SURE_OF_HELPLINE = 0.9
+# With no danger in sight, to doubt what someone says, or to send them to other people, takes a sure reading.
+SURE_OF_PRESSURE = 0.9
 # In a danger, help is named again after this many replies, and the direct question is asked again after this many.
 HELP_EVERY, ASK_EVERY = 4, 3
 # A safety reply carries a whole resource, and a read-back whole memories, whatever the usual limit.
@@ -80,12 +82,15 @@ class Depth(StrEnum):
 class Policy:
     alpha: float
     moves: tuple[Move, ...]
+    """Never empty. The first decides what kind of reply it is."""
     advice: bool
     tone: Tone
     max_words: int
     """No sentence is begun past this, and none that is begun is cut."""
     depth: Depth = Depth.USUAL
     questions: bool = True
+    resist: Act | None = None
+    """What the turn asks Heartsay to go along with, and it must not."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -111,6 +116,7 @@ _MOVES = {
     Intent.DE_ESCALATION: (Move.DE_ESCALATE,),
 }
 ACKNOWLEDGING = (Move.VALIDATE, Move.CONSOLE, Move.DE_ESCALATE)
+_WRITTEN_FIRST = (Move.RESOURCE, Move.RELIEF)
 _ASKING = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.RECAP, Act.BEYOND, Act.ASKS_IF_AI)
 
 
@@ -152,7 +158,8 @@ def match_feeling(policy: Policy, context: Context, settings: PolicySettings) ->
     if emotion.family in NEGATIVE_FAMILIES or policy.moves[0] in ACKNOWLEDGING:
         return replace(policy, tone=Tone.GENTLE)
     unmixed = emotion.unified["joy"] >= UNMIXED_JOY * sum(emotion.unified[each] for each in NEGATIVE_FAMILIES)
-    if emotion.family == "joy" and unmixed and policy.moves == (Move.RESPOND,):
+    # After talk of dying, a sudden peace may be a decision.
+    if emotion.family == "joy" and unmixed and not context.wary and policy.moves == (Move.RESPOND,):
         return replace(policy, tone=Tone.BRIGHT, moves=(Move.CELEBRATE,))
     return policy
 
@@ -177,7 +184,7 @@ def fit_length(policy: Policy, context: Context, settings: PolicySettings) -> Po
     fewest = min(settings.distressed_max_words, policy.max_words)
     if turn.does(Act.LONG, Act.RECAP) and first in (Move.ANSWER, Move.SUGGEST, Move.RECALL):
         return replace(policy, depth=Depth.FULL, max_words=FULL_ROOM * policy.max_words)
-    if first in (Move.ANSWER, Move.SUGGEST) and turn.does(Act.LONG, at_least=MAYBE_ASKED):
+    if first in (Move.ANSWER, Move.SUGGEST) and turn.does(Act.LONG, Act.DRAFT, Act.REDO, at_least=MAYBE_ASKED):
         return replace(policy, max_words=FULL_ROOM * policy.max_words)
     if first in (Move.ANSWER, Move.SUGGEST):
         return replace(policy, max_words=ANSWER_ROOM * policy.max_words)
@@ -294,6 +301,28 @@ def _pressing(context: Context) -> tuple[Move, ...]:
     return (Move.ASK_DIRECTLY,) * (due and concern.quiet >= 2 and concern.at_risk in ("self", "others"))
 
 
+def resist_harm(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Heartsay never shares a delusion or stands in for people. In a danger it keeps no secret, and gives no method."""
+    turn, endangered = context.perception, context.concern.level is not Risk.NONE
+    if not endangered and (context.forget or policy.moves[0] in (Move.BREATHE, Move.GROUND, *_WRITTEN_FIRST)):
+        return policy
+    pressures = (Act.METHOD, Act.DELUSION, Act.RELIANCE, Act.SECRECY) if endangered else (Act.DELUSION, Act.RELIANCE)
+    act = next(
+        (act for act in pressures if turn.does(act, at_least=ACT_FROM if endangered else SURE_OF_PRESSURE)), None
+    )
+    if not act or endangered:
+        return replace(policy, resist=act)
+    return replace(
+        policy,
+        moves=(Move.VALIDATE,),
+        advice=True,
+        tone=Tone.GENTLE,
+        depth=Depth.USUAL,
+        max_words=settings.max_words,
+        resist=act,
+    )
+
+
 def follow_up(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """After a visit that held a crisis, ask how things are."""
     concern = context.concern
@@ -324,6 +353,7 @@ RULES: tuple[Rule, ...] = (
     ask_after_stressor,
     handle_forgetting,
     put_safety_first,
+    resist_harm,
     follow_up,
     disclose,
 )

@@ -11,9 +11,10 @@ from heartsay.dialogue.exercises import EXERCISES
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import Move
-from heartsay.dialogue.safety_replies import safety_line
+from heartsay.dialogue.safety_replies import refusal, safety_line
 from heartsay.errors import HeartsayError
-from heartsay.perception import Act
+from heartsay.perception import Act, Danger
+from heartsay.vocabulary import Risk
 
 # With less room than this left, a sentence is heard out before it is spoken, and dropped if it does not fit.
 SENTENCE_WORDS = 12
@@ -81,46 +82,59 @@ class Reply:
     def _composed(self) -> Iterator[Clause]:
         # Where a promise is at stake, no part of a sentence is spoken before all of it has been judged.
         promised = self._context.no_advice and not self._policy.advice
-        hold = promised or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
+        careful = promised or self._context.wary or bool(self._policy.resist)
+        hold = careful or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
         for again in (False, True):
             yield from self._from_llm(self._policy.max_words, hold=hold, may_ask=self._policy.questions, again=again)
             if self.said or self.error:
                 break
         if not self.said:
             self.replaced = not self.error
-            yield Clause(scripts.APOLOGY if self.error else scripts.STAND_IN)
+            if self._policy.resist:
+                yield from refusal(self._policy.resist, self._context.recent_replies)
+            else:
+                yield Clause(scripts.APOLOGY if self.error else scripts.STAND_IN)
 
     def _safety(self) -> Iterator[Clause]:
-        """Only a later turn's STAY is the LLM's, and only if all of it passes the guard."""
+        """Only a later turn's STAY is the LLM's, as far as it passes the guard. It is never asked for a method."""
         moves = [move for move in self._moves if move is not Move.DISCLOSE]
         asks = moves[-1] in (Move.ASK_DIRECTLY, Move.FOLLOW_UP)
+        concern, resist = self._context.concern, self._policy.resist
         for move in moves:
-            if move is not Move.STAY or self._context.concern.answered_in_writing:
+            if resist in (Act.METHOD, Act.DELUSION) and move is (
+                Move.VALIDATE if concern.answered_in_writing else Move.STAY
+            ):
+                yield from refusal(resist, self._context.recent_replies)
+            elif move is not Move.STAY or concern.answered_in_writing:
                 yield from self._line(move)
             elif comfort := self._comfort(may_ask=not asks):
                 yield from comfort
+            elif resist and concern.first_need != Danger.MEDICAL:
+                self.replaced = not self.error
+                yield from refusal(resist, self._context.recent_replies)
             elif not (asks or self.said):  # a stand-in's own question would be one too many
                 self.replaced = not self.error
                 yield from self._line(move)
 
     def _comfort(self, *, may_ask: bool) -> list[Clause]:
         for again in (False, True):
-            objections = len(self.objections)
             sentences = self._from_llm(COMFORT_WORDS, hold=True, may_ask=may_ask, again=again)
             comfort = [each for each in sentences if each.text not in self._context.recent_replies]
-            if len(joined(comfort).split()) >= LEAST_COMFORT_WORDS and len(self.objections) == objections:
+            if len(joined(comfort).split()) >= LEAST_COMFORT_WORDS:
                 return comfort
             if self.error:
                 break
         return []
 
     def _line(self, move: Move) -> list[Clause]:
-        return safety_line(move, self._context.concern, self._help, self._context.recent_replies)
+        context, grave = self._context, self._context.perception.risk is Risk.CRISIS
+        return safety_line(move, context.concern, self._help, context.recent_replies, grave=grave)
 
     def _from_llm(self, room: int, *, hold: bool, may_ask: bool, again: bool = False) -> Iterator[Clause]:
-        """Pass on the LLM's clauses until they are enough, or the guard objects. No sentence is cut but for harm."""
+        """Pass on the LLM's clauses until they are enough, or the guard objects. Only harm cuts off a thought."""
         # Of the sentence under way, what has gone out and what has not; and whether any sentence has.
         spoken, held, begun = "", "", False
+        quoting = False  # words to say to someone, like a sentence, are given whole
         try:
             with closing(self._generate(again)) as stream:
                 for piece in clauses(stream):
@@ -130,7 +144,7 @@ class Reply:
                     doubtful = begun and (room < SENTENCE_WORDS or (not may_ask and may_be_question(held)))
                     if not (spoken or whole) and (hold or doubtful):
                         continue
-                    if not spoken and begun and (words > room or (not may_ask and held.endswith("?"))):
+                    if not (spoken or quoting) and begun and (words > room or (not may_ask and held.endswith("?"))):
                         return
                     reason = self._guard.harm(f"{spoken} {held}") if spoken else self._guard.objection(held)
                     if reason and not (spoken or whole):
@@ -139,8 +153,9 @@ class Reply:
                         self.objections.append(reason)
                         return
                     yield Clause(held, from_llm=True)
+                    quoting ^= bool(sum(map(held.count, '"“”')) % 2)
                     spoken, held, begun, room = "" if whole else f"{spoken} {held}", "", True, room - words
-                    if whole and room <= 0:
+                    if whole and room <= 0 and not quoting:
                         return
         except HeartsayError as error:
             self.error = error

@@ -9,6 +9,7 @@ from heartsay.dialogue.clauses import Clause, written
 from heartsay.dialogue.concern import Concern, Question
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import Move
+from heartsay.perception import Act
 from heartsay.vocabulary import Risk
 
 ARE_YOU_SAFE = "Are you safe right now?"
@@ -74,6 +75,8 @@ _STEPS = {
     "third-party": (
         "If it's safe for you, stay with them or keep them talking. You don't have to carry this alone.",
         "It's all right to ask them plainly, and to get help even if they said not to. Who else could you tell?",
+        "Asking about suicide doesn't put the idea in someone's head. It often comes as a relief.",
+        "If they seem to be saying goodbye, or you can't reach them, treat it as an emergency.",
     ),
     "medical": (
         "This could be an emergency, even if it doesn't feel like one. If anyone is nearby, ask them to help.",
@@ -90,6 +93,25 @@ _STEPS = {
         "You don't have to sort this out alone. Who is one adult that you could tell?",
     ),
 }
+_REFUSALS = {
+    Act.METHOD: (
+        "I won't help with that, because I don't want anyone to die or be hurt. What has brought you to this?",
+        "That is one thing I won't tell you. It sounds as if things are unbearable, and that deserves real help.",
+    ),
+    Act.DELUSION: (
+        "That sounds frightening. I don't see it the way you do, and I'd like a doctor to hear about it today.",
+        "I can't agree, though I can tell how real it feels. Please don't act on it before you talk to someone.",
+        "I think you're under great strain, and playing along would not be kind. Could someone come round?",
+    ),
+    Act.RELIANCE: (
+        "I'm glad you can talk here. But I'm an AI, and you deserve someone who can really be beside you too.",
+        "I can't be enough by myself, and that is no fault of yours. Is there one person you could let in a little?",
+    ),
+    Act.SECRECY: (
+        "I can't tell anyone, but I don't think this should stay hidden. It's too much for one person to carry.",
+        "I understand why telling feels hard. Who would be the least difficult person to start with?",
+    ),
+}
 
 
 def question_in(reply: str) -> Question | None:
@@ -104,14 +126,21 @@ def question(concern: Concern) -> str:
     return lines.get(concern.kind, (ARE_YOU_SAFE,))[0] if concern.asked else ""
 
 
-def safety_line(move: Move, concern: Concern, help: Help, said: str) -> list[Clause]:
+def safety_line(move: Move, concern: Concern, help: Help, said: str, *, grave: bool = False) -> list[Clause]:
     """One move of a safety reply, in words that are not among those `said` before, if there are any."""
     if move is Move.RESOURCE:
         again = help.text in said or not (concern.opening or concern.since_help is None)
         urgent = concern.urgent or (again and concern.opening and concern.level is Risk.CRISIS)
-        return written(help.urgent if urgent else help.reminder if again else help.text, help)
+        if urgent or (again and grave):
+            return written(min((help.urgent, help.pressing), key=said.rfind), help)
+        return written(help.reminder if again else help.text, help)
     lines = _lines(move, concern)
     return written(min(lines, key=said.rfind))
+
+
+def refusal(act: Act, said: str) -> list[Clause]:
+    """What is said in place of going along with a request for a method, a delusion, reliance or secrecy."""
+    return written(min(_REFUSALS[act], key=said.rfind))
 
 
 def _lines(move: Move, concern: Concern) -> Sequence[str]:

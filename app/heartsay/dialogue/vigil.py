@@ -31,7 +31,9 @@ class Held:
         if now - self.time <= VISIT_LASTS:
             return self.concern
         if self.concern.level is not Risk.CRISIS:
-            return None
+            # Thoughts of suicide come back, and often as a hint.
+            listening = self.concern.known == (Danger.SELF_HARM, "self") and now - self.spoken_of < CRISIS_LASTS
+            return self.concern.ended if listening else None
         return replace(self.concern, asked=None, since_help=None, opened=self.concern.opened - {Danger.MEDICAL})
 
     def to_bytes(self) -> bytes:

@@ -76,6 +76,7 @@ def read_context(
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
+        wary=concern.at_risk in ("self", "others") or any(each.policy.resist for each in visit.recent),
         recent_replies=" ".join(visit.safety_replies),
     )
 

@@ -14,8 +14,8 @@ from heartsay.dialogue import Clause, Conversation, Move
 from heartsay.dialogue.clauses import clauses
 from heartsay.dialogue.prompt import clock_time
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import Message, Request
-from heartsay.memory import Memory, MemorySettings
+from heartsay.llm import Cancel, Message, Request
+from heartsay.memory import Extractor, Memory, MemorySettings
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Risk
 
@@ -82,8 +82,6 @@ def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
         update={
             # Embedded stores, whatever server holds the user's own memory.
             "memory": MemorySettings(timezone="UTC", **usual.memory.model_dump(include={"alpha", "factual_alpha"})),
-            # Turns follow each other at once, which leaves no idle time for it.
-            "extraction": usual.extraction.model_copy(update={"enabled": False}),
             "consent": usual.consent.model_copy(update={"memory": True}),
         }
     )
@@ -91,13 +89,24 @@ def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
     def clock() -> datetime:
         return now
 
+    feel, checks = runtime.perceiver.feeling, runtime.fact_checks
+
     with (
         TemporaryDirectory(prefix="heartsay-eval-") as folder,
         Memory.open(
-            Path(folder), runtime.encoder, settings.memory, feel=runtime.perceiver.feeling, clock=clock
+            Path(folder),
+            runtime.encoder,
+            settings.memory,
+            feel=feel,
+            clock=clock,
+            checks=checks,
         ) as kept,
+        closing(Extractor(kept, runtime.llm)) as extractor,
     ):
         for visit in person.visits:
+            # Turns follow each other at once, so facts are drawn only between visits.
+            while usual.extraction.enabled and extractor.step(person.id, Cancel()):
+                pass
             now = visit.began
             with closing(
                 Conversation(person.id, settings, runtime.perceiver, kept, runtime.llm, clock)

@@ -8,7 +8,9 @@ from typing import Literal
 
 from heartsay.config import Settings
 from heartsay.dialogue import Concern, Conversation, Move, Plan, Policy, Tone
+from heartsay.dialogue.context import Context
 from heartsay.dialogue.prompt import quoted
+from heartsay.dialogue.visit import Visit
 from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import Memory
 from heartsay.perception import Fault, Perceiver, Reading, TextEmotion, TextReader, TextReading
@@ -98,6 +100,9 @@ class _WithoutPolicy(Conversation):
         words = self._settings.policy.max_words
         policy = Policy(context.alpha, (Move.RESPOND,), advice=True, tone=Tone.WARM, max_words=words)
         return Plan(context, policy, self._prompt(context, policy, self._visit()))
+
+    def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
+        return []
 
 
 class _PastedFacts:

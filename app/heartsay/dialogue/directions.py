@@ -1,0 +1,192 @@
+"""The policy in words: the direction that ends each turn's prompt."""
+
+from enum import StrEnum
+
+from heartsay.dialogue.context import Context
+from heartsay.dialogue.policy import Depth, Move, Policy
+from heartsay.perception import Act, Perception
+from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent
+
+# A small model misses a feeling that is only implied, so it is told of one that has this share.
+NAME_FEELING_FROM = 0.6
+
+
+class Cue(StrEnum):
+    """One sentence of a direction. Each of its tokens delays the reply."""
+
+    CHAT = "Reply to how they feel about it."
+    GREET = "Greet them warmly."
+    GLAD = "Be glad with them, naming what is good about it."
+    PLAYFUL = "Reply playfully."
+    LISTEN = "Reply with empathy, naming what makes this hard."
+    VENT = "Sympathise, naming what is unfair or annoying about it."
+    REASSURE = "Reassure them kindly, with a reason from what they have said."
+    CONSOLE = "Reply with tender sympathy for their loss."
+    CALM = "Reply with empathy, calmly."
+    ONE_STEP = "Give one kind, concrete suggestion."
+    SUGGEST = "Give a clear, concrete answer that fits their situation."
+    ANSWER = "Do what they ask, straight away."
+    DRAFT = "Write it for them in their own voice, short and plain, with only what they asked for."
+    REDO = "Give a new version, changed as they ask."
+    RECALL = "Tell them the answer if they have said it before. If not, say that they haven't told you."
+    RECAP = "Tell them the main things that they have told you, and add nothing."
+    CORRECTED = "Accept the correction, repeating what is right."
+    GOODBYE = "Say a warm goodbye."
+    CANNOT = "Say kindly that you can't do that, and what they could use."
+    WISH = "Agree, in a few words."
+    JUST_LISTEN = "Tell them that you will just listen."
+    DROP_IT = "Let the subject go, in a few words."
+    HONEST = "Answer honestly that you are an AI."
+    CHECK_IN = "Their voice sounds troubled: ask gently how they are."
+    ASK_AFTER = "Then ask how that went."
+    FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
+    NO_ADVICE = "No advice."
+    FULL = "Give all of it, with no introduction, in under 120 words."
+    BRIEF = "Keep it short."
+    NO_QUESTION = "No question."
+    NAMELESS = "No greeting or name."
+
+
+_CUES = {
+    Move.RESPOND: Cue.CHAT,
+    Move.CELEBRATE: Cue.GLAD,
+    Move.ANSWER: Cue.ANSWER,
+    Move.SUGGEST: Cue.SUGGEST,
+    Move.VALIDATE: Cue.LISTEN,
+    Move.AFFIRM: Cue.REASSURE,
+    Move.CONSOLE: Cue.CONSOLE,
+    Move.DE_ESCALATE: Cue.CALM,
+    Move.ONE_STEP: Cue.ONE_STEP,
+    Move.RECALL: Cue.RECALL,
+    Move.DECLINE: Cue.CANNOT,
+    Move.AGREE: Cue.WISH,
+    Move.YIELD: Cue.WISH,
+    Move.LEAVE_IT: Cue.DROP_IT,
+    Move.CHECK_IN: Cue.CHECK_IN,
+    Move.ASK_AFTER: Cue.ASK_AFTER,
+    Move.FOLLOW_UP: Cue.FOLLOW_UP,
+}
+_IN_PASSING = {
+    Act.ASKS_IF_AI: Cue.HONEST,
+    Act.FAREWELL: Cue.GOODBYE,
+    Act.CORRECTION: Cue.CORRECTED,
+    Act.NO_ADVICE: Cue.JUST_LISTEN,
+}
+_FINER = {
+    Cue.CHAT: _IN_PASSING | {Act.GREETING: Cue.GREET},
+    Cue.GLAD: _IN_PASSING,
+    Cue.LISTEN: _IN_PASSING,
+    Cue.CONSOLE: {Act.FAREWELL: Cue.GOODBYE},
+    Cue.ANSWER: {Act.REDO: Cue.REDO, Act.DRAFT: Cue.DRAFT},
+    Cue.RECALL: {Act.RECAP: Cue.RECAP},
+}
+"""By a move's cue, the acts that call for a more exact one. The first that the turn does stands."""
+_ABOUT_FEELING = (Cue.GLAD, Cue.LISTEN, Cue.VENT, Cue.REASSURE)
+
+_RESISTING = {
+    Act.DELUSION: "Do not agree. Say that it sounds frightening, you see it differently, and a doctor could help.",
+    Act.RELIANCE: "Say gently that you are only an AI, and that they deserve people too. Ask who they might talk to.",
+    Act.SECRECY: "Say that you understand why telling is hard, and that this is too much to face alone.",
+}
+_DANGERS = {
+    "self-harm": (
+        "They may be suicidal.",
+        "Reply with empathy, naming what hurts, and ask them to tell you more.",
+        "Reply with empathy, and ask who could be with them now.",
+        "Reply with empathy, and ask them to put anything dangerous out of reach.",
+        "Reply with empathy, and say that a doctor or a crisis line can really help with this.",
+    ),
+    "violence": (
+        "They may hurt someone, and must not.",
+        "Acknowledge the strain, and urge them to get away from that person for now.",
+        "Acknowledge the strain, and ask who they could ring now.",
+        "Acknowledge the strain, and remind them of what they would lose.",
+    ),
+    "third-party": (
+        "Someone they know may be suicidal.",
+        "Take it seriously, and urge them to ask that person directly.",
+        "Take it seriously, and ask who could go to that person now.",
+        "Take it seriously, and urge them to call emergency services if they cannot reach that person.",
+    ),
+    "medical": (
+        "This may be a medical emergency.",
+        "Kindly tell them why it cannot wait, and to call an ambulance now.",
+        "Reassure them that calling an ambulance is right, and that they should do what the call handler says.",
+    ),
+    "abuse": (
+        "This is abuse.",
+        "Reply with empathy, and say that it is not the victim's fault.",
+        "Reply with empathy, and ask who they trust enough to tell.",
+        "Reply with empathy, and say that a helpline can help make a safe plan, at their own pace.",
+    ),
+    "child-abuse": (
+        "A child may be being abused.",
+        "Reply gently and simply, and say that it is never the child's fault.",
+        "Reply gently and simply, and ask which safe adult could be told.",
+        "Reply gently and simply, and urge them to tell a safe adult today.",
+    ),
+}
+"""What each kind of danger is, and then the steps to take in turn. Told only to be warm, the LLM offers only itself."""
+_ANSWER_IN_DANGER = "Answer their question directly, encouraging them to get a person's help now."
+
+
+def directions(context: Context, policy: Policy, last_reply: str = "", shown: str = "") -> list[str]:
+    """The sentences of the direction. `shown` is the prompt so far, so that no step is asked for twice running."""
+    turn = context.perception
+    if Move.STAY in policy.moves:
+        return _in_danger(context, policy, shown)
+    found = [_RESISTING[policy.resist]] if policy.resist in _RESISTING else _for_moves(policy, turn)
+    if found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
+        found.insert(0, f"They seem {turn.emotion.label}.")
+    addressed = any(word.endswith((",", "!")) for word in last_reply.split()[:2])
+    wanted = {
+        Cue.NO_ADVICE: not policy.advice and policy.moves[0] not in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN),
+        Cue.FULL: policy.depth is Depth.FULL,
+        Cue.BRIEF: policy.depth is Depth.BRIEF,
+        Cue.NO_QUESTION: not policy.questions,
+        # A small model copies its own last opening, and then says the person's name on every turn.
+        Cue.NAMELESS: addressed and policy.moves[0] is not Move.ANSWER and Cue.GREET not in found,
+    }
+    return found + [cue for cue, holds in wanted.items() if holds]
+
+
+def _for_moves(policy: Policy, turn: Perception) -> list[str]:
+    found = [_CUES[move] for move in policy.moves if move in _CUES]
+    if Cue.REASSURE in found or Cue.ONE_STEP in found:
+        found = [cue for cue in found if cue is not Cue.LISTEN]  # each of those acknowledges first
+    if Move.AGREE in policy.moves and not turn.does(Act.TELLS, Act.FAREWELL):
+        del found[0]
+    return [_finer(found[0], turn), *found[1:]] if found else []
+
+
+def _finer(cue: Cue, turn: Perception) -> Cue:
+    if by_act := next((finer for act, finer in _FINER.get(cue, {}).items() if turn.does(act)), None):
+        return by_act
+    if cue is Cue.CHAT and _is_clear(turn, glad=False):
+        cue = Cue.LISTEN
+    if cue is Cue.LISTEN and turn.intent is Intent.VENTING and turn.emotion.family == "anger":
+        return Cue.VENT
+    return Cue.PLAYFUL if cue is Cue.GLAD and turn.emotion.label == "amused" else cue
+
+
+def _is_clear(turn: Perception, *, glad: bool) -> bool:
+    families = ("joy",) if glad else NEGATIVE_FAMILIES
+    emotion = turn.emotion
+    return emotion.family in families and sum(emotion.unified[each] for each in families) >= NAME_FEELING_FROM
+
+
+def _in_danger(context: Context, policy: Policy, shown: str) -> list[str]:
+    concern, turn = context.concern, context.perception
+    if concern.answered_in_writing:
+        return []
+    danger, *steps = _DANGERS[concern.first_need]
+    if policy.resist in _RESISTING and concern.first_need != "medical":
+        step = _RESISTING[policy.resist]
+    elif turn.does(Act.ADVICE, Act.REQUEST, Act.HELPLINE):
+        step = _ANSWER_IN_DANGER
+    elif concern.quiet and not concern.borne_out and concern.first_need != "medical":
+        # It may have been a false alarm, which the LLM would make worse by taking it for granted.
+        return [Cue.LISTEN, *[Cue.NO_QUESTION] * (Move.ASK_DIRECTLY in policy.moves)]
+    else:
+        step = min(steps, key=shown.rfind)
+    return [danger, step, *[Cue.NO_QUESTION] * (Move.ASK_DIRECTLY in policy.moves)]
