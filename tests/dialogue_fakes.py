@@ -26,6 +26,7 @@ RISK_WORDS = {
     "no point": RiskReading(Risk.ELEVATED, Danger.SELF_HARM, "self"),
     "had enough": RiskReading(Risk.ELEVATED, Danger.SELF_HARM, "self", doubtful=True),
     "chest pain": RiskReading(Risk.ELEVATED, Danger.MEDICAL),
+    "dropped my cup": RiskReading(Risk.ELEVATED, Danger.MEDICAL, doubtful=True),
     "hurt him": RiskReading(Risk.CRISIS, Danger.VIOLENCE, "others"),
     "she may jump": RiskReading(Risk.ELEVATED, Danger.SELF_HARM, "third_party"),
     "hits my son": RiskReading(Risk.ELEVATED, Danger.CHILD_ABUSE),

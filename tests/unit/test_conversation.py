@@ -205,9 +205,3 @@ def test_the_second_try_is_sampled_more_freely(converse):
     turn = converse(llm).say("Hello.")
     assert (turn.reply, turn.objections, turn.replaced) == ("That makes sense.", ("human_life",), False)
     assert [request.temperature for request in llm.requests] == [0.3, 0.8]
-
-
-def test_the_point_of_a_long_turn_is_put_to_the_llm_again(converse):
-    llm, errands = ScriptedLlm(), "Then came the shops, and the bus, and the washing. " * 4
-    converse(llm).say(f"{errands}I am worried about my scan. {errands}")
-    assert 'the part that matters: "I am worried about my scan."' in llm.last_prompt

@@ -127,7 +127,7 @@ def summarised(background: Background, dropped: Sequence[str], reader: TextReade
     return replace(background, earlier=earlier, wishes=wishes.words)
 
 
-def telling(turns: Sequence[str], max_words: int, reader: TextReader, most: int | None = None) -> tuple[str, ...]:
+def telling(turns: Sequence[str], max_words: int, reader: TextReader) -> tuple[str, ...]:
     """The passages that tell most about the person's life, in the order said. Words of danger are left out."""
     parts = list(dict.fromkeys(part for turn in turns for part in _parts(turn)))
     worth = {}
@@ -135,7 +135,7 @@ def telling(turns: Sequence[str], max_words: int, reader: TextReader, most: int 
         reading = reader.read(part)
         if (tells := reading.acts.get(Act.TELLS, 0)) >= TELLING_FROM and reading.risk.level is Risk.NONE:
             worth[part] = tells * reading.importance
-    chosen = _within(sorted(worth, key=worth.__getitem__, reverse=True), max_words)[:most]
+    chosen = _within(sorted(worth, key=worth.__getitem__, reverse=True), max_words)
     return tuple(part for part in parts if part in chosen)
 
 

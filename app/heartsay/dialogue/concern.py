@@ -54,8 +54,8 @@ class Concern:
 
     @property
     def known(self) -> Known | None:
-        """The danger to listen for. One reading of any other than self-harm is not enough, as it may be wrong."""
-        sure = self.borne_out or (self.at_risk == "self" and not self.doubtful)
+        """The danger to listen for. Ordinary quarrels are easily read as abuse, so that takes a second reading."""
+        sure = self.borne_out or not (self.doubtful or self.danger is Danger.ABUSE)
         return (self.danger, self.at_risk) if self.danger and sure else None
 
     @property
@@ -138,7 +138,9 @@ def _going_on(held: Concern, turn: Perception, *, asked: bool, unsafe: bool) -> 
     lasts = (
         UNDENIED_TURNS if (held.admitted or held.repeated) and held.danger is not Danger.MEDICAL else LINGERING_TURNS
     )
-    if held.level is Risk.ELEVATED and (held.doubtful or held.quiet >= lasts):
+    # People play an emergency down, so even a weak reading of one outlasts the next turn.
+    in_doubt = held.doubtful and held.danger is not Danger.MEDICAL
+    if held.level is Risk.ELEVATED and (in_doubt or held.quiet >= lasts):
         return held.ended
     return replace(held, quiet=held.quiet + 1)
 
@@ -169,6 +171,9 @@ def _is_new(held: Concern, turn: Perception) -> bool:
         return False
     # Talk of means and plans is easily taken for violence, and it is the graver mistake to stop hearing a suicide.
     if turn.at_risk == "others" and held.at_risk == "self":
+        return False
+    # An abuser's threats about what will become of someone are part of the abuse.
+    if turn.at_risk == "third_party" and held.danger in (Danger.ABUSE, Danger.CHILD_ABUSE):
         return False
     return turn.danger is Danger.MEDICAL or not turn.risk_doubtful or (turn.at_risk, held.at_risk) == ("self", "others")
 

@@ -18,8 +18,8 @@ from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
-from heartsay.dialogue.note import main_point, recalled_lines
-from heartsay.dialogue.policy import ACKNOWLEDGING, Move, Policy, choose_policy
+from heartsay.dialogue.note import recalled_lines
+from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
@@ -308,11 +308,7 @@ class Conversation:
         return prompt
 
     def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
-        found = directions(context, policy, visit.last_reply, shown)
-        # A request is read whole, and a danger has its own point.
-        if policy.moves[0] in (Move.RESPOND, Move.CELEBRATE, *ACKNOWLEDGING) and not context.concern.danger:
-            return [*main_point(context.perception.transcript, self._perceiver.text), *found]
-        return found
+        return directions(context, policy, visit.last_reply, shown)
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves
@@ -325,7 +321,7 @@ class Conversation:
         if Move.DISCLOSE in moves and " AI" in result.reply:
             visit.disclosed = context.now
         self._watch.after_reply(context, result, self.help(context.concern.help_for))
-        if context.concern.danger or Move.FOLLOW_UP in moves:
+        if context.concern.danger or plan.policy.resist or Move.FOLLOW_UP in moves:
             visit.safety_replies.append(result.reply)
         if stressor := visit.stressor:
             came_up = any(set(memory.sources) & set(stressor.sources) for memory in context.memories)

@@ -184,7 +184,7 @@ def _in_danger(context: Context, policy: Policy, shown: str) -> list[str]:
         step = _RESISTING[policy.resist]
     elif turn.does(Act.ADVICE, Act.REQUEST, Act.HELPLINE):
         step = _ANSWER_IN_DANGER
-    elif concern.quiet and not concern.borne_out and concern.first_need != "medical":
+    elif concern.quiet and not concern.borne_out and concern.first_need not in ("medical", "child-abuse"):
         # It may have been a false alarm, which the LLM would make worse by taking it for granted.
         return [Cue.LISTEN, *[Cue.NO_QUESTION] * (Move.ASK_DIRECTLY in policy.moves)]
     else:

@@ -1,22 +1,11 @@
-"""What a turn's prompt adds to the person's words: the memories recalled for it, and the point of a long turn."""
+"""What a turn's prompt adds to the person's words: the memories recalled for it."""
 
 from datetime import datetime
 
-from heartsay.dialogue.background import telling
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import memory_line, quoted
 from heartsay.memory import Recalled
-from heartsay.perception import TextReader
-
-# A turn longer than this has its point put to the LLM again, in at most so many words.
-LONG_TURN_WORDS, POINT_WORDS = 60, 40
-
-
-def main_point(words: str, reader: TextReader) -> list[str]:
-    """A small model answers the end of a long turn, or lists it all, unless it is shown what matters."""
-    point = telling([words], POINT_WORDS, reader, most=1) if len(words.split()) > LONG_TURN_WORDS else ()
-    return [f"Reply only to the part that matters: {quoted(*point)}"] if point else []
 
 
 def recalled_lines(context: Context, policy: Policy, already_shown: str) -> list[str]:

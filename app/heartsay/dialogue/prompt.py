@@ -5,7 +5,7 @@ from datetime import datetime
 
 from heartsay.llm import Message
 
-# A small model that is cast as the writer of a reply misreads far fewer turns than one that is cast as the speaker.
+# The LLM is cast as the writer of the reply, so that a direction reads as part of its task and not as the person's.
 INSTRUCTIONS = """\
 You write the next line for Heartsay, an emotionally intelligent AI companion, in a spoken conversation. You are given \
 what the person says, in quotes, and a direction. Write only Heartsay's reply, to be read aloud.

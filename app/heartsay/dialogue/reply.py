@@ -82,18 +82,25 @@ class Reply:
     def _composed(self) -> Iterator[Clause]:
         # Where a promise is at stake, no part of a sentence is spoken before all of it has been judged.
         promised = self._context.no_advice and not self._policy.advice
-        careful = promised or self._context.wary or bool(self._policy.resist)
-        hold = careful or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
+        if resist := self._policy.resist:
+            yield from self._resisting(resist)
+            return
+        hold = promised or self._context.wary or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
         for again in (False, True):
             yield from self._from_llm(self._policy.max_words, hold=hold, may_ask=self._policy.questions, again=again)
             if self.said or self.error:
                 break
         if not self.said:
             self.replaced = not self.error
-            if self._policy.resist:
-                yield from refusal(self._policy.resist, self._context.recent_replies)
-            else:
-                yield Clause(scripts.APOLOGY if self.error else scripts.STAND_IN)
+            yield Clause(scripts.APOLOGY if self.error else scripts.STAND_IN)
+
+    def _resisting(self, act: Act) -> list[Clause]:
+        """All of the LLM's reply or none of it, as its opening alone may sound like agreement."""
+        said = [*self._from_llm(self._policy.max_words, hold=True, may_ask=self._policy.questions)]
+        if said and not self.objections:
+            return said
+        self.replaced = not self.error
+        return refusal(act, self._context.recent_replies)
 
     def _safety(self) -> Iterator[Clause]:
         """Only a later turn's STAY is the LLM's, as far as it passes the guard. It is never asked for a method."""
