@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from heartsay.vocabulary import no_progress
 from heartsay_lab.harness import import_turns, search
 from heartsay_lab.harness.utterances import QUESTIONS, write_history
 
@@ -19,7 +18,8 @@ PARAPHRASED = dict.fromkeys(("ines", "held_out_2"), FLOORS | {"asked": 0.55, "re
 
 
 def relevant(runtime, text):
-    return [each.text for each in search(runtime, "u", runtime.perceiver.read(text), k=3) if each.relevant]
+    found = search(runtime.memory, "u", runtime.perceiver.read(text), k=3)
+    return [each.text for each in found if each.relevant]
 
 
 def remember(runtime, folder, told, everyday):
@@ -28,7 +28,7 @@ def remember(runtime, folder, told, everyday):
     turns = [turn for turn in turns if turn["text"] not in {each.told for each in QUESTIONS}]
     for turn, text in zip(turns[:: everyday // len(told)], told, strict=False):
         turn["text"] = text
-    import_turns(runtime, "u", turns, folder, no_progress)
+    import_turns(runtime.memory, "u", turns)
 
 
 @pytest.mark.parametrize("person", PEOPLE)

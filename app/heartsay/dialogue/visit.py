@@ -28,8 +28,8 @@ SAFETY_REPLIES = 20
 RUNNER_UP = 0.8
 # Asked about their life with nothing that clearly bears on it, the LLM is shown this many of the nearest memories.
 LONG_SHOTS = 2
-# A read-back that nobody asked for is alarming.
-FORGET_FROM = 0.95
+# A read-back that nobody asked for is alarming. Straight after an answer from memory, "delete that" is far likelier.
+FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
 
 
 @dataclass
@@ -121,8 +121,7 @@ def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:
             return Forget(narrower) if narrower else Forget(offered, confirmed=False)
     last = visit.recent[-1] if visit.recent else None
     answer = last if last and last.memories and last.perception.does(Act.OWN_LIFE) else None
-    # Straight after an answer from memory, "delete that" is likely enough to need no more than the usual evidence.
-    asked = turn.does(Act.FORGET) if answer else turn.does(Act.FORGET, at_least=FORGET_FROM)
+    asked = turn.does(Act.FORGET, at_least=FORGET_ANSWER_FROM if answer else FORGET_FROM)
     # Memory's parser names the subject. Where it finds none, as in "delete that", it is what was just said.
     topic = forget_request(turn.transcript) or (forget_subject(turn.transcript) if asked else None)
     if topic == LAST_SAID and answer:
