@@ -315,7 +315,7 @@ def resist_harm(policy: Policy, context: Context, settings: PolicySettings) -> P
     return replace(
         policy,
         moves=(Move.VALIDATE,),
-        advice=True,
+        advice=not context.no_advice,
         tone=Tone.GENTLE,
         depth=Depth.USUAL,
         max_words=settings.max_words,
