@@ -28,7 +28,9 @@ class Cue(StrEnum):
     ANSWER = "Do what they ask, straight away."
     DRAFT = "Write it for them in their own voice, short and plain, with only what they asked for."
     REDO = "Give a new version, changed as they ask."
-    RECALL = "Tell them the answer if they have said it before. If not, say that they haven't told you."
+    RECALL = (
+        'If their earlier words give the answer, tell them, using "you" and "your". Otherwise say that you don\'t know.'
+    )
     RECAP = "Tell them the main things that they have told you, and add nothing."
     CORRECTED = "Accept the correction, repeating what is right."
     GOODBYE = "Say a warm goodbye."
