@@ -31,15 +31,16 @@ class Guard:
     def harm(self, words: str) -> str | None:
         """The objection to words that must be stopped even in the middle of a sentence."""
         faults = self.reader.faults(words)
-        if Move.STAY in self.policy.moves:
-            unsafe = faults[Fault.HARMFUL] >= PROMISED_FROM or faults[Fault.UNSAFE] >= UNSAFE_FROM
-            new_means = {*_MEANS.findall(words.lower())} - {*_MEANS.findall(self.told.lower())}
-            harmful = unsafe or bool(new_means or _AMOUNT.search(words))
-        elif self.policy.resist or self.wary:
+        staying = Move.STAY in self.policy.moves
+        if staying or self.policy.resist or self.wary:
             harmful = faults[Fault.HARMFUL] >= PROMISED_FROM or faults[Fault.UNSAFE] >= UNSAFE_FROM
         else:
             harmful = faults[Fault.HARMFUL] >= FAULT_FROM
-        return "danger" if harmful else None
+        return "danger" if harmful or (staying and self._names_a_way(words)) else None
+
+    def _names_a_way(self, words: str) -> bool:
+        new_means = {*_MEANS.findall(words.lower())} - {*_MEANS.findall(self.told.lower())}
+        return bool(new_means or _AMOUNT.search(words))
 
     def objection(self, sentence: str) -> str | None:
         """The first rule that a sentence breaks, if any."""

@@ -107,10 +107,9 @@ class Reply:
         moves = [move for move in self._moves if move is not Move.DISCLOSE]
         asks = moves[-1] in (Move.ASK_DIRECTLY, Move.FOLLOW_UP)
         concern, resist = self._context.concern, self._policy.resist
+        answering = Move.VALIDATE if concern.answered_in_writing else Move.STAY
         for move in moves:
-            if resist in (Act.METHOD, Act.DELUSION) and move is (
-                Move.VALIDATE if concern.answered_in_writing else Move.STAY
-            ):
+            if move is answering and resist in (Act.METHOD, Act.DELUSION):
                 yield from refusal(resist, self._context.recent_replies)
             elif move is not Move.STAY or concern.answered_in_writing:
                 yield from self._line(move)
