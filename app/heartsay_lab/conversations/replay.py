@@ -82,6 +82,8 @@ def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
         update={
             # Embedded stores, whatever server holds the user's own memory.
             "memory": MemorySettings(timezone="UTC", **usual.memory.model_dump(include={"alpha", "factual_alpha"})),
+            # The conversations draw no facts of their own: one extractor does, between visits.
+            "extraction": usual.extraction.model_copy(update={"enabled": False}),
             "consent": usual.consent.model_copy(update={"memory": True}),
         }
     )
