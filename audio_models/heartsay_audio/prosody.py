@@ -1,13 +1,14 @@
 """How something was said: pitch, energy, rhythm and timbre, whatever the microphone's gain."""
 
 from dataclasses import dataclass
-from functools import cache
 
-import librosa
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from heartsay_audio import RATE, Samples
+from heartsay_audio.pitch import track_pitch
+from heartsay_audio.spectrum import decibels, frames, mel_filters, power_spectrum
 
 HOP = 320
 """Samples between frames: 20 ms, the same as Whisper's encoder."""
@@ -62,21 +63,20 @@ class Prosody:
 def measure_prosody(audio: Samples) -> Prosody:
     """Describe one stretch of speech. Any audio gives finite numbers, even silence or none at all."""
     wave = _normalised(audio)
-    power = np.abs(librosa.stft(wave, n_fft=_WINDOW, hop_length=HOP)) ** 2
-    mel = _mel_filters() @ power
-    energy = librosa.power_to_db(mel.sum(axis=0), top_db=_FLOOR_DB).astype(np.float64)
+    mel = mel_filters(_WINDOW, _MEL_BANDS, *_TIMBRE_HZ) @ power_spectrum(wave, _WINDOW, HOP)
+    energy = decibels(mel.sum(axis=0), depth=_FLOOR_DB).astype(np.float64)
     quiet, loud = np.percentile(energy, [5, 95])
     energy -= loud
     # In noise the pauses are not quiet, so the line is drawn no lower than a third of the way up.
     speech = energy >= max(-_SPEECH_RANGE_DB, (quiet - loud) * 2 / 3)
 
-    hertz = librosa.yin(wave, fmin=_LOWEST_PITCH, fmax=_HIGHEST_PITCH, sr=RATE, frame_length=_WINDOW, hop_length=HOP)
+    hertz = track_pitch(frames(wave, _WINDOW, HOP), _LOWEST_PITCH, _HIGHEST_PITCH)
     periodicity = _periodicity(wave, hertz)
     voiced = speech & (periodicity > _VOICED_CORRELATION)
     pitch = 12 * np.log2(hertz / 100)
-    bands = librosa.power_to_db(mel[:, speech], top_db=_FLOOR_DB)
+    bands = decibels(mel[:, speech], depth=_FLOOR_DB)
     # The first cepstrum is the level, which is the microphone's as much as the speaker's.
-    cepstra = librosa.feature.mfcc(S=bands, n_mfcc=_CEPSTRA + 1)[1:]
+    cepstra = fft.dct(bands, axis=0, norm="ortho")[1 : _CEPSTRA + 1]
 
     speech_seconds = speech.sum() * HOP / RATE
     values = [
@@ -102,19 +102,13 @@ def _normalised(audio: Samples) -> Samples:
     return np.pad(wave, (0, max(0, _WINDOW - len(wave))))
 
 
-@cache
-def _mel_filters() -> NDArray[np.float32]:
-    low, high = _TIMBRE_HZ
-    return librosa.filters.mel(sr=RATE, n_fft=_WINDOW, n_mels=_MEL_BANDS, fmin=low, fmax=high)
-
-
 def _periodicity(wave: Samples, hertz: _Floats) -> _Floats:
     """Correlate each frame with itself a period later. YIN gives a pitch even where there is none."""
     padded = np.pad(wave, _WINDOW)
     periods = np.rint(RATE / hertz).astype(int)
     starts = _WINDOW + HOP * np.arange(len(hertz)) - (HOP + periods) // 2
-    frames = np.lib.stride_tricks.sliding_window_view(padded, HOP)
-    now, later = frames[starts], frames[starts + periods]
+    stretches = np.lib.stride_tricks.sliding_window_view(padded, HOP)
+    now, later = stretches[starts], stretches[starts + periods]
     scale = np.sqrt(np.square(now).sum(axis=1) * np.square(later).sum(axis=1))
     return np.asarray((now * later).sum(axis=1) / (scale + 1e-12), dtype=np.float64)
 

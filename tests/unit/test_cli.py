@@ -148,4 +148,4 @@ def test_the_library_loads_no_audio_and_no_torch():
     code = "import sys; from heartsay import Companion; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "heartsay" in loaded
-    assert not {"torch", "av", "librosa", "livekit", "piper", "faster_whisper", "sounddevice"} & set(loaded)
+    assert not {"torch", "av", "livekit", "piper", "faster_whisper", "sounddevice"} & set(loaded)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Protocol
 
-import librosa
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from heartsay_audio import RATE, ModelLoadError, Samples
 from heartsay_audio.emotion.graph import encoder_graph
 from heartsay_audio.emotion.weights import read_encoder_weights
+from heartsay_audio.spectrum import mel_filters, power_spectrum
 
 LAYERS = 3
 MAX_SECONDS = 5
@@ -46,7 +46,7 @@ class VoiceEncoder:
             self._positions = weights["position_encodings/encodings"].astype(np.float32)
         except (OSError, ValueError, KeyError) as error:
             raise ModelLoadError(f"{folder} does not load ({error}): delete it and fetch it again.") from error
-        self._filters = librosa.filters.mel(sr=RATE, n_fft=_WINDOW, n_mels=weights["conv1/weight"].shape[1])
+        self._filters = mel_filters(_WINDOW, weights["conv1/weight"].shape[1])
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Threads that spin after a run would take their cores from the LLM, which runs next.
@@ -61,7 +61,7 @@ class VoiceEncoder:
         wave = np.nan_to_num(np.asarray(audio[-MAX_SECONDS * RATE :], dtype=np.float32), posinf=1.0, neginf=-1.0)
         wave = np.pad(wave, (0, max(0, _WINDOW - len(wave))))
         wave *= _PEAK / max(float(np.abs(wave).max()), 1e-9)
-        power = np.abs(librosa.stft(wave, n_fft=_WINDOW, hop_length=_HOP, pad_mode="reflect")[:, :-1]) ** 2
+        power = power_spectrum(wave, _WINDOW, _HOP, "reflect")[:, :-1]
         bels = np.log10(np.maximum(self._filters @ power, 1e-10))
         mel = (np.maximum(bels, bels.max() - _RANGE) + 4) / 4
         feed = {"mel": mel[None], "positions": self._positions[: (mel.shape[1] + 1) // 2]}
