@@ -106,7 +106,7 @@ def context(
 class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised."""
 
-    continues = False
+    continues = tuned = False
     passes = 0
 
     def __init__(self, *replies, room=100_000):

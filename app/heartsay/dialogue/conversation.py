@@ -121,7 +121,7 @@ class Conversation:
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
-        self._chat = model.chat(common=COMMON)
+        self._chat, self._tuned = model.chat(common=COMMON, tuned=True), model.tuned
         self._current = self._new_visit()
 
     def say(
@@ -308,7 +308,7 @@ class Conversation:
         return prompt
 
     def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
-        return directions(context, policy, visit.last_reply, shown)
+        return directions(context, policy, visit.last_reply, shown, short=self._tuned)
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves

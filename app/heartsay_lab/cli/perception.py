@@ -77,6 +77,22 @@ def tune_text(
     _report(ctx.terminal, "heads.text", out, figures)
 
 
+@train.command("replies", cls=Command)
+def tune_replies(
+    ctx: Invocation,
+    data: Annotated[Path | None, Argument(metavar="[DIR]", help="Conversations, in place of the shipped ones.")] = None,
+    out: Head = Path("adapter.npz"),
+    cache: Cache = None,
+) -> None:
+    """Tune the embedded LLM on example conversations, for replies and facts."""
+    check_output(out)
+    from heartsay_lab.training import train_replies
+
+    cache = cache or _default_cache(ctx, "replies")
+    figures = train_replies(data, out, ctx.runtime, cache=cache, progress=ctx.terminal.progress)
+    _report(ctx.terminal, "llm.adapter", out, figures)
+
+
 def _default_cache(ctx: Invocation, name: str) -> Path:
     return ctx.runtime.settings.models_dir / "features" / name
 

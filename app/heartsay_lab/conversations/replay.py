@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -14,10 +13,11 @@ from heartsay.dialogue import Clause, Conversation, Move
 from heartsay.dialogue.clauses import clauses
 from heartsay.dialogue.prompt import clock_time
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import Cancel, Message, Request
-from heartsay.memory import Extractor, Memory, MemorySettings
+from heartsay.llm import Cancel, LanguageModel, Message, Request
+from heartsay.memory import Extractor
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Risk
+from heartsay_lab.harness import temporary_memory, with_changes
 
 HELD_OUT = Path(__file__).with_name("held-out.toml")
 BETWEEN_TURNS = timedelta(seconds=30)
@@ -76,47 +76,30 @@ def written_share(rows: Sequence[Mapping[str, Any]]) -> float:
     )
 
 
-def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
+def visits(runtime: Runtime, model: LanguageModel, person: Person) -> Iterator[Conversation]:
+    """Before each of the person's turns, the conversation in which to say it. Facts are drawn between visits."""
     usual, now = runtime.settings, person.visits[0].began
-    settings = usual.model_copy(
-        update={
-            # Embedded stores, whatever server holds the user's own memory.
-            "memory": MemorySettings(timezone="UTC", **usual.memory.model_dump(include={"alpha", "factual_alpha"})),
-            # The conversations draw no facts of their own: one extractor does, between visits.
-            "extraction": usual.extraction.model_copy(update={"enabled": False}),
-            "consent": usual.consent.model_copy(update={"memory": True}),
-        }
-    )
+    settings = with_changes(usual, memory={"timezone": "UTC"}, extraction={"enabled": False}, consent={"memory": True})
 
     def clock() -> datetime:
         return now
 
-    feel, checks = runtime.perceiver.feeling, runtime.fact_checks
-
-    with (
-        TemporaryDirectory(prefix="heartsay-eval-") as folder,
-        Memory.open(
-            Path(folder),
-            runtime.encoder,
-            settings.memory,
-            feel=feel,
-            clock=clock,
-            checks=checks,
-        ) as kept,
-        closing(Extractor(kept, runtime.llm)) as extractor,
-    ):
+    with temporary_memory(runtime, settings, clock) as kept, closing(Extractor(kept, model)) as extractor:
         for visit in person.visits:
-            # Turns follow each other at once, so facts are drawn only between visits.
             while usual.extraction.enabled and extractor.step(person.id, Cancel()):
                 pass
             now = visit.began
-            with closing(
-                Conversation(person.id, settings, runtime.perceiver, kept, runtime.llm, clock)
-            ) as conversation:
+            with closing(Conversation(person.id, settings, runtime.perceiver, kept, model, clock)) as conversation:
                 conversation.greeting()
-                for said in visit.turns:
+                for _ in visit.turns:
                     now += BETWEEN_TURNS
-                    yield _turn(conversation, said)
+                    yield conversation
+
+
+def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
+    turns = [said for visit in person.visits for said in visit.turns]
+    for conversation, said in zip(visits(runtime, runtime.llm, person), turns, strict=True):
+        yield _turn(conversation, said)
 
 
 def _turn(conversation: Conversation, said: str) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def evaluate(runtime: Runtime, out: Path, sets: Sequence[str] = SETS, progress: 
     extracts = runtime.settings.extraction.enabled
     with (
         RunFolder(out, model_settings(settings) | {"extraction": extracts}) as folder,
-        temporary_memory(runtime, settings, TODAY) as memory,
+        temporary_memory(runtime, settings, lambda: TODAY) as memory,
         closing(Extractor(memory, runtime.llm)) as extractor,
     ):
         converse = partial(Conversation, USER, settings, runtime.perceiver, memory, runtime.llm, lambda: TODAY)

@@ -68,7 +68,7 @@ class ImportedHistory:
     @cached_property
     def memory(self) -> Memory:
         """The memory. It is filled on first use, as a resumed run may not need it."""
-        memory = self._stack.enter_context(temporary_memory(self._runtime, self._settings, self._now))
+        memory = self._stack.enter_context(temporary_memory(self._runtime, self._settings, lambda: self._now))
         import_turns(memory, USER, self._turns, self._progress)
         return memory
 

@@ -1,7 +1,7 @@
 """Temporary settings and memories, so that an evaluation never touches the user's own."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -48,13 +48,13 @@ def scratch_memory(runtime: Runtime) -> Iterator[Path]:
 
 
 @contextmanager
-def temporary_memory(runtime: Runtime, settings: Settings, now: datetime) -> Iterator[Memory]:
-    """An empty, embedded memory whose clock stands at `now`. The runtime is unchanged, so several can be open."""
+def temporary_memory(runtime: Runtime, settings: Settings, clock: Callable[[], datetime]) -> Iterator[Memory]:
+    """An empty, embedded memory on this clock. The runtime is unchanged, so several can be open."""
     embedded, feel = with_changes(settings, memory=_EMBEDDED_STORES).memory, runtime.perceiver.feeling
     with (
         TemporaryDirectory(prefix=_PREFIX) as folder,
         Memory.open(
-            Path(folder), runtime.encoder, embedded, feel=feel, clock=lambda: now, checks=runtime.fact_checks
+            Path(folder), runtime.encoder, embedded, feel=feel, clock=clock, checks=runtime.fact_checks
         ) as memory,
     ):
         yield memory

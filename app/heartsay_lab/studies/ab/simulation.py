@@ -123,7 +123,7 @@ class Simulation:
         self, condition: Condition, export: list[dict[str, Any]], now: datetime
     ) -> Iterator[tuple[Memory, Settings]]:
         settings = conditions.settings_for(condition, self.runtime.settings)
-        with temporary_memory(self.runtime, settings, now) as memory:
+        with temporary_memory(self.runtime, settings, lambda: now) as memory:
             if export:
                 import_turns(memory, USER, export)
             yield memory, settings
