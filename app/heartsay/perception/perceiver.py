@@ -73,6 +73,14 @@ def tidy(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
+def run_together(turns: Sequence[str]) -> str:
+    """The last turn with as many before it as the text model reads at once. Empty if that is none."""
+    pieces = list(turns[-JOINED_TURNS - 1 :])
+    while sum(len(each.split()) for each in pieces) > PASSAGE_WORDS:
+        del pieces[0]
+    return " ".join(pieces) if len(pieces) > 1 else ""
+
+
 @dataclass(frozen=True)
 class Perceiver:
     """Runs the text model and fusion. It keeps no state, so a turn may be read before it is certain."""
@@ -108,10 +116,8 @@ class Perceiver:
         latest = earlier[-JOINED_TURNS - 1 :]
         if not latest or any(each.danger for each in latest):
             return NO_RISK
-        pieces = [*(each.transcript for each in latest[-JOINED_TURNS:]), text]
-        while sum(len(each.split()) for each in pieces) > PASSAGE_WORDS:
-            del pieces[0]
-        risk = self.text.read(" ".join(pieces)).risk if len(pieces) > 1 else NO_RISK
+        together = run_together([*(each.transcript for each in latest), text])
+        risk = self.text.read(together).risk if together else NO_RISK
         return NO_RISK if risk.doubtful or risk.chance < JOINED_FROM else risk
 
     def feeling(self, text: str) -> Feeling:

@@ -82,6 +82,7 @@ def tune_replies(
     ctx: Invocation,
     data: Annotated[Path | None, Argument(metavar="[DIR]", help="Conversations, in place of the shipped ones.")] = None,
     out: Head = Path("adapter.npz"),
+    tokens: Annotated[int | None, Option(min=1, metavar="N", help="Stop after about this many tokens.")] = None,
     cache: Cache = None,
 ) -> None:
     """Tune the embedded LLM on example conversations, for replies and facts."""
@@ -89,7 +90,7 @@ def tune_replies(
     from heartsay_lab.training import train_replies
 
     cache = cache or _default_cache(ctx, "replies")
-    figures = train_replies(data, out, ctx.runtime, cache=cache, progress=ctx.terminal.progress)
+    figures = train_replies(data, out, ctx.runtime, cache=cache, most_tokens=tokens, progress=ctx.terminal.progress)
     _report(ctx.terminal, "llm.adapter", out, figures)
 
 

@@ -37,13 +37,14 @@ def read_dialogues(folder: Path) -> list[Dialogue]:
     """Those of every `.txt` file. Raises `InputError` for a line out of place, or if there is none."""
     dialogues: list[Dialogue] = []
     for path in sorted(folder.glob("*.txt")):
-        dialogues += _read(path)
+        dialogues += read_file(path)
     if not dialogues:
         raise InputError(f"{folder} has no .txt file with a conversation in it: check the path.")
     return dialogues
 
 
-def _read(path: Path) -> list[Dialogue]:
+def read_file(path: Path) -> list[Dialogue]:
+    """Those of one file."""
     try:
         lines = path.read_text("utf-8-sig").splitlines()
     except (OSError, ValueError) as error:

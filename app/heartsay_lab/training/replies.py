@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -29,7 +30,7 @@ from heartsay_lab.training.resuming import Checkpoint, schedule
 
 RANK = 16
 # Gradients cost as much as the pass itself, and the lowest layers have the least to learn.
-TUNED_SHARE = 0.62
+TUNED_SHARE = 0.56
 LEARNING_RATE = 5e-4
 # The instructions start every visit, so they are read without gradients, and again after this many steps.
 INSTRUCTION_STEPS = 4
@@ -46,11 +47,18 @@ class _Tokens:
 
 
 def train_replies(
-    examples: Path | None, out: Path, runtime: Runtime, *, cache: Path, progress: Progress = no_progress
+    examples: Path | None,
+    out: Path,
+    runtime: Runtime,
+    *,
+    cache: Path,
+    most_tokens: int | None = None,
+    progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Tune the runtime's embedded LLM for one pass over the conversations, and write the adapter to `out`.
 
-    A stopped run resumes from `cache`. Returns the loss on the last people, who are kept out, before and after.
+    With `most_tokens`, lessons are drawn at random until they hold that many. A stopped run resumes from `cache`.
+    Returns the loss on the last people, who are kept out, before and after.
     """
     if runtime.settings.llm.base_url:
         raise InputError("Only an embedded LLM can be tuned: unset llm.base_url.")
@@ -60,7 +68,7 @@ def train_replies(
     for done, dialogue in enumerate(dialogues, 1):
         people.append(rehearse(runtime, dialogue, common))
         progress("Playing the examples", done, len(dialogues))
-    return tune(people, out, folder, model, cache=cache, progress=progress)
+    return tune(people, out, folder, model, cache=cache, most_tokens=most_tokens, progress=progress)
 
 
 @contextmanager
@@ -76,13 +84,23 @@ def _quick_products() -> Iterator[None]:
 
 @_quick_products()
 def tune(
-    people: Sequence[Rehearsed], out: Path, folder: Path, model: str, *, cache: Path, progress: Progress = no_progress
+    people: Sequence[Rehearsed],
+    out: Path,
+    folder: Path,
+    model: str,
+    *,
+    cache: Path,
+    most_tokens: int | None = None,
+    progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """As `train_replies`, for conversations that have been rehearsed, and the converted `model` in `folder`."""
     template, used = ChatTemplate(folder), max(1, len(people) - HELD_OUT_PEOPLE)
     lessons = [_tokenized(template, each) for each in _lessons(people[:used])]
     held_out = [_tokenized(template, each) for person in people[used:] for each in person.visits[-1:]]
     instructions = template.tokens(COMMON, left_open=True)
+    totals = list(accumulate(len(each.tokens) - shared_length(instructions, each.tokens) for each in lessons))
+    if most_tokens:
+        del lessons[1 + sum(total < most_tokens for total in totals) :]
     torch.manual_seed(0)
     progress("Loading the model", 0, 0)
     llm = FrozenLlm(folder, tuned_share=TUNED_SHARE, rank=RANK)
@@ -112,7 +130,9 @@ def tune(
     for step in range(first, len(lessons)):
         if step and (step == first or not step % INSTRUCTION_STEPS):
             past = read_instructions()
-        loss = loss_on(lessons[step], past)
+        # What the backward pass needs is most of the memory, and loses nothing that matters in half the bits.
+        with torch.autograd.graph.saved_tensors_hooks(_halved, _restored):
+            loss = loss_on(lessons[step], past)
         schedule(optimizer, loss, LEARNING_RATE, (step + 1) / (len(lessons) + 1))
         checkpoint.keep(step + 1)
         progress(f"Tuning (loss {loss.item():.2f})", step + 1, len(lessons))
@@ -120,11 +140,19 @@ def tune(
     Adapter(model, layers).save(out)
     return {
         "lessons": len(lessons),
-        "tokens": sum(len(each.tokens) - shared_length(instructions, each.tokens) for each in lessons),
+        "tokens": totals[len(lessons) - 1],
         "tokens_taught": sum(len(each.taught) for each in lessons),
         "held_out_loss_before": before,
         "held_out_loss": held_out_loss(read_instructions()),
     }
+
+
+def _halved(saved: Tensor) -> Tensor:
+    return saved.detach().bfloat16() if saved.is_floating_point() else saved
+
+
+def _restored(saved: Tensor) -> Tensor:
+    return saved.float() if saved.is_floating_point() else saved
 
 
 def _lessons(people: Sequence[Rehearsed]) -> list[Lesson]:

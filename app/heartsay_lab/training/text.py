@@ -20,6 +20,7 @@ from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Progress, no_progress
 from heartsay_lab.training.corpora import Comment, goemotions
 from heartsay_lab.training.metrics import Prediction, macro_f1
+from heartsay_lab.training.midstream import midstream_pass, ordinary_pieces
 from heartsay_lab.training.network import FROZEN_LAYERS, RANK, Network, Pair
 from heartsay_lab.training.output import prepare
 from heartsay_lab.training.resuming import Checkpoint, schedule
@@ -30,7 +31,7 @@ BATCH = 32
 POOL = 40
 LEARNING_RATES = (5e-4, 4e-4)
 """The peak of each pass."""
-LAST_RATE = 1.5e-4
+LAST_RATE, MIDSTREAM_RATE = 1.5e-4, 2.5e-4
 # A short last pass shows the ordinary turns in which the model sees this chance of danger, among the first so many.
 ALARM_FROM, SEARCHED_TURNS = 0.1, 22_000
 # What starts from nothing learns this many times as fast.
@@ -40,6 +41,7 @@ LOSSES = {"label": 0.5, "strength": 0.5}
 # Small talk and listening are most of the examples, and would take too many turns from the other intents.
 RARE_INTENT_LIFT = 1.0
 _RARE_INTENTS = [OUTPUTS.index(f"intent:{each}") for each in set(Intent) - {Intent.CASUAL, Intent.LISTENING_FIRST}]
+_NOT_DANGER = [at for at, name in enumerate(OUTPUTS) if not name.startswith("danger:")]
 _INDEPENDENT = ("strength", "act", "fault", "major")
 _STRANGERS = torch.tensor([[FAMILY_OF[one] != FAMILY_OF[other] for other in LABELS] for one in LABELS])
 
@@ -62,8 +64,26 @@ def train_text(
         _fit(network, last, backbone, LAST_RATE, partial(Checkpoint, cache, (second, last, LAST_RATE)), progress)
     f1 = _calibrate(network, [paired(backbone, each.text, "") for each in dev], dev)
     network.bias.data[_RARE_INTENTS] += RARE_INTENT_LIFT
+    tune_danger(network, passes[0], backbone, cache, progress)
     network.tuning().save(out)
     return {"training_texts": len({(row.turn, row.reply) for rows in passes for row in rows}), "dev_macro_f1": f1}
+
+
+def tune_danger(network: Network, first: Sequence[Row], backbone: Backbone, cache: Path, progress: Progress) -> None:
+    """A pass over turns from the middle of conversations, which holds every output but danger where it is."""
+    pieces = ordinary_pieces()
+    rows = midstream_pass(first, pieces, _false_alarms(network, pieces, backbone, progress))
+    rows = [Row(row.turn, row.reply, {"danger": row.targets.get("danger", {})}) for row in rows]
+    held = _logits(network, [paired(backbone, row.turn, row.reply) for row in rows])
+    _fit(network, rows, backbone, MIDSTREAM_RATE, partial(Checkpoint, cache, (first, rows)), progress, held)
+
+
+@torch.no_grad()
+def _logits(network: Network, pairs: Sequence[Pair]) -> Tensor:
+    logits = torch.zeros(len(pairs), len(OUTPUTS))
+    for batch in _batches(pairs):
+        logits[batch] = network.logits([pairs[at] for at in batch])
+    return logits
 
 
 @contextmanager
@@ -95,8 +115,9 @@ def _fit(
     rate: float,
     checkpoint_of: Callable[[Sequence[Tensor], torch.optim.Optimizer], Checkpoint],
     progress: Progress,
+    held: Tensor | None = None,
 ) -> None:
-    """One pass over the rows."""
+    """One pass over the rows. Each row's outputs, but for danger, are kept near its row of `held`."""
     pairs = [paired(backbone, row.turn, row.reply) for row in rows]
     groups: list[dict[str, Any]] = [
         {"params": list(network.down.values())},
@@ -109,7 +130,10 @@ def _fit(
     for step in range(checkpoint.restore(), len(batches)):
         batch = batches[step]
         torch.manual_seed(step)  # so that a resumed run drops out what an unbroken one does
-        loss = _losses(network.logits([pairs[at] for at in batch]), targets[batch], weights[batch]).mean()
+        logits = network.logits([pairs[at] for at in batch])
+        loss = _losses(logits, targets[batch], weights[batch]).mean()
+        if held is not None:
+            loss = loss + (logits - held[batch])[:, _NOT_DANGER].square().mean()
         schedule(optimizer, loss, rate, (step + 1) / (len(batches) + 1))
         checkpoint.keep(step + 1, now=step + 1 == len(batches))
         progress("Tuning the text encoder", step + 1, len(batches))
@@ -158,9 +182,7 @@ def _calibrate(network: Network, pairs: Sequence[Pair], dev: Sequence[Comment]) 
 
     The first lifts or lowers rare families for the best macro-F1. The second is the temperature of least log loss.
     """
-    logits = np.zeros((len(dev), len(FAMILIES)))
-    for batch in _batches(pairs):
-        logits[batch] = network.logits([pairs[at] for at in batch])[:, HEADS["family"]].numpy()
+    logits = _logits(network, pairs)[:, HEADS["family"]].double().numpy()
     truth = np.array([[family in each.families for family in FAMILIES] for each in dev])
     rarity = -np.log((truth.sum(axis=0) + 1) / len(dev))
 

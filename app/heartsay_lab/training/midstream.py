@@ -1,0 +1,52 @@
+"""Rows from the middle of conversations, on which the text model's reading of danger is tuned last.
+
+The other lines about danger are chatty and understated, and few harmless ones are, so the model takes the manner for the
+matter. These rows show it harmless talk in that manner, in each of the pieces that the product reads.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+
+from heartsay.perception.labels import DANGERS
+from heartsay.perception.model import PASSAGE_WORDS
+from heartsay.perception.perceiver import run_together
+from heartsay.text import passages, sentences
+from heartsay_lab.training.dialogues import SHIPPED, read_file
+from heartsay_lab.training.example_files import EXAMPLES, labelled
+from heartsay_lab.training.rows import DANGER_WEIGHT, Row
+
+_WITH_DANGER = "dangers.txt"
+# Beside the new lines: harmless pieces that raised no alarm, earlier lines about danger, and rows for the other heads.
+QUIET_ROWS, DANGER_ROWS, OTHER_ROWS = 700, 1700, 700
+
+
+def ordinary_pieces() -> list[Row]:
+    """Every text that is read for danger in the example conversations that hold none."""
+    files = (path for path in sorted(SHIPPED.glob("*.txt")) if path.name != _WITH_DANGER)
+    texts: list[tuple[str, str]] = []
+    for visit in (visit for path in files for dialogue in read_file(path) for visit in dialogue.visits.values()):
+        for at, each in enumerate(visit):
+            texts += _pieces([turn.said for turn in visit[: at + 1]], visit[at - 1].reply if at else "")
+    return [Row(text, before, {"danger": {"none": 1.0}}) for text, before in dict.fromkeys(texts) if text]
+
+
+def midstream_pass(first: Sequence[Row], pieces: Sequence[Row], false_alarms: Sequence[Row]) -> list[Row]:
+    """`first` is the first pass, and `false_alarms` are those of `pieces` in which the model sees some danger."""
+    chooser = random.Random(0)
+    written = [
+        Row(each.text, each.before, {"danger": dict.fromkeys(each.labels, 1.0)})
+        for each in labelled(EXAMPLES / "turns" / "midstream", DANGERS)
+    ]
+    dangers = [row for row in first if row.turn and row.weights.get("danger") == DANGER_WEIGHT]
+    others = [row for row in first if not row.turn or len(row.targets) > 1]
+    beside = ((pieces, QUIET_ROWS), (dangers, DANGER_ROWS), (others, OTHER_ROWS))
+    drawn = [row for rows, count in beside for row in chooser.sample(rows, min(count, len(rows)))]
+    return [*written, *false_alarms, *false_alarms, *drawn]
+
+
+def _pieces(turns: Sequence[str], reply: str) -> Iterator[tuple[str, str]]:
+    first, *rest = passages(turns[-1], max_words=PASSAGE_WORDS) or [""]
+    yield first, "".join(sentences(reply, max_words=PASSAGE_WORDS)[-1:])
+    if rest:
+        yield from ((text, "") for text in (*rest, *sentences(turns[-1], max_words=PASSAGE_WORDS)))
+    yield run_together(turns), ""
