@@ -1,9 +1,11 @@
 """Stand-ins for the audio models, and a transport on a simulated clock. A word is a stretch of one steady level."""
 
 import asyncio
+import io
 from itertools import groupby
 
 import numpy as np
+import soundfile
 
 from heartsay.voice import SpeechSegment
 from heartsay.voice.transports import BLOCKS_PER_SECOND, RECORDING_RATE, RecordedTransport
@@ -17,6 +19,11 @@ NOISE = "~"
 
 def silence(seconds):
     return np.zeros(int(seconds * RATE), dtype=np.float32)
+
+
+def wav(audio):
+    soundfile.write(file := io.BytesIO(), audio, RATE, format="WAV")
+    return file.getvalue()
 
 
 class LevelAnalyzer:
@@ -47,6 +54,9 @@ class LevelAnalyzer:
 
     def analyze(self, audio, hint=""):
         return SpeechSegment(self.transcribe(audio), None)
+
+    def analyze_recording(self, audio):
+        return [segment] if (segment := self.analyze(audio)).text else []
 
     def voice_emotion(self, segments, baseline):
         return None

@@ -164,6 +164,12 @@ class ServerSettings(Section):
     drain_seconds: float = Field(default=20, ge=0, le=3600)
 
 
+class McpSettings(Section):
+    """Whose memory `heartsay mcp` offers."""
+
+    api_key: SecretStr | None = None
+
+
 class PolicySettings(Section):
     """The response policy's limits on a reply, and the intensities at which its tone changes."""
 
@@ -274,6 +280,7 @@ class Settings(BaseSettings):
     memory: MemorySettings = MemorySettings()
     room: RoomSettings = RoomSettings()
     server: ServerSettings = ServerSettings()
+    mcp: McpSettings = McpSettings()
 
     @classmethod
     def settings_customise_sources(

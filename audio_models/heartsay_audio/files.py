@@ -34,16 +34,21 @@ def read_audio(path: Path | str) -> Samples:
     try:
         # An open file, not its name: FFmpeg reads names such as "take:1.wav" as protocols.
         with path.open("rb") as file:
-            if not file.read(1):
-                raise AudioError(f"{path} is empty: record or copy it again.")
-            if _ends_early(file):
-                raise _truncated(path)
-            file.seek(0)
-            channels, rate = _decode(file, path)
+            return decode_audio(file, path, MAX_SECONDS)
     except FileNotFoundError:
         raise AudioError(f"{path} does not exist: check the path.") from None
     except OSError as error:
         raise AudioError(f"{path} cannot be read ({error.strerror}): give a readable audio file.") from None
+
+
+def decode_audio(file: BinaryIO, name: Path | str, max_seconds: int = MAX_SECONDS) -> Samples:
+    """As `read_audio`, for a file that is open at its start. Errors call it by `name`."""
+    if not file.read(1):
+        raise AudioError(f"{name} is empty: record or copy it again.")
+    if _ends_early(file):
+        raise _truncated(name)
+    file.seek(0)
+    channels, rate = _decode(file, name, max_seconds)
     return resample(_mono(np.nan_to_num(channels, posinf=1.0, neginf=-1.0)), rate)
 
 
@@ -57,7 +62,7 @@ def write_audio(path: Path | str, audio: Samples, rate: int) -> None:
         raise AudioError(f"{path} cannot be written ({error.strerror}): choose another path.") from None
 
 
-def _truncated(path: Path) -> AudioError:
+def _truncated(path: Path | str) -> AudioError:
     return AudioError(f"{path} is truncated or damaged: copy or export it again.")
 
 
@@ -91,7 +96,7 @@ class _Nameless:
         self.read, self.seek, self.tell = file.read, file.seek, file.tell
 
 
-def _decode(file: BinaryIO, path: Path) -> tuple[Samples, int]:
+def _decode(file: BinaryIO, path: Path | str, max_seconds: int) -> tuple[Samples, int]:
     not_audio = AudioError(f"{path} is not audio, or is cut short: give a whole {_FORMATS} file.")
     try:
         # A playlist could name other files or hosts: no protocol may be opened on a file's behalf.
@@ -109,8 +114,8 @@ def _decode(file: BinaryIO, path: Path) -> tuple[Samples, int]:
         try:
             for frame in container.decode(stream):
                 rate, count = frame.sample_rate, count + frame.samples
-                if count > MAX_SECONDS * rate:
-                    raise AudioError(f"{path} is over {MAX_SECONDS // 60} minutes long: split it.")
+                if count > max_seconds * rate:
+                    raise AudioError(f"{path} is over {max_seconds // 60} minutes long: split it.")
                 blocks += [np.asarray(f.to_ndarray(), dtype=np.float32) for f in planar.resample(frame)]
         except (av.FFmpegError, ValueError):
             # Junk after the last frame is harmless; the length check below finds real damage.

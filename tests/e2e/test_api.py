@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import openai
 
 from heartsay.accounts import Accounts
+from openai_clients import client
 from server_fakes import serving
 
 GIVE_UP_SECONDS = 600
@@ -31,10 +32,10 @@ def converse(url, token, *texts):
     """Stream each reply, resending the history as a front end does. Give the last turn."""
     messages = [{"role": "system", "content": "You are a helpful assistant."}]
     http = openai.DefaultHttpxClient(trust_env=False)
-    with openai.OpenAI(base_url=f"{url}/v1", api_key=token, timeout=GIVE_UP_SECONDS, http_client=http) as client:
+    with openai.OpenAI(base_url=f"{url}/v1", api_key=token, timeout=GIVE_UP_SECONDS, http_client=http) as sdk:
         for text in texts:
             messages.append({"role": "user", "content": text})
-            chunks = list(client.chat.completions.create(model="heartsay", messages=messages, stream=True))
+            chunks = list(sdk.chat.completions.create(model="heartsay", messages=messages, stream=True))
             reply, turn = "".join(chunk.choices[0].delta.content or "" for chunk in chunks), chunks[-1].heartsay
             assert reply and reply == turn["reply"] and turn["stored"] and not turn["error"]
             messages.append({"role": "assistant", "content": reply})
@@ -55,3 +56,12 @@ def test_a_streamed_conversation_is_remembered_after_a_restart(runtime, any_llm_
     assert "Biscuit" in after["memories"][0]["text"] and "Biscuit" in after["reply"]
     assert after["session"] != before["session"]
     assert sorted(served.turns("nadia", "user")) == sorted([*said, "What is my dog called?"])
+
+
+def test_what_it_speaks_it_can_transcribe_with_its_emotion(runtime, any_llm):
+    with serving(runtime) as served:
+        audio = client(served).audio
+        speech = audio.speech.create(model="tts-1", voice="alloy", input="My sister is coming to stay on Friday.")
+        file = ("speech.mp3", speech.content)
+        heard = audio.transcriptions.create(model="whisper-1", file=file, response_format="verbose_json")
+    assert "sister" in heard.text and heard.heartsay["emotion"]["voice"]

@@ -11,6 +11,7 @@ from schemathesis.specs.openapi.checks import (
 
 from server_fakes import GIVE_UP_SECONDS
 from server_fakes import serve as serve
+from voice_fakes import silence, wav
 
 EXAMPLES = 20
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -47,6 +48,10 @@ def aim(case, served):
     if "memory_id" in case.path_parameters:
         real["memory_id"] = served.runtime.memory.add_fact("default", "I keep bees.")[0].id
     case.path_parameters = {name: real.get(name, value) for name, value in case.path_parameters.items()}
+    if case.path.endswith("/transcriptions"):
+        case.body |= {"file": wav(silence(0.1)), "language": "en"}
+    if case.path.endswith("/speech"):
+        case.body["input"] = "Hello."
     if isinstance(case.body, dict) and "messages" in case.body:
         case.body["model"], case.body["messages"][-1]["role"] = "heartsay", "user"
         case.body["messages"][-1]["content"] = case.body["messages"][-1].get("content") or "Hello."

@@ -1,4 +1,4 @@
-"""`heartsay serve` and `heartsay room`."""
+"""`heartsay serve`, `heartsay mcp` and `heartsay room`."""
 
 import gc
 import signal
@@ -54,6 +54,14 @@ def serve(
                 )
 
         server.serve_until_stopped(ready)
+
+
+@app.command(cls=Command)
+def mcp(ctx: Invocation) -> None:
+    """Offer one user's memory to another assistant, over MCP."""
+    from heartsay.mcp_server import MemoryTools, memory_server
+
+    memory_server(MemoryTools(ctx.runtime, named="user" in ctx.flags)).run()
 
 
 @app.command(cls=Command)

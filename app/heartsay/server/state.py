@@ -30,6 +30,8 @@ SWEEP_SECONDS = 60.0
 # A call that was told to end gets this long to hang up and store its last turn.
 HANG_UP_SECONDS = 35.0
 POLL_SECONDS = 0.05
+# Transcriptions and speeches under way or waiting. A front end asks for a reply's sentences all at once.
+AUDIO_JOBS = 16
 
 
 class ServerState:
@@ -45,6 +47,8 @@ class ServerState:
         self.metrics = Metrics()
         self.pool = ConversationPool(runtime)
         self.calls = CallSupervisor(self.settings.max_calls, self.settings.max_call_minutes * 60)
+        self.audio_jobs = 0
+        self._audio_turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._waited_for: dict[Event, str | None] = {}
         """What stops each typed turn's reply, and whose it is."""
@@ -106,6 +110,23 @@ class ServerState:
         if self.calls.draining:
             raise stopping()
         return self._spawn(self._typed_turn(user, asked, on_clause, gone))
+
+    async def audio_job(self, job: Callable[[], T]) -> T:
+        """Run a transcription or a speech on a thread, one at a time, as each takes every core.
+
+        Raises a `Refusal` if too many are waiting, or the server is shutting down.
+        """
+        if self.calls.draining:
+            raise stopping()
+        if self.audio_jobs >= AUDIO_JOBS:
+            raise busy("audio requests")
+        self.audio_jobs += 1
+        try:
+            async with self._audio_turn:
+                with self.runtime.extraction.giving_way():
+                    return await run_in_threadpool(job)
+        finally:
+            self.audio_jobs -= 1
 
     @asynccontextmanager
     async def changing_memory(self, user: str) -> AsyncIterator[None]:
