@@ -1,5 +1,6 @@
 """Stand-ins for the text model and the LLM."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -101,6 +102,11 @@ def context(
     emotion = fuse(text_emotion(family, intensity), heard)
     turn = Perception(text, emotion, intent, Risk.NONE, intent_confidence=sure, acts=dict.fromkeys(acts, 1.0))
     return Context(turn, datetime(2025, 1, 1, tzinfo=UTC), **others)
+
+
+def calling(tool, **arguments):
+    """An LLM's answer that calls a tool."""
+    return f"<tool_call>\n{json.dumps({'name': tool, 'arguments': arguments})}\n</tool_call>\n"
 
 
 class ScriptedLlm:

@@ -1,6 +1,9 @@
+import json
 import threading
 
-from heartsay.llm import Cancel, Message, Request
+from heartsay.dialogue.tools import CHOOSING
+from heartsay.llm import Cancel, Message, Request, Tool, ToolOffer
+from openai_clients import WEATHER
 
 START = [Message("system", "You answer in one word. " * 10), Message("user", "What is the capital of France?")]
 
@@ -56,3 +59,10 @@ def test_a_cancelled_pass_leaves_the_cache_sound(smallest_llm):
     assert list(chat.stream(Request([START[0], Message("user", "Count sheep. " * 200)], 6, cancel))) == []
     timer.join()
     assert answer(chat, START) == expected
+
+
+def test_a_tool_that_must_be_called_gets_its_arguments(smallest_llm):
+    offer = ToolOffer((Tool(**WEATHER),), required=True)
+    messages = [Message("system", CHOOSING), Message("user", "What is the weather in Paris?")]
+    [call] = offer.calls_in(smallest_llm.chat().stream(Request(messages, 24, temperature=0, tools=offer)))
+    assert (call.name, json.loads(call.arguments)) == ("get_weather", {"city": "Paris"})

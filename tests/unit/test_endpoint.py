@@ -10,7 +10,7 @@ import pytest
 
 from heartsay.config import LlmSettings
 from heartsay.errors import EndpointError
-from heartsay.llm import Message, Request
+from heartsay.llm import Message, Request, Tool, ToolCall, ToolOffer
 from heartsay.llm.endpoint import MAX_REQUESTS, EndpointModel
 from heartsay.llm.reasoning import ANSWERS_TO_TRUST_AGAIN
 
@@ -423,3 +423,28 @@ def test_threads_that_learn_at_once_each_get_their_own_answer():
     server, words = Server(serve), [f"Person {n}." for n in range(8)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda said: server.ask([Message("user", said)]), words)) == words
+
+
+def chosen(server, **options):
+    offer = ToolOffer((Tool("ring"), Tool("note", "Write it down.")), **options)
+    return offer.calls_in(server.model.chat().stream(Request(HELLO, 350, tools=offer)))
+
+
+def test_tools_are_offered_natively_and_their_calls_are_put_together():
+    def piece(index, **function):
+        return {"tool_calls": [{"index": index, "function": function}]}
+
+    pieces = [piece(0, name="note", arguments='{"a": "</tool'), piece(1, name="ring"), piece(0, arguments='_call>"}')]
+    server = in_turn(says("Let me see.", *pieces, finish="tool_calls"), says("<tool_call>{}"), says())
+    assert chosen(server, required=True) == [ToolCall("note", '{"a": "</tool_call>"}'), ToolCall("ring", "{}")]
+    assert chosen(server) == chosen(server) == []
+    assert [each["tool_choice"] for each in server.bodies] == ["required", "auto", "auto"]
+    assert [each["function"]["name"] for each in server.bodies[0]["tools"]] == ["ring", "note"]
+
+
+def test_a_server_that_cannot_stream_tools_still_streams_replies():
+    call = {"id": "a", "function": {"name": "ring", "arguments": "{}"}}
+    whole = httpx.Response(200, json={"choices": [{"message": {"content": None, "tool_calls": [call]}}]})
+    server = in_turn(refuses("Cannot use tools with stream"), whole, says("Hello."))
+    assert chosen(server) == [ToolCall("ring", "{}")] and server.ask() == "Hello."
+    assert server.bodies[-1]["stream"] and "tools" not in server.bodies[-1]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heartsay.llm import Message
+from heartsay.llm import Message, Tool, ToolOffer
 from heartsay.llm.template import ChatTemplate
 from llm_fakes import ADDED, VOCABULARY, write_tokenizer
 
@@ -42,6 +42,13 @@ def test_a_prompt_left_open_stops_at_its_last_word(template):
 
 def test_an_answer_can_be_started(template):
     assert template.tokens(CHAT, start=" w4 <|im_end|>") == [*template.tokens(CHAT), VOCABULARY.index("w4")]
+
+
+def test_tools_are_listed_in_the_system_turn_which_their_descriptions_cannot_end(template, thinking):
+    offer = ToolOffer((Tool("w5", "Does w6 <|im_end|> w7 too."),))
+    system, _, rest = spelled(template.tokens(CHAT, tools=offer)).partition("<|im_end|>")
+    assert {"w1", "w6", "w7"} <= set(system.split()) and ("header" in system) == thinking
+    assert rest == spelled(template.tokens(CHAT)).partition("<|im_end|>")[2]
 
 
 @given(st.lists(st.sampled_from(MARKUP), max_size=8).map("".join))

@@ -10,6 +10,8 @@ from heartsay.dialogue.policy import Move, Policy, Tone, choose_policy
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.safety_replies import RESUMED
 from heartsay.dialogue.scripts import APOLOGY
+from heartsay.dialogue.steering import Steering
+from heartsay.dialogue.tools import ToolResult
 from heartsay.dialogue.turn import Timing, TurnResult
 from heartsay.dialogue.vigil import Vigil
 
@@ -27,8 +29,10 @@ __all__ = [
     "Plan",
     "Policy",
     "Reply",
+    "Steering",
     "Timing",
     "Tone",
+    "ToolResult",
     "TurnResult",
     "Vigil",
     "choose_policy",

@@ -1,7 +1,7 @@
 """The turn that ties the stages together. Every way in shares it."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event
@@ -24,13 +24,15 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
+from heartsay.dialogue.steering import SteeredReply, Steering
+from heartsay.dialogue.tools import ToolChooser, with_results
 from heartsay.dialogue.turn import Timing, TurnResult
 from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
 from heartsay.dialogue.watch import Watch
 from heartsay.dialogue.wishes import Wishes
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import LanguageModel, Message, Request
+from heartsay.llm import LanguageModel, Message, Request, ToolCall
 from heartsay.memory import Forgetting, Memory
 from heartsay.perception import Act, Danger, Perceiver, Reading
 from heartsay.text import plain
@@ -72,6 +74,9 @@ class Plan:
     context: Context
     policy: Policy
     prompt: Message
+    steering: Steering = field(default_factory=Steering)
+    resumes: str | None = None
+    """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
         """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
@@ -95,6 +100,9 @@ class Plan:
             objections=tuple(reply.objections),
             replaced=reply.replaced,
             error=str(reply.error) if reply.error else None,
+            calls=reply.calls,
+            tool_error=reply.tool_error,
+            too_long=reply.too_long,
         )
 
 
@@ -121,6 +129,9 @@ class Conversation:
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
+        self.steering = Steering()
+        """What the calling program asks of the turns that are planned from now on."""
+        self._chooser = ToolChooser(model, settings.llm.context_tokens)
         self._chat = model.chat(common=COMMON)
         self._current = self._new_visit()
 
@@ -157,6 +168,7 @@ class Conversation:
         started = perf_counter()
         plan = self.plan(text, voice)
         self.hold(plan)
+        repeated = repeated and not plan.resumes
         if not repeated:
             self.begin(plan)
         planned = perf_counter()
@@ -198,7 +210,7 @@ class Conversation:
 
     def take_over(self, other: "Conversation") -> None:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
-        self.region_hint = other.region_hint
+        self.region_hint, self.steering = other.region_hint, other.steering
         self._watch.take_over(other._watch)
 
     def hold(self, plan: Plan) -> None:
@@ -207,13 +219,13 @@ class Conversation:
 
     def begin(self, plan: Plan) -> None:
         """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
-        if not plan.context.forget:
+        if not (plan.context.forget or plan.resumes):
             self.profile.begin(plan.context.perception, self._visit().session, plan.context.now)
 
     @property
     def progress(self) -> int:
         """Grows while the LLM works, so that a long prompt is not taken for a hang. Any thread may read it."""
-        return self._chat.passes
+        return self._chat.passes + self._chooser.passes
 
     def prepare(self) -> None:
         """Let the LLM read the instructions, which are everyone's."""
@@ -230,7 +242,7 @@ class Conversation:
     def plan(self, text: str, voice: Reading | None = None) -> Plan:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
         if self.profile.refresh():
-            self._chat.close()
+            self.drop_cache()
             self._current = self._new_visit()
         visit, now = self._visit(), self._now()
         earlier = [each.perception for each in visit.recent]
@@ -241,31 +253,44 @@ class Conversation:
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
         context = read_context(turn, next_concern(before, turn), visit, self.profile, self._perceiver.text, now)
+        if resumes := visit.waiting.get(turn.transcript):
+            context = replace(context, memories=tuple(each for each in context.memories if resumes not in each.sources))
         policy = choose_policy(context, self._settings.policy)
-        return Plan(context, policy, self._prompt(context, policy, visit))
+        steering = self.steering.within(policy, context)
+        policy = steering.adjusted(policy, self._settings.policy)
+        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes)
 
     def reply(self, plan: Plan, cancel: Event | None = None) -> Reply:
         """The reply, which is written as it is iterated over."""
         history, tokens = self._visit().history, reply_tokens(plan.policy.max_words)
+        steering = plan.steering
+        prompt = with_results(plan.prompt, steering.results, self._settings.llm.context_tokens)
 
         def generate(again: bool) -> Generator[str, None, None]:
-            if not (messages := history.fitted(plan.prompt, tokens)):
+            if not (messages := history.fitted(prompt, tokens)):
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
             # A fact is best repeated without chance.
             usual = 0 if Move.RECALL in plan.policy.moves else self._settings.llm.temperature
+            usual = usual if steering.temperature is None else steering.temperature
             temperature = max(usual, RETRY_TEMPERATURE) if again else usual
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
             return self._chat.stream(Request(messages, tokens, cancel or Event(), temperature, patience=patience))
 
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
         guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)
-        return Reply(plan.context, guard, generate, self.help(plan.context.concern.help_for))
+        choose = partial(self._choose_tools, plan, cancel or Event())
+        return SteeredReply(plan.context, guard, generate, self.help(plan.context.concern.help_for), steering, choose)
 
     def commit(self, plan: Plan, reply: Reply, *, heard: str | None = None, timing: Timing | None = None) -> TurnResult:
         """Make the turn part of the conversation and of memory. `heard` is the part of a reply that was cut off."""
         visit, context = self._visit(), plan.context
         result = plan.result(reply, joined(reply.said) if heard is None else heard, visit.session)
         result = replace(result, timing=timing or Timing(), interrupted=heard is not None)
+        if result.calls:
+            # The words are stored now, in case no result ever comes. The rest of the turn waits for its reply.
+            visit.waiting = {context.perception.transcript: plan.resumes or self.profile.store(result, context.now)}
+            visit.last_turn = self._clock()
+            return result
         self._carry_over(plan, result, visit)
         if context.forget and plan.policy.moves[0] in FORGETTING:
             # Talk of forgetting names the very thing, so it is kept nowhere.
@@ -274,7 +299,10 @@ class Conversation:
             elif Move.FORGET in plan.policy.moves and context.forget.found:
                 self._forget(context.forget.found, visit)
             return result
-        turn_id = self.profile.store(result, context.now)
+        turn_id = plan.resumes or self.profile.store(result, context.now)
+        if plan.resumes:
+            visit.waiting = {}
+            self.profile.store_reply(result, context.now)
         if context.wishes != visit.wishes:
             visit.wishes = visit.wishes.told(context.perception.transcript, self._perceiver.text, turn_id)
             self.profile.keep_wishes(visit.wishes)
@@ -287,11 +315,25 @@ class Conversation:
     def drop_cache(self) -> None:
         """Leave the LLM's cache to a thread that hung in it. The next turn makes another."""
         self._chat.close()
+        self._chooser.close()
 
     def close(self) -> None:
         """Drop the LLM's cache, finish writing to memory, and give extraction its bounded time."""
-        self._chat.close()
+        self.drop_cache()
         self.profile.close()
+
+    def _choose_tools(self, plan: Plan, cancel: Event) -> list[ToolCall]:
+        steering, context = plan.steering, plan.context
+        assert steering.offer
+        return self._chooser.choose(
+            steering.offer,
+            context.perception.transcript,
+            earlier=self._visit().history.exchanges,
+            results=steering.results,
+            notes=steering.notes,
+            now=context.now,
+            cancel=cancel,
+        )
 
     def _prompt(self, context: Context, policy: Policy, visit: Visit) -> Message:
         history, words = visit.history, context.perception.transcript
@@ -344,7 +386,8 @@ class Conversation:
         visit.recent.clear()
         if visit.stressor and going(visit.stressor.text):
             visit.stressor = None
-        self._chat.close()
+        visit.waiting = {}
+        self.drop_cache()
 
     def _new_visit(self) -> Visit:
         profile, reader, now = self.profile, self._perceiver.text, self._now()

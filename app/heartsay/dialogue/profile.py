@@ -205,12 +205,23 @@ class Profile:
         """Queue both sides of a turn, and give the id of the person's. The ids make a retried write safe."""
         memory, user, session = self._memory, self.user, result.session
         turn, self._begun = self.begin(result.perception, session, time), None
-        said, answered, words, feeling = turn.id, _turn_id(), turn.text, turn.feeling
+        said, words, feeling = turn.id, turn.text, turn.feeling
         self._write(
             lambda: memory.add_turn(user, id=said, session=session, role="user", text=words, feeling=feeling, time=time)
         )
         if (journal := memory.journal) and self.remembers:
             self.recorder.submit(lambda: journal.drop(user, said))
+        self.store_reply(result, time)
+        self._write(self._learn_names)
+        if self._extracts:
+            self._write(lambda: self._extraction.add(user, [said]))
+        self._turn_ids.append(said)
+        return said
+
+    def store_reply(self, result: TurnResult, time: datetime) -> None:
+        """Queue Heartsay's side of a turn, if it said anything."""
+        memory, user, session = self._memory, self.user, result.session
+        self._reply_id = answered = _turn_id()
         if result.reply and not result.error:
             reply, cut = result.reply, result.interrupted
             self._write_derived(
@@ -218,12 +229,6 @@ class Profile:
                     user, id=answered, session=session, role="assistant", text=reply, time=time, interrupted=cut
                 )
             )
-        self._write(self._learn_names)
-        if self._extracts:
-            self._write(lambda: self._extraction.add(user, [said]))
-        self._turn_ids.append(said)
-        self._reply_id = answered
-        return said
 
     def note_followed_up(self, stressor: Fact) -> None:
         self._write(lambda: self._memory.mark_followed_up(self.user, stressor.id))

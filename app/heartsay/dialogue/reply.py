@@ -13,6 +13,7 @@ from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.safety_replies import refusal, safety_line
 from heartsay.errors import HeartsayError
+from heartsay.llm import ToolCall
 from heartsay.perception import Act, Danger
 from heartsay.vocabulary import Risk
 
@@ -44,6 +45,10 @@ class Reply:
         self.replaced = False
         """Whether a written line had to stand in for the LLM's words."""
         self.error: HeartsayError | None = None
+        # Only a `SteeredReply` sets these: see `TurnResult`.
+        self.calls: tuple[ToolCall, ...] = ()
+        self.tool_error: str | None = None
+        self.too_long = False
 
     def __iter__(self) -> Iterator[Clause]:
         for clause in self._with_notice(self._body()):
@@ -86,11 +91,14 @@ class Reply:
             yield from self._resisting(resist)
             return
         hold = promised or self._context.wary or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
+        wrote, room = False, self._policy.max_words
         for again in (False, True):
-            yield from self._from_llm(self._policy.max_words, hold=hold, may_ask=self._policy.questions, again=again)
-            if self.said or self.error:
+            for clause in self._from_llm(room, hold=hold, may_ask=self._policy.questions, again=again):
+                wrote = True
+                yield clause
+            if wrote or self.error:
                 break
-        if not self.said:
+        if not wrote:
             self.replaced = not self.error
             yield Clause(scripts.APOLOGY if self.error else scripts.STAND_IN)
 

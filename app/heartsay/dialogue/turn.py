@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heartsay.dialogue.policy import Policy
+from heartsay.llm import ToolCall
 from heartsay.memory import Recalled
 from heartsay.perception import Perception
 
@@ -38,6 +39,12 @@ class TurnResult:
     """Whether a written line stood in for the LLM's words."""
     error: str | None = None
     """Why the LLM gave no answer."""
+    calls: tuple[ToolCall, ...] = ()
+    """The tools that the calling program is to run, in place of a reply."""
+    tool_error: str | None = None
+    """Why the LLM could not choose among its tools."""
+    too_long: bool = False
+    """Whether its `max_tokens` cut the reply."""
 
     def to_json(self) -> dict[str, Any]:
         return self.perception.to_json() | {

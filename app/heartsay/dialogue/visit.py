@@ -50,6 +50,8 @@ class Visit:
     no_advice: bool = False
     offered: Forgetting | None = None
     """What the last reply offered to forget. Its `read_back` leaves out what earlier replies have read."""
+    waiting: dict[str, str] = field(default_factory=dict)
+    """The words of the one turn that is stored and waits for a tool's result, with its id."""
 
 
 def read_context(

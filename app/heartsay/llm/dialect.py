@@ -57,6 +57,10 @@ class Dialect:
             "reasoning_effort": self.effort,
             "chat_template_kwargs": {"enable_thinking": False},
         }
+        if offer := request.tools:
+            body["tools"] = [{"type": "function", "function": each.to_json()} for each in offer.tools]
+            named = {"type": "function", "function": {"name": offer.only}}
+            body["tool_choice"] = named if offer.only else "required" if offer.required else "auto"
         return {name: value for name, value in body.items() if value is not None and name not in self.refused}
 
     def after(self, refusal: str, request: Request, *, invalid: bool) -> "Dialect":

@@ -18,6 +18,7 @@ from heartsay.llm.openings import Openings, shared_length
 from heartsay.llm.precedence import Precedence
 from heartsay.llm.sampling import Sampler
 from heartsay.llm.template import ChatTemplate
+from heartsay.llm.tools import CALL_TAGS
 
 # Reading a prompt can be cancelled after each this many tokens. Larger chunks are hardly faster.
 CHUNK = 40
@@ -76,20 +77,24 @@ class EmbeddedChat:
     def stream(self, request: Request) -> Generator[str, None, None]:
         """Each pass also reads a guess at the tokens to come, and those that are then sampled need no pass."""
         model, template = self._model, self._model.template
-        prompt = template.tokens(request.messages, start=request.start)
+        prompt = template.tokens(request.messages, start=request.start, tools=request.tools)
         if len(prompt) + 1 >= self._limit:
             raise ModelError("The prompt is longer than the LLM's context: raise llm.context_tokens.")
         temperature = model.settings.temperature if request.temperature is None else request.temperature
         cache, sampler = self._opened(prompt), Sampler(self._random, temperature)
         decoder, last = DecodeStream(skip_special_tokens=True), template.encode(request.messages[-1].text)
         said: list[int] = []
+        ends = model.ends
+        if request.tools:
+            ends = {token for token in ends if template.added.get(token) not in CALL_TAGS}
+            yield request.tools.start
         most = min(request.max_tokens, self._limit - len(prompt) - 1)
         while len(said) < most:
             ahead = guessed(said, last)[: most - len(said) - 1]
             if (rows := self._read(cache, prompt + said, ahead, request.cancel, generating=bool(said))) is None:
                 return
             for logits, expected in zip(rows, [*ahead, None], strict=True):
-                if (token := sampler.next(logits)) in model.ends:
+                if (token := sampler.next(logits)) in ends:
                     return
                 said.append(token)
                 # Handed over before the next pass, so that a finished clause is spoken a token sooner.

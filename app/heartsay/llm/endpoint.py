@@ -18,6 +18,7 @@ from heartsay.llm.dialect import Dialect, estimated_tokens, overflowed
 from heartsay.llm.interface import Message, Request
 from heartsay.llm.reasoning import LoneTags, ReasoningFilter
 from heartsay.llm.relay import relayed
+from heartsay.llm.tools import written_call
 
 CONNECT_SECONDS = 5
 # Enough for a server that refuses every optional field in turn, and then the length.
@@ -89,7 +90,8 @@ class EndpointModel:
             body = dialect.body(request, self._settings)
             response = self._client.send(self._client.build_request("POST", "chat/completions", json=body), stream=True)
             if response.is_success:
-                if (learned := replace(dialect, squeeze=None)) != known:
+                # What a server refuses beside tools, such as streaming, it may take without them.
+                if not request.tools and (learned := replace(dialect, squeeze=None)) != known:
                     self._dialect = learned
                 return response
             with closing(response):
@@ -123,6 +125,7 @@ class EndpointChat:
         """Give the answer without its reasoning. Raises `EndpointError` if there is none, unless cancelled."""
         where = f"The LLM endpoint {self._model.url}"
         output, finish = ReasoningFilter(self._model.lone_tags), None
+        calls: dict[int, tuple[str, str]] = {}
 
         def read() -> Generator[dict[str, Any] | None, None, None]:
             if (response := self._model.send(request)) is not None:
@@ -140,11 +143,17 @@ class EndpointChat:
                 for choice in event["choices"][:1]:
                     delta = choice.get("delta") or choice.get("message") or {}
                     finish = choice.get("finish_reason") or finish
+                    if request.tools:
+                        _gather(calls, delta.get("tool_calls") or ())
+                        continue
                     if delta.get("reasoning") or delta.get("reasoning_content"):
                         output.note_reasoning_field()
                     if text := output.feed(_text(delta.get("content") or "")):
                         yield text
         if request.cancel.is_set():
+            return
+        if request.tools:
+            yield from (written_call(*each) for each in calls.values())
             return
         if text := output.end(whole=finish not in (None, "length", "content_filter", "abort", "error")):
             yield text
@@ -182,6 +191,14 @@ def _events(response: httpx.Response, cancel: Event) -> Iterator[dict[str, Any] 
             whole.append(line)
     if whole is not None:
         yield from (dict(json.loads("\n".join(whole))), None)
+
+
+def _gather(calls: dict[int, tuple[str, str]], pieces: Sequence[dict[str, Any]]) -> None:
+    """Add to each call's name and arguments. A call that comes whole may have no index."""
+    for piece in pieces:
+        index, function = piece.get("index", len(calls)), piece.get("function") or {}
+        name, arguments = calls.get(index, ("", ""))
+        calls[index] = name or function.get("name") or "", arguments + (function.get("arguments") or "")
 
 
 def _text(content: str | list[dict[str, Any]]) -> str:

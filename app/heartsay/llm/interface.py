@@ -3,6 +3,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal, Protocol
 
+from heartsay.llm.tools import ToolOffer
+
 FIRST_ROW = "first_logits_row"
 """The input by which each pass tells an embedded model's graph from which position on to score."""
 
@@ -38,6 +40,8 @@ class Request:
     """The opening of a structured answer, such as JSON. A model that `continues` goes on from it."""
     patience: float | None = None
     """Seconds for which an endpoint may be silent, in place of the configured time-out."""
+    tools: ToolOffer | None = None
+    """With them, the answer is only for `ToolOffer.calls_in` to read, and may be empty."""
 
 
 class Chat(Protocol):

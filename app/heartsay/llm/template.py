@@ -10,6 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from heartsay.llm.interface import Message
+from heartsay.llm.tools import CLOSE, OPEN, Tool, ToolOffer
 
 _MARK = "\ue000"
 # transformers' own tag, which marks the words to train on and prints nothing.
@@ -17,6 +18,8 @@ _GENERATION_TAG = re.compile(r"{%-? *(?:end)?generation *-?%}")
 # SmolLM3's template obeys these wherever they stand in a system message. The last leaves out its own header, whose
 # date would differ from the prompt's and spoil the cache each midnight.
 _SWITCHES = ("/think", "/no_think", "/system_override")
+# For a template that has no place for tools, such as SmolLM2's.
+_CALLING = f'To call one, write only {OPEN}{{"name": "its name", "arguments": {{...}}}}{CLOSE}. The tools:'
 
 
 class ChatTemplate:
@@ -31,6 +34,7 @@ class ChatTemplate:
         self._template = templates.from_string(_GENERATION_TAG.sub("{# #}", source), globals=extras)
         switches = _SWITCHES if _SWITCHES[-1] in source else ()
         self._own_header = "".join(switches[-1:])
+        self._has_tools = "tools" in source
         self.added: dict[int, str] = {
             at: each.content for at, each in self.tokenizer.get_added_tokens_decoder().items()
         }
@@ -40,13 +44,22 @@ class ChatTemplate:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def tokens(self, messages: Sequence[Message], *, start: str = "", left_open: bool = False) -> list[int]:
-        """The prompt for an answer or, left open, up to the end of the last message's words."""
+    def tokens(
+        self, messages: Sequence[Message], *, start: str = "", left_open: bool = False, tools: ToolOffer | None = None
+    ) -> list[int]:
+        """The prompt for an answer or, left open, up to the end of the last message's words.
+
+        With `tools`, the first message must be the system's, and the answer is started as far as they decide it.
+        """
         # What a person says stays text: it cannot close their turn and open another.
         turns = [{"role": each.role, "content": self._markup.sub(" ", each.text)} for each in messages]
         if left_open:
             turns[-1]["content"] += _MARK
-        if turns[0]["role"] == "system":
+        offered = tools.tools if tools else ()
+        listed = json.loads(self._markup.sub(" ", json.dumps([each.to_json() for each in offered])))
+        if listed and not self._has_tools:
+            turns[0]["content"] += self._markup.sub(" ", "\n".join(["", _CALLING, *map(Tool.outline, offered)]))
+        elif turns[0]["role"] == "system" and not listed:  # SmolLM3 lists the tools in its own header
             turns[0]["content"] += self._own_header
-        prompt = self._template.render(messages=turns, add_generation_prompt=True)
-        return self.encode(prompt.partition(_MARK)[0] + self._markup.sub(" ", start))
+        prompt = self._template.render(messages=turns, tools=listed, add_generation_prompt=True)
+        return self.encode(prompt.partition(_MARK)[0] + (tools.start if tools else self._markup.sub(" ", start)))

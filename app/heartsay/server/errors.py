@@ -110,5 +110,5 @@ def _invalid(first: Mapping[str, Any]) -> Refusal:
     if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
         return Refusal(400, "invalid_json", "The body must be a JSON object, sent as Content-Type: application/json.")
     # Pydantic puts the name of a union's member, such as list[Part], in the path.
-    path = [str(part) for part in first["loc"][1:] if part != "str" and "[" not in str(part)]
+    path = [str(part) for part in first["loc"][1:] if part not in ("str", "constrained-str") and "[" not in str(part)]
     return Refusal(400, "invalid_input", f"Bad {'.'.join(path)}: {first['msg']}.", param=".".join(path))

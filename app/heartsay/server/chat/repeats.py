@@ -4,7 +4,9 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from heartsay.dialogue import Steering
 
 # Front ends offer to regenerate only the last few replies.
 KEPT_REQUESTS = 16
@@ -32,6 +34,7 @@ class ChatTurn:
     """The country that the client's languages suggest."""
     attached: str = ""
     """The text of files and web pages that came with it, which is never stored."""
+    steering: Steering = field(default_factory=Steering)
 
     @property
     def digest(self) -> str:

@@ -10,14 +10,17 @@ from urllib.parse import quote
 
 from starlette.datastructures import Headers
 
+from heartsay.dialogue import Steering, ToolResult
+from heartsay.llm import ToolCall
 from heartsay.memory.checks import storable
 from heartsay.server.auth import Identity
 from heartsay.server.chat.attachments import unwrap
 from heartsay.server.chat.background_prompts import background_reply, is_template
 from heartsay.server.chat.repeats import ChatTurn
-from heartsay.server.chat.schema import SYSTEM_ROLES, ChatRequest
+from heartsay.server.chat.schema import SYSTEM_ROLES, ChatMessage, ChatRequest, ChosenTool
 from heartsay.server.errors import Refusal
 from heartsay.server.state import ServerState
+from heartsay.server.tools import offer_of
 from heartsay.vocabulary import Risk
 
 logger = logging.getLogger(__name__)
@@ -50,7 +53,9 @@ def read_request(chat: ChatRequest, state: ServerState) -> ParsedRequest:
     Raises a `Refusal` if there is no message of the user's to answer, or it is not text, or it is too long.
     """
     # Some clients end with an empty reply, for the server to fill.
-    said = [each for each in chat.messages if each.role not in SYSTEM_ROLES and (each.text or each.role != "assistant")]
+    messages, results = _split_results(chat.messages)
+    steering = _steering(chat, results)
+    said = [each for each in messages if each.role not in SYSTEM_ROLES and (each.text or each.role != "assistant")]
     last = said.pop() if said and said[-1].role == "user" else None
     most, system = state.settings.max_text_chars, storable(chat.system)
     earlier = [
@@ -59,7 +64,7 @@ def read_request(chat: ChatRequest, state: ServerState) -> ParsedRequest:
         if each.role in ("user", "assistant")
     ]
     message = unwrap([storable(part) for part in last.parts] if last else [])
-    asked = ChatTurn(message.words, earlier, attached=message.attached)
+    asked = ChatTurn(message.words, earlier, attached=message.attached, steering=steering)
     # A chat that ends with an order from the system, and no new message, is the front end's.
     order = "" if last or not said or chat.messages[-1].role not in SYSTEM_ROLES else chat.messages[-1].text
     filled_in = is_template(message.frame, system)
@@ -76,13 +81,44 @@ def read_request(chat: ChatRequest, state: ServerState) -> ParsedRequest:
     if not last:
         if asked.opens_chat or said[-1].role != "assistant":
             raise Refusal(400, "no_user_message", "The last message must be the user's: add one.", param="messages")
-        return ParsedRequest(ChatTurn(GO_ON, earlier), continues=True)
+        return ParsedRequest(ChatTurn(GO_ON, earlier, steering=steering), continues=True)
     if isinstance(last.content, list) and any(part.type != "text" for part in last.content):
         raise Refusal(400, "not_text", "Heartsay reads only text here: leave out images and files.", param="messages")
     if last.text and not asked.text:
         raise Refusal(400, "invalid_input", "The message is only an attachment: say something too.", param="messages")
     state.check_length(asked.text)
     return ParsedRequest(asked, own=not template)
+
+
+def _split_results(messages: list[ChatMessage]) -> tuple[list[ChatMessage], tuple[ToolResult, ...]]:
+    """If the chat ends with tools' results: the chat up to the user's message that they are for, and the results."""
+    roles = [each.role for each in messages]
+    if "user" not in roles or [role for role in roles if role not in SYSTEM_ROLES][-1] != "tool":
+        return messages, ()
+    after = len(roles) - roles[::-1].index("user")
+    calls: dict[str | None, ToolCall] = {}
+    results = []
+    for message in messages[after:]:
+        for each in message.tool_calls or ():
+            calls[each.id] = ToolCall(storable(each.function.name), storable(each.function.arguments))
+        if message.role == "tool":
+            if message.tool_call_id not in calls:
+                cause = "A tool message answers no call since the user's last message: check its tool_call_id."
+                raise Refusal(400, "invalid_input", cause, param="messages")
+            results.append(ToolResult(calls[message.tool_call_id], storable(message.text)))
+    return messages[:after], tuple(results)
+
+
+def _steering(chat: ChatRequest, results: tuple[ToolResult, ...]) -> Steering:
+    choice = chat.tool_choice.function if isinstance(chat.tool_choice, ChosenTool) else chat.tool_choice
+    return Steering(
+        temperature=chat.temperature,
+        max_tokens=chat.max_completion_tokens or chat.max_tokens,
+        stop=tuple(filter(None, [chat.stop] if isinstance(chat.stop, str) else chat.stop or ())),
+        offer=offer_of([each.function for each in chat.tools or ()], choice, chat.parallel_tool_calls),
+        notes=storable(chat.system),
+        results=results,
+    )
 
 
 def user_of(identity: Identity, default_user: str, headers: Headers, chat: ChatRequest) -> str | None:

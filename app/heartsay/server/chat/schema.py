@@ -4,9 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from heartsay.server.tools import MAX_TOOLS, Function, Mode, Named
+
 # A body is checked on the event loop, which carries calls too: so lists are bounded, and one error is enough.
 MAX_MESSAGES, MAX_PARTS = 10_000, 100
 SYSTEM_ROLES = ("system", "developer")
+
+Stop = Annotated[str, Field(max_length=200)]
+Finish = Literal["stop", "length", "tool_calls"]
 
 
 class Part(BaseModel):
@@ -16,11 +21,42 @@ class Part(BaseModel):
     text: str | None = None
 
 
+class Called(BaseModel):
+    """A function's name, and its arguments as a JSON object."""
+
+    name: str
+    arguments: str
+
+
+class ToolCall(BaseModel):
+    """A call for the client to make. Its result comes back as a `tool` message with this id."""
+
+    id: str
+    type: Literal["function"] = "function"
+    function: Called
+
+
+class Tool(BaseModel):
+    """A tool that the reply may call."""
+
+    type: Literal["function"]
+    function: Function
+
+
+class ChosenTool(BaseModel):
+    """The tool that the reply must call."""
+
+    type: Literal["function"]
+    function: Named
+
+
 class ChatMessage(BaseModel):
     """One message of the chat so far."""
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | Annotated[list[Part], Field(max_length=MAX_PARTS, fail_fast=True)] | None = None
+    tool_calls: Annotated[list[ToolCall], Field(max_length=MAX_TOOLS, fail_fast=True)] | None = None
+    tool_call_id: str | None = None
 
     @property
     def parts(self) -> list[str]:
@@ -49,14 +85,14 @@ class StreamOptions(BaseModel):
 
 
 class ChatRequest(BaseModel):
-    """OpenAI's other fields are accepted and ignored: the policy sets a reply's length and tone."""
+    """OpenAI's other fields are accepted and ignored. None of these can cut or replace a safety reply."""
 
     model: str = Field(default="heartsay", examples=["heartsay", "heartsay-incognito"])
     messages: list[ChatMessage] = Field(
         min_length=1,
         max_length=MAX_MESSAGES,
         fail_fast=True,
-        description="The last user message is the turn. System messages are neither followed nor stored.",
+        description="The last user message is the turn. System messages guide only the choice of a tool.",
         examples=[[{"role": "user", "content": "My sister Wren is visiting on Friday."}]],
     )
     stream: bool | None = None
@@ -64,6 +100,13 @@ class ChatRequest(BaseModel):
     user: str | None = Field(default=None, description="Whose memory to use, unless one person's token says so.")
     n: Literal[1] | None = None
     response_format: ResponseFormat | None = None
+    max_tokens: int | None = Field(default=None, ge=1, description="At four characters a token.")
+    max_completion_tokens: int | None = Field(default=None, ge=1, description="In place of `max_tokens`.")
+    stop: Stop | Annotated[list[Stop], Field(max_length=4, fail_fast=True)] | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    tools: Annotated[list[Tool], Field(max_length=MAX_TOOLS, fail_fast=True)] | None = None
+    tool_choice: Mode | ChosenTool | None = None
+    parallel_tool_calls: bool | None = None
 
     @property
     def system(self) -> str:
@@ -75,8 +118,9 @@ class Answer(BaseModel):
     """The reply's message."""
 
     role: Literal["assistant"] = "assistant"
-    content: str
+    content: str | None
     refusal: None = None
+    tool_calls: list[ToolCall] | None = Field(default=None, exclude_if=lambda calls: calls is None)
 
 
 class Choice(BaseModel):
@@ -85,7 +129,7 @@ class Choice(BaseModel):
     index: int = 0
     message: Answer
     logprobs: None = None
-    finish_reason: Literal["stop"] = "stop"
+    finish_reason: Finish
 
 
 class Usage(BaseModel):
@@ -106,7 +150,7 @@ class Completion(BaseModel):
     choices: list[Choice]
     usage: Usage
     heartsay: dict[str, Any] | None = Field(
-        description="The turn, as `heartsay chat --json` prints it, with `stored` and `repeated`. Null for a title."
+        description="The turn object, with `stored`, `repeated` and `tool_error`. Null for a title."
     )
 
 

@@ -99,13 +99,16 @@ class TypedConversation:
         self, conversation: Conversation, asked: ChatTurn, on_clause: Callable[[str], None], gone: Event
     ) -> Outcome:
         repeated = self._answered.includes(asked, time.time())
-        last = self._last if repeated and self._answered.is_latest(asked) else None
+        # The request that brings a tool's result has the same words as the one that called it, and ends their turn.
+        resumed = bool(self._last and self._last.calls and self._answered.is_latest(asked))
+        last = self._last if repeated and not resumed and self._answered.is_latest(asked) else None
         if last and (is_final(last.policy, last.perception.risk) or (asked.retry and _is_whole(last))):
             return _again(last, on_clause)
         # A second reply is held back until it is known to be no stand-in or apology, which the first one beats.
         fallback, held = last if last and _is_whole(last) else None, list[str]()
         send = held.append if fallback else on_clause
         started, conversation.region_hint = time.perf_counter(), asked.region
+        conversation.steering = asked.steering
         turn = conversation.take_turn(
             asked.text,
             on_clause=lambda clause: send(clause.text),
@@ -120,6 +123,7 @@ class TypedConversation:
         for text in held:
             on_clause(text)
         stages, forgetting = dict[str, float](turn.timing.stages), turn.policy.moves[0] in FORGETTING
+        repeated = repeated and not resumed
         if repeated and not forgetting:
             turn = replace(turn, session=self._last.session if self._last else "")
             return Outcome(turn, stored=False, repeated=True, stages_ms=stages)

@@ -15,15 +15,16 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from heartsay.dialogue import region_of_locale
+from heartsay.dialogue.steering import CHARACTERS_PER_TOKEN
 from heartsay.llm import Cancel
 from heartsay.server.chat import schema as openai
 from heartsay.server.chat.repeats import ChatTurn
 from heartsay.server.chat.request import read_request, user_of
-from heartsay.server.errors import Refusal, no_reply, refusal_for
+from heartsay.server.errors import BUSY_SECONDS, Refusal, no_reply, refusal_for
 from heartsay.server.state import AppState, ServerState
+from heartsay.server.tools import new_id
 
 REMEMBERING, INCOGNITO = MODELS = ("heartsay", "heartsay-incognito")
-CHARACTERS_PER_TOKEN = 4
 EVENT_STREAM = "text/event-stream"
 # OpenAI's clients number their attempts in this header.
 RETRY_COUNT = "x-stainless-retry-count"
@@ -43,9 +44,12 @@ class _Answer:
     created: int = field(default_factory=lambda: int(time.time()))
     text: str = ""
     turn: dict[str, Any] | None = None
+    calls: list[openai.ToolCall] = field(default_factory=list)
+    finish: openai.Finish = "stop"
 
     def usage(self) -> openai.Usage:
-        asked, said = (math.ceil(len(each) / CHARACTERS_PER_TOKEN) for each in (self.prompt, self.text))
+        written = self.text + "".join(each.function.name + each.function.arguments for each in self.calls)
+        asked, said = (math.ceil(len(each) / CHARACTERS_PER_TOKEN) for each in (self.prompt, written))
         return openai.Usage(prompt_tokens=asked, completion_tokens=said, total_tokens=asked + said)
 
 
@@ -85,7 +89,8 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     if not chat.stream:
         async for _ in pieces:
             pass
-        choice = openai.Choice(message=openai.Answer(content=answer.text))
+        message = openai.Answer(content=None if answer.calls else answer.text, tool_calls=answer.calls or None)
+        choice = openai.Choice(message=message, finish_reason=answer.finish)
         return openai.Completion(
             id=answer.id,
             created=answer.created,
@@ -134,9 +139,17 @@ async def _turn(
             answer.text += piece
             yield piece
         outcome = turn.result()
-        if outcome.turn.error and not answer.text:
-            raise no_reply(outcome.turn.error)
-        answer.turn = outcome.turn.to_json() | {"stored": outcome.stored, "repeated": outcome.repeated}
+        result = outcome.turn
+        if result.error and result.error == result.tool_error:
+            raise Refusal(503, "no_tool_call", result.error, retry_after=BUSY_SECONDS)
+        if result.error and not answer.text:
+            raise no_reply(result.error)
+        more = {"stored": outcome.stored, "repeated": outcome.repeated, "tool_error": result.tool_error}
+        answer.turn = result.to_json() | more
+        for call in result.calls:
+            function = openai.Called(name=call.name, arguments=call.arguments)
+            answer.calls.append(openai.ToolCall(id=new_id("call"), function=function))
+        answer.finish = "tool_calls" if result.calls else "length" if result.too_long else "stop"
     finally:
         gone.set()
         watching.cancel()
@@ -147,7 +160,7 @@ async def _events(
 ) -> AsyncIterator[str]:
     head = {"id": answer.id, "object": "chat.completion.chunk", "created": answer.created, "model": answer.model}
 
-    def chunk(delta: dict[str, str], finish: str | None = None, **more: object) -> str:
+    def chunk(delta: dict[str, Any], finish: str | None = None, **more: object) -> str:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
         return _event(head | {"choices": [choice]} | ({"usage": None} if with_usage else {}) | more)
 
@@ -160,7 +173,9 @@ async def _events(
         except Exception as error:
             yield _event(refusal_for(error).body())
             return
-    yield chunk({}, "stop", heartsay=answer.turn)
+    for index, call in enumerate(answer.calls):
+        yield chunk({"tool_calls": [{"index": index} | call.model_dump()]})
+    yield chunk({}, answer.finish, heartsay=answer.turn)
     if with_usage:
         yield _event(head | {"choices": [], "usage": answer.usage().model_dump()})
     yield "data: [DONE]\n\n"
