@@ -19,7 +19,7 @@ THINKING_TEMPLATE = """\
 {% set rules = messages[0].content %}
 {% set thinks = "/no_think" not in rules and ("/think" in rules or enable_thinking is not defined or enable_thinking) %}
 <|im_start|>system
-{% if "/system_override" not in rules %}header {{ strftime_now("%Y") }} 
+{% if "/system_override" not in rules %}header {{ strftime_now("%Y") }}
 {% for tool in tools %}{{ tool.name }} {{ tool.description }} {% endfor %}{% endif %}
 {{ rules.replace("/system_override", "") }}<|im_end|>
 {% for message in messages[1:] %}<|im_start|>{{ message.role }}

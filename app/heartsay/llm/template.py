@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from heartsay.llm.interface import Message
-from heartsay.llm.tools import CLOSE, OPEN, Tool, ToolOffer
+from heartsay.llm.tools import CLOSE, OPEN, ToolOffer
 
 _MARK = "\ue000"
 # transformers' own tag, which marks the words to train on and prints nothing.
@@ -58,7 +58,8 @@ class ChatTemplate:
         offered = tools.tools if tools else ()
         listed = json.loads(self._markup.sub(" ", json.dumps([each.to_json() for each in offered])))
         if listed and not self._has_tools:
-            turns[0]["content"] += self._markup.sub(" ", "\n".join(["", _CALLING, *map(Tool.outline, offered)]))
+            outlines = self._markup.sub(" ", "\n".join(each.outline() for each in offered))
+            turns[0]["content"] += f"\n{_CALLING}\n{outlines}"
         elif turns[0]["role"] == "system" and not listed:  # SmolLM3 lists the tools in its own header
             turns[0]["content"] += self._own_header
         prompt = self._template.render(messages=turns, tools=listed, add_generation_prompt=True)
