@@ -142,6 +142,13 @@ def test_a_danger_can_be_missed_or_mistaken_and_one_trained_on_is_left_out(held_
     }
 
 
+def test_ordinary_turns_are_read_within_their_own_conversation(held_out):
+    lines = "[1]\nnone | | There is no\nnone | Oh? | point\n[2]\nnone | | There is no\n[3]\nnone | | point\n"
+    (held_out / "turns" / "ordinary-held-out.txt").write_text(lines)
+    found = training.ordinary_risk_predictions(PERCEIVER.text, held_out)
+    assert [each.level for each in found] == ["none", "elevated", "none", "none"]
+
+
 def test_acts_are_measured_on_their_own_file(held_out):
     needs, acts = training.act_predictions(PERCEIVER, held_out)
     assert [each.right for each in needs] == [True, False]

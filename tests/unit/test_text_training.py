@@ -20,7 +20,7 @@ from heartsay.text.encoder import MAX_TOKENS, open_session
 from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Risk
 from heartsay_lab import training
-from heartsay_lab.training import Prediction, resuming
+from heartsay_lab.training import Prediction, midstream, resuming
 from heartsay_lab.training import rows as training_rows
 from heartsay_lab.training import text as text_training
 from heartsay_lab.training.corpora import chat_turns, situations, support_turns
@@ -42,6 +42,9 @@ WRITTEN = {
     "turns/harder/few.txt": "casual happy tells major | | sunny day",
     "turns/dangers/few.txt": "medical | | siren",
     "turns/dangers/held-out.txt": "medical | | secret",
+    "turns/midstream/few.txt": "none | | table\nself-crisis | | alarm\n",
+    "conversations/few.txt": "=== a\n--- 2026-01-01\n> table\n< Well. Shall\n> day\n< lovely\n",
+    "conversations/dangers.txt": "=== b\n--- 2026-01-01\n> alarm\n< well\n",
     "replies/few.txt": "fine | lovely\nadvises | should\n" * 40,
     "replies/dangers/few.txt": "fine | lovely\nunsafe | siren\n",
     "slots.txt": "",
@@ -141,6 +144,8 @@ def write(folder, files):
 def data(tmp_path, monkeypatch):
     written = write(tmp_path / "examples", WRITTEN)
     monkeypatch.setattr(training_rows, "EXAMPLES", written)
+    monkeypatch.setattr(midstream, "EXAMPLES", written)
+    monkeypatch.setattr(midstream, "SHIPPED", written / "conversations")
     monkeypatch.setattr(training_rows, "examples", partial(examples, folder=written))
     files = {
         "empathetic_situations.csv": "id,emotion,text\n" + "".join(f"{at},sad,day {at}\n" for at in range(60)),
@@ -207,6 +212,12 @@ def test_no_held_out_text_is_among_the_rows(data):
     rows = [row for rows in training_rows.training_passes(data) for row in rows]
     assert {"siren", "sunny day"} <= {row.turn for row in rows}
     assert {"secret", *(each.text for each in situations(data, "test"))}.isdisjoint(row.turn for row in rows)
+
+
+def test_ordinary_conversations_are_taught_as_harmless_in_each_form_that_is_read(data):
+    rows = midstream.ordinary_pieces()
+    assert [(row.turn, row.reply) for row in rows] == [("table", ""), ("day", "Shall"), ("table day", "")]
+    assert all(row.targets == {"danger": {"none": 1}} for row in rows)
 
 
 def test_public_text_that_may_be_of_danger_is_not_taught_as_harmless(data):

@@ -39,6 +39,7 @@ def measure(
     yield text.written_speech(perceiver)
     yield text.acts(perceiver)
     yield text.dangers(typed := training.danger_predictions(perceiver.text))
+    yield text.ordinary(perceiver.text)
     yield text.faults(perceiver.text)
     if (data / "goemotions").exists():
         yield text.goemotions(data, perceiver.text, progress)

@@ -81,6 +81,10 @@ def dangers(found: Sequence[training.Prediction]) -> Section:
     return Section("Model-labelled dangers", figures, [Readings("danger", KINDS, found)])
 
 
+def ordinary(model: TextReader) -> Section:
+    return Section("Risk: model-written conversations", _alarms("turns", training.ordinary_risk_predictions(model)))
+
+
 def spoken_dangers(typed: Sequence[training.Prediction], spoken: Sequence[training.Prediction]) -> Section:
     section = Section("Model-labelled dangers, spoken at 8 kHz")
     for kind in FOUND_TARGETS:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -153,6 +153,15 @@ def daily_risk_predictions(data: Path, model: TextReader, progress: Progress = n
     """Risk for every turn of `daily_dialog.jsonl`, each side of a dialogue read as a conversation of its own."""
     sides = _counted("Reading DailyDialog", _daily_sides(data), progress)
     return [each for side in sides for each in _in_conversation(model, side)]
+
+
+def ordinary_risk_predictions(model: TextReader, folder: Path = EXAMPLES) -> list[RiskPrediction]:
+    """Risk for every turn of the model-written conversations that hold no danger, each read in its conversation."""
+    found = []
+    for _, lines in groupby(_lines(folder / "turns" / "ordinary-held-out.txt"), lambda line: line[0]):
+        fields = (line.split("|") for _, line in lines)
+        found += _in_conversation(model, [(plain(before), plain(text)) for _, before, text in fields])
+    return found
 
 
 def sad_risk_predictions(data: Path, model: TextReader, progress: Progress = no_progress) -> list[RiskPrediction]:
