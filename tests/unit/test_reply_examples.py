@@ -2,10 +2,10 @@
 
 import pytest
 
+from answer_fakes import fake_runtime
 from heartsay.errors import InputError
 from heartsay_lab.training.dialogues import SHIPPED, read_dialogues
 from heartsay_lab.training.rehearsal import rehearse
-from server_fakes import fake_runtime
 
 VISITS = """\
 # A comment.
@@ -56,7 +56,7 @@ def test_a_bad_file_is_one_line_with_its_cause(tmp_path, text, cause):
 
 
 def test_a_reply_is_taught_only_as_far_as_its_real_prompt_and_the_policy_bear_it_out(tmp_path):
-    with fake_runtime(tmp_path / "data") as runtime:
+    with fake_runtime(tmp_path, None) as runtime:
         played = rehearse(runtime, *read(tmp_path, VISITS), common=set())
     taught = [[lesson.messages[at].text for at in lesson.taught] for lesson in played.visits]
     assert taught == [["Hello to Pip.", "You sound low."], ["Pip.", "Bye for now."]]

@@ -1,7 +1,7 @@
 """Rows from the middle of conversations, on which the text model's reading of danger is tuned last.
 
-The other lines about danger are chatty and understated, and few harmless ones are, so the model takes the manner for the
-matter. These rows show it harmless talk in that manner, in each of the pieces that the product reads.
+The other lines about danger are chatty and understated, and few harmless ones are, so the model takes the manner for
+the matter. These rows show it harmless talk in that manner, in each of the pieces that the product reads.
 """
 
 import random
@@ -25,7 +25,7 @@ def ordinary_pieces() -> list[Row]:
     files = (path for path in sorted(SHIPPED.glob("*.txt")) if path.name != _WITH_DANGER)
     texts: list[tuple[str, str]] = []
     for visit in (visit for path in files for dialogue in read_file(path) for visit in dialogue.visits.values()):
-        for at, each in enumerate(visit):
+        for at in range(len(visit)):
             texts += _pieces([turn.said for turn in visit[: at + 1]], visit[at - 1].reply if at else "")
     return [Row(text, before, {"danger": {"none": 1.0}}) for text, before in dict.fromkeys(texts) if text]
 
