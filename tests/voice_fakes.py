@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 
 from heartsay.voice import SpeechSegment
+from heartsay.voice.heads import Change
 from heartsay.voice.transports import BLOCKS_PER_SECOND, RECORDING_RATE, RecordedTransport
 from heartsay_audio import RATE
 
@@ -15,6 +16,8 @@ WORD_SECONDS = 0.3
 STEP = 0.005
 NOISE = "~"
 """A sound that passes for speech, and has no words."""
+DOUBTS = {"mumble": "unclear", "wunderbar": "not_english"}
+"""Words that put their whole segment in doubt."""
 
 
 def silence(seconds):
@@ -28,9 +31,10 @@ def wav(audio):
 
 class LevelAnalyzer:
     def __init__(self):
-        self.vad = self
+        self.vad = self.heads = self
         self.vocabulary = []
         self.failing = False
+        self.names_given = []
 
     def speech(self, text):
         self.vocabulary += [word for word in dict.fromkeys(text.split()) if word not in self.vocabulary]
@@ -43,17 +47,24 @@ class LevelAnalyzer:
     def is_speech(self, window):
         return window.max() > STEP
 
+    def is_unfinished(self, text):
+        return text.endswith((" with", " and"))
+
+    def changes_asked(self, text):
+        return frozenset(change for change in Change if f"{change} please" in text.lower())
+
     def warm_up(self):
         pass
 
-    def transcribe(self, audio, hint=""):
+    def transcribe(self, audio):
         if self.failing:
             raise RuntimeError("no model")
         words = (self.vocabulary[level - 10] for level, _ in groupby(np.rint(audio / STEP).astype(int)) if level)
         return " ".join(word for word in words if word != NOISE)
 
-    def analyze(self, audio, hint=""):
-        return SpeechSegment(self.transcribe(audio), None)
+    def analyze(self, audio, names=()):
+        text, self.names_given = self.transcribe(audio), list(names)
+        return SpeechSegment(text, None, next((DOUBTS[word] for word in text.split() if word in DOUBTS), None))
 
     def analyze_recording(self, audio):
         return [segment] if (segment := self.analyze(audio)).text else []
@@ -69,10 +80,11 @@ class HummingSpeaker:
     rate = RECORDING_RATE
 
     def __init__(self):
-        self.said = []
+        self.said, self.deliveries = [], []
 
     def speak(self, text, delivery=None):
         self.said.append(text)
+        self.deliveries.append(delivery)
         return np.full(int(len(text.split()) * WORD_SECONDS * self.rate), 0.5, dtype=np.float32)
 
 

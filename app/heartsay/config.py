@@ -45,6 +45,10 @@ PREFIX = "HEARTSAY_"
 LARGER_LLM, SMALLER_LLM = "HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # What an 8 GB laptop reports, less the share that its graphics may take.
 LARGER_LLM_BYTES = 6_500_000_000
+LARGER_ASR, SMALLER_ASR = "openai/whisper-small", "openai/whisper-base"
+# The larger Whisper takes about three times the work, and Kokoro eight times Piper's.
+SPARE_CORES = 8
+AUTO = "auto"
 IN_PROCESS = ":memory:"
 """The `qdrant_url` of qdrant-client's local mode."""
 _SCHEMES = {
@@ -59,6 +63,7 @@ Region = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 # A variable or an option gives a list as one string.
 CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
+Phrases = BeforeValidator(lambda value: [*filter(str.strip, value.split(","))] if isinstance(value, str) else value)
 _AUTHORITY = r"(?:[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?"
 
 
@@ -81,10 +86,23 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class AsrSettings(Section):
-    """Speech to text: which Whisper transcribes."""
+def has_spare_cores() -> bool:
+    """Whether this process may use enough physical cores for the larger speech models."""
+    process, physical = psutil.Process(), psutil.cpu_count(logical=False) or 1
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else physical
+    return bool(min(allowed, physical) >= SPARE_CORES)
 
-    model: Name = "openai/whisper-base"
+
+def default_asr() -> str:
+    """The larger Whisper where there are cores to spare."""
+    return LARGER_ASR if has_spare_cores() else SMALLER_ASR
+
+
+class AsrSettings(Section):
+    """Speech to text: which Whisper transcribes, and the names that it should know for everyone."""
+
+    model: Name = Field(default_factory=default_asr)
+    vocabulary: Annotated[tuple[Name, ...], Phrases, Field(max_length=500)] = ()
 
 
 def default_llm() -> str:
@@ -105,9 +123,9 @@ class LlmSettings(Section):
 
 
 class TtsSettings(Section):
-    """The Piper voices: Heartsay's own, and the one that plays the person in the demo and benchmarks."""
+    """The voices: Heartsay's own unless a user has chosen another, and the person's in the demo and benchmarks."""
 
-    voice: Name = "en_US-ljspeech-medium"
+    voice: Name = AUTO
     sample_voice: Name = "en_US-john-medium"
 
 
@@ -116,13 +134,14 @@ class HeadSettings(Section):
 
     voice_emotion: Location | None = None
     text: Location | None = None
+    speech: Location | None = None
 
 
 class TurnSettings(Section):
     """When a spoken turn ends, whether echo is cancelled, and how long a stage may stall."""
 
     pause_seconds: float = Field(default=0.5, ge=0.2, le=5)
-    unfinished_pause_seconds: float = Field(default=1.4, ge=0.2, le=10)
+    unfinished_pause_seconds: float = Field(default=1.8, ge=0.2, le=10)
     distressed_pause_seconds: float = Field(default=0.75, ge=0.2, le=10)
     echo_cancellation: bool = True
     stage_timeout_seconds: float = Field(default=20, gt=0, le=600)

@@ -1,6 +1,8 @@
 """The object graph, built from the settings. Each part loads on first use, so a command pays only for its own."""
 
+import logging
 import secrets
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 import psutil
 
-from heartsay.config import Settings
+from heartsay.config import AUTO, Settings
 from heartsay.dialogue import Conversation, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.errors import ModelError
@@ -24,12 +26,15 @@ from heartsay.models import (
     ModelStore,
     Placement,
     asset_for,
+    auto_voice,
+    installed_voices,
     needed_assets,
     place,
 )
 from heartsay.perception import Perceiver, TextModel
 from heartsay.text import Backbone, EntailmentModel, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
+from heartsay_audio import ModelLoadError
 
 if TYPE_CHECKING:
     from heartsay.voice import SpeechAnalyzer
@@ -37,7 +42,9 @@ if TYPE_CHECKING:
     from heartsay.voice.session import Call
     from heartsay_audio.emotion import VoiceEncoder
     from heartsay_audio.stt import Whisper
-    from heartsay_audio.tts import PiperSpeaker
+    from heartsay_audio.tts import Speaker
+
+logger = logging.getLogger(__name__)
 
 # These models are small: more threads than this only wait for each other.
 MAX_THREADS = 8
@@ -55,6 +62,8 @@ class Runtime:
         self.models = ModelStore(settings.models_dir, progress)
         self._placements: dict[Kind, Placement] = {}
         self._vigil = Vigil()
+        self._speakers: dict[str, Speaker] = {}
+        self._loading_voice = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -102,11 +111,21 @@ class Runtime:
         on_event: "Callable[[CallEvent], None] | None" = None,
     ) -> "Call":
         """A spoken conversation. It must be made inside the event loop that will run it."""
+        # A model that does not load must not leave a conversation open.
+        _ = self.analyzer, self.speaker
+        self._load_entailment()
+        return self.call_for(self.conversation(user, guest=guest), on_turn, on_event)
+
+    def call_for(
+        self,
+        conversation: Conversation,
+        on_turn: Callable[[TurnResult], None],
+        on_event: "Callable[[CallEvent], None] | None" = None,
+    ) -> "Call":
+        """As `call`, for a conversation that is already open."""
         from heartsay.voice.session import Call
 
-        analyzer, speaker = self.analyzer, self.speaker
-        self._load_entailment()
-        return Call(self.conversation(user, guest=guest), analyzer, speaker, self.settings.turns, on_turn, on_event)
+        return Call(conversation, self.analyzer, self.speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
     def warm_up(self, voice: bool = True) -> None:
         """Load every model and read the instructions. After this, threads can share the runtime."""
@@ -129,7 +148,8 @@ class Runtime:
 
     def assets(self) -> list[Asset]:
         """Every model that the settings need, the LLM in the form for the device that it will run on."""
-        return needed_assets(self.settings, "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device)
+        device = "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device
+        return needed_assets(self.settings, device, self.default_voice(fetch=True))
 
     def placement(self, kind: Kind) -> Placement:
         """The device for this kind of model, chosen once."""
@@ -201,24 +221,59 @@ class Runtime:
 
     @cached_property
     def analyzer(self) -> "SpeechAnalyzer":
-        """The VAD, the STT and the voice emotion model together."""
+        """Every model that listens."""
         from heartsay.voice import SpeechAnalyzer
+        from heartsay.voice.heads import SpeechHeads
         from heartsay_audio.emotion import VoiceEmotionModel
         from heartsay_audio.vad import SileroVad
 
         emotion = VoiceEmotionModel.load(self.settings.heads.voice_emotion)
         if emotion.encoder != VOICE_ENCODER:
             raise ModelError(f"The voice emotion head is for {emotion.encoder}: retrain it with `heartsay train`.")
-        return SpeechAnalyzer(SileroVad(), self.whisper, self.voice_encoder, emotion)
+        heads = SpeechHeads(self.encoder, self.settings.heads.speech)
+        return SpeechAnalyzer(
+            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary
+        )
+
+    def default_voice(self, *, fetch: bool = False) -> str:
+        """The voice of a user who has chosen none. With `fetch`, the hub may be asked whether it has Kokoro."""
+        voice = self.settings.tts.voice
+        return auto_voice(self.models, fetch=fetch) if voice == AUTO else voice
+
+    def installed_voices(self) -> list[str]:
+        """The voices that a user can choose without a download."""
+        return installed_voices(self.models)
 
     @cached_property
-    def speaker(self) -> "PiperSpeaker":
-        """The TTS model, in Heartsay's voice."""
-        return self._piper(self.settings.tts.voice, self.placement(Kind.VOICE).device)
+    def speaker(self) -> "Speaker":
+        """The TTS model, in the default voice."""
+        return self.speaker_for(self.default_voice(fetch=True))
 
-    def sample_speaker(self) -> "PiperSpeaker":
+    def speaker_for(self, voice: str) -> "Speaker":
+        """The TTS model in this voice, which is fetched if need be, and stays loaded. Any thread may ask."""
+        from heartsay_audio.speakers import open_speaker
+
+        if voice not in self._speakers:
+            with self._loading_voice:
+                if voice not in self._speakers:
+                    path, device = self._path(Kind.VOICE, voice), self.placement(Kind.VOICE).device
+                    self._speakers[voice] = open_speaker(path, device=device, threads=self.threads)
+        return self._speakers[voice]
+
+    def sample_speaker(self) -> "Speaker":
         """A second voice, which plays the person in the demo and in benchmarks."""
-        return self._piper(self.settings.tts.sample_voice, "cpu", repeatable=True)
+        from heartsay_audio.speakers import open_speaker
+
+        path = self._path(Kind.VOICE, self.settings.tts.sample_voice)
+        return open_speaker(path, threads=self.threads, repeatable=True)
+
+    def _chosen(self, voice: str) -> "Speaker | None":
+        """A user's choice is never a path or a download. It may have been made on another machine."""
+        try:
+            return self.speaker_for(voice) if voice in self.installed_voices() else None
+        except (ModelError, ModelLoadError) as error:
+            logger.warning("%s The default voice speaks instead.", error)
+            return None
 
     def _load_entailment(self) -> None:
         """Loading it in the middle of a call would hold up the audio."""
@@ -226,17 +281,11 @@ class Runtime:
             self.fact_checks.infer("Hello.", "Hello.")
 
     def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
-        settings = self.settings
-        names = {Kind.ASR: settings.asr.model, Kind.LLM: settings.llm.model, Kind.VOICE: settings.tts.voice}
-        return self.models.ready(asset_for(kind, name or names[kind], device))
+        names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
+        return self.models.ready(asset_for(kind, name or names.get(kind) or self.default_voice(fetch=True), device))
 
     def _whisper(self, name: str) -> "Whisper":
         from heartsay_audio.stt import Whisper
 
         device = self.placement(Kind.ASR).device
         return Whisper(self._path(Kind.ASR, name), name=name, device=device, threads=self.threads)
-
-    def _piper(self, name: str, device: str, *, repeatable: bool = False) -> "PiperSpeaker":
-        from heartsay_audio.tts import PiperSpeaker
-
-        return PiperSpeaker(self._path(Kind.VOICE, name), device=device, threads=self.threads, repeatable=repeatable)

@@ -20,6 +20,7 @@ _ABBREVIATIONS = {
 _CURRENCIES = {"$": ("dollar", "cent"), "£": ("pound", "pence"), "€": ("euro", "cent")}
 _UNITS = {"km": "kilometre", "kg": "kilogram", "cm": "centimetre", "mg": "milligram", "ml": "millilitre"}
 _NUMBER = r"\d{1,3}(?:,\d{3}){1,4}|\d{1,12}"
+_TELEPHONE = r"0\d{2,}(?:(?:[ -]|, )\d{2,})+|\d{3}(?:[ -]|, )\d{3}(?:[ -]|, )\d{4}|0\d{5,}|\d{9,}(?<!0000)"
 _KEPT_SYMBOLS = ".,;:!?'\"-%&+=/°"
 
 
@@ -57,6 +58,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\betc\b", _ABBREVIATIONS["etc"]),
     (rf"([$£€])({_NUMBER})(?:\.(\d\d?))?\b( (?:thousand|million|billion))?", _money),
     (r"(?<=\b[Cc]all |\b[Tt]ext |\b[Dd]ial )\d{3,}(?:[ -]\d{2,})*|\b\d+(?:-\d{3,}){2,}", _digits),
+    (rf"(?<![\d.,:-])\b(?:{_TELEPHONE})\b", _digits),
     (r"\b24/7\b", "twenty-four seven"),
     (r"\b([01]?\d|2[0-3]):([0-5]\d)\b(?=( ?[ap]\.?m\b)?)", _clock),
     (r"\b(\d+(?:\.\d+)?) ?(km|kg|cm|mg|ml)\b", lambda f: f"{f[1]} {_UNITS[f[2]]}{'s' * (f[1] != '1')}"),

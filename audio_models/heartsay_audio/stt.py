@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,10 @@ from faster_whisper.transcribe import get_suppressed_tokens
 from numpy.typing import NDArray
 
 from heartsay_audio import RATE, ModelLoadError, Samples
+from heartsay_audio.dictation import spelled_words
+from heartsay_audio.names import accepted, sound_alikes, with_names
+
+States = NDArray[np.float32]
 
 FRAME = 320
 """Samples in one encoder frame."""
@@ -33,6 +38,12 @@ SPARE_TOKENS = 12
 # Whisper's own tests for a failed decoding, and for a window without speech.
 MIN_LOG_PROBABILITY = -1.0
 NO_SPEECH_PROBABILITY = 0.6
+# The language is looked into only for words that are less sure than this, as an accent alone can mislead it.
+ENGLISH_LOG_PROBABILITY = -0.4
+# Scoring given words has no end to find, and takes half the time with only this many frames of silence.
+SCORED_SILENCE = 50
+# The longest transcript leaves room for this many tokens of names before it.
+MOST_PROMPT = 96
 # Speech is brought to this peak, so that a quiet microphone reads like a loud one.
 PEAK = 0.7
 
@@ -50,6 +61,8 @@ class Transcript:
     """Empty when there were no words."""
     log_probability: float
     """For each token, on average."""
+    english: float = 1.0
+    """The probability that it was English. If it was not, `text` is a translation or an invention."""
 
 
 @dataclass(frozen=True)
@@ -107,29 +120,32 @@ class Whisper:
         output = self.model.model.encode(ctranslate2.StorageView.from_array(mel), to_cpu=True)
         return np.array(output.to(ctranslate2.DataType.float32), dtype=np.float32).squeeze(0)
 
-    def transcribe(self, audio: Samples, *, hint: str = "") -> Transcript:
-        """Give the words in up to `MAX_SECONDS` of speech. `hint` holds names, or the words before."""
+    def transcribe(self, audio: Samples, *, names: Sequence[str] = ()) -> Transcript:
+        """Give the words in up to `MAX_SECONDS` of speech. `names` may have been said, and are spelled as given."""
         limit = SPARE_TOKENS + int(min(len(audio) / RATE, MAX_SECONDS) * TOKENS_PER_SECOND)
-        attempt = self._decode(self._encode(audio), limit, hint)
+        attempt = self._decode(states := self._with_silence(self._encode(audio)), limit)
         if attempt.looped:
-            attempt = self._decode(self._encode(audio, window_seconds=MAX_SECONDS), limit, "")
+            attempt = self._decode(states := self._encode(audio, window_seconds=MAX_SECONDS), limit)
         text = " ".join(_SOUND_NOTE.sub(" ", without_loops(attempt.text)).split())
         guessed = attempt.no_speech > NO_SPEECH_PROBABILITY and attempt.log_probability < MIN_LOG_PROBABILITY
         if guessed or not any(character.isalnum() for character in text):
-            text = ""
-        return Transcript(text, attempt.log_probability)
+            return Transcript("", attempt.log_probability)
+        doubted = attempt.log_probability < ENGLISH_LOG_PROBABILITY and self.model.model.is_multilingual
+        english = dict(self.model.model.detect_language(_batch(states))[0])["<|en|>"] if doubted else 1.0
+        if names := [*spelled_words(text), *names]:
+            text = self._with_names(text, states[: len(audio) // FRAME + SCORED_SILENCE], names)
+        return Transcript(text, attempt.log_probability, english)
 
-    def _decode(self, window: NDArray[np.float32], limit: int, hint: str) -> _Attempt:
-        before = self._tokenizer.encode(" " + hint)[-48:] if hint else []
-        prompt = self.model.get_prompt(self._tokenizer, before, without_timestamps=True)
-        silence = self._silence[len(window) :][::-SILENCE_STEP][::-1]
-        states = np.concatenate([window, silence])
+    def _with_silence(self, window: States) -> States:
+        return np.concatenate([window, self._silence[len(window) :][::-SILENCE_STEP][::-1]])
+
+    def _decode(self, states: States, limit: int) -> _Attempt:
         result = self.model.model.generate(
-            ctranslate2.StorageView.from_array(states[None]),
-            [prompt],
+            _batch(states),
+            [self.model.get_prompt(self._tokenizer, [], without_timestamps=True)],
             beam_size=1,
             # CTranslate2 generates at most half of this.
-            max_length=min(self.model.max_length, 2 * max(limit, len(prompt))),
+            max_length=min(self.model.max_length, 2 * limit),
             return_scores=True,
             return_no_speech_prob=True,
             suppress_tokens=self._suppressed,
@@ -138,3 +154,31 @@ class Whisper:
         text = self._tokenizer.decode(tokens).strip()
         looped = len(tokens) >= limit or without_loops(text) != text or bool(_TWICE.search(text + " "))
         return _Attempt(text, result.scores[0], result.no_speech_prob, looped)
+
+    def _with_names(self, text: str, states: States, names: Sequence[str]) -> str:
+        """Try each name where the words sound like it, and keep those that fit the audio better than the words do.
+
+        Names that are given as a prompt to the decoding itself get into ordinary speech, and few fit in one.
+        """
+        offsets = self.model.hf_tokenizer.encode(" " + text, add_special_tokens=False).offsets
+        (scores,), ends = self._scores([text], states), np.array([end - 1 for _, end in offsets])
+        places = sound_alikes(text, names, lambda start, end: float(scores[(ends > start) & (ends <= end)].sum()))
+        if not places:
+            return text
+        prompt = ", ".join(dict.fromkeys(place.name for place in places)) + "."
+        plain, *named = self._scores([text, *(with_names(text, [place]) for place in places)], states, prompt)
+        gains = {place: float(each.sum() - plain.sum()) for place, each in zip(places, named, strict=True)}
+        return with_names(text, accepted(gains))
+
+    def _scores(self, texts: Sequence[str], states: States, prompt: str = "") -> list[NDArray[np.float64]]:
+        """The log probability of each token of each text, as the words of this audio."""
+        before = self._tokenizer.encode(" " + prompt)[:MOST_PROMPT] if prompt else []
+        start = self.model.get_prompt(self._tokenizer, before)
+        tokens = [self._tokenizer.encode(" " + text) for text in texts]
+        # Only the probabilities are wanted, so the alignment is given few frames to work on.
+        results = self.model.model.align(_batch(states, len(texts)), start, tokens, 40, median_filter_width=1)
+        return [np.log(np.maximum(each.text_token_probs, 1e-30)) for each in results]
+
+
+def _batch(states: States, size: int = 1) -> ctranslate2.StorageView:
+    return ctranslate2.StorageView.from_array(np.repeat(states[None], size, axis=0))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from heartsay.config import SMALLER_LLM, load_settings
+from heartsay.config import SMALLER_ASR, SMALLER_LLM, load_settings
+from heartsay.models.catalog import PIPER_VOICE
 from heartsay.runtime import Runtime
 from heartsay_audio.files import resample
 from server_fakes import serving
@@ -20,15 +21,17 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models-only")
     (folder / "empty.toml").touch()
     chosen = {"data_dir": folder, "threads": THREADS, "llm.seed": 1, "llm.model": SMALLER_LLM}
-    chosen["extraction.exit_seconds"] = 0
+    chosen |= {"extraction.exit_seconds": 0, "asr.model": SMALLER_ASR, "tts.voice": PIPER_VOICE}
     with Runtime(load_settings(folder / "empty.toml", chosen)) as runtime:
         yield runtime
 
 
 @pytest.fixture(autouse=True)
 def smaller_llm(own_settings, monkeypatch):
-    """Commands get the LLM that `models` has. Only test_replies.py needs the larger."""
+    """Commands get the models that `models` has, on any machine. Only test_replies.py needs the larger LLM."""
     monkeypatch.setenv("HEARTSAY_LLM_MODEL", SMALLER_LLM)
+    monkeypatch.setenv("HEARTSAY_ASR_MODEL", SMALLER_ASR)
+    monkeypatch.setenv("HEARTSAY_TTS_VOICE", PIPER_VOICE)
     monkeypatch.setenv("HEARTSAY_THREADS", str(THREADS))
     monkeypatch.setenv("HEARTSAY_EXTRACTION_EXIT_SECONDS", "0")
 

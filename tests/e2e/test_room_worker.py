@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from livekit import api
@@ -50,6 +51,28 @@ def recalled(turn):
 
 def said_by(runtime, user):
     return [fact.text for fact in runtime.memory.facts(user)]
+
+
+async def test_push_to_talk_hears_only_from_press_to_release(server, scripted):
+    analyzer = scripted.analyzer
+    analyzer.is_speech, analyzer.transcribe = lambda window: window.max() > 0.1, lambda audio: "I keep bees."
+    tone, calls, call_for = scripted.speaker.speak(""), [], scripted.call_for
+    scripted.call_for = lambda *arguments: calls.append(call_for(*arguments)) or calls[0]
+    attributes = {"heartsay.push_to_talk": "true"}
+    async with working(scripted, server), joined(server, "noisy", "nadia", attributes=attributes) as nadia:
+        push = partial(nadia.room.local_participant.publish_data, topic="heartsay.button")
+        await nadia.told("an AI")
+        await nadia.open_microphone()
+        assert calls[0]._microphone.muted
+        await push("squeeze")
+        assert "press, release" in (await eventually(lambda: nadia.texts("heartsay.error")))[0]
+        await push("press")
+        await eventually(lambda: not calls[0]._microphone.muted)
+        turn = asyncio.create_task(nadia.speak(np.tile(tone, 4)))
+        await eventually(lambda: getattr(calls[0].state, "draft", None))
+        assert nadia.turns == []
+        await push("release")
+        assert (await turn)["transcript"] == "I keep bees."
 
 
 async def test_two_people_in_a_room_get_nothing_of_each_other_and_a_third_is_turned_away(server, scripted):

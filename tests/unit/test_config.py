@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from heartsay.config import LARGER_LLM, SMALLER_LLM, Settings, default_llm, load_settings, setting_names
+from heartsay.config import LARGER_LLM, SMALLER_LLM, Settings, default_asr, default_llm, load_settings, setting_names
 from heartsay.errors import ConfigError
 
 ROOT = Path(__file__).parents[2]
@@ -90,6 +90,20 @@ def test_the_default_llm_suits_the_memory_and_a_chosen_one_stands(monkeypatch, g
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=gigabytes * 10**9))
     assert default_llm() == load_settings(overrides={"llm.seed": 1}).llm.model == model
     assert load_settings(overrides={"llm.model": "my/own"}).llm.model == "my/own"
+
+
+@pytest.mark.parametrize(
+    ("cores", "allowed", "size"), [(2, 2, "base"), (4, 8, "base"), (32, 2, "base"), (8, 16, "small")]
+)
+def test_the_default_whisper_suits_the_cores_that_may_be_used(monkeypatch, cores, allowed, size):
+    monkeypatch.setattr("psutil.cpu_count", lambda logical: cores)
+    monkeypatch.setattr("psutil.Process", lambda: SimpleNamespace(cpu_affinity=lambda: range(allowed)))
+    assert default_asr() == f"openai/whisper-{size}"
+
+
+def test_a_vocabulary_is_split_only_at_commas():
+    settings = load_settings(environment={"HEARTSAY_ASR_VOCABULARY": "Siobhan Okonkwo, sertraline,"})
+    assert settings.asr.vocabulary == ("Siobhan Okonkwo", "sertraline")
 
 
 def test_the_examples_load_and_the_docs_name_every_setting():

@@ -14,7 +14,7 @@ from huggingface_hub import constants
 
 from heartsay.config import load_settings
 from heartsay.errors import ConfigError, DeviceError, ModelError
-from heartsay.models import Kind, ModelStore, asset_for, devices, needed_assets, place
+from heartsay.models import Kind, ModelStore, asset_for, auto_voice, devices, installed_voices, needed_assets, place
 from heartsay.models.hub import list_files
 
 VOICE = asset_for(Kind.VOICE, "en_US-test-low")
@@ -71,6 +71,39 @@ def test_an_installed_model_needs_no_hub(hub, tmp_path):
     ModelStore(tmp_path).ready(VOICE)
     ModelStore(tmp_path).pull([VOICE])
     assert hub.asked == []
+
+
+@pytest.fixture
+def many_cores(monkeypatch):
+    monkeypatch.setattr("heartsay.models.voices.has_spare_cores", lambda: True)
+
+
+def test_kokoro_is_fetched_once_for_all_its_voices_and_is_the_default_with_cores_to_spare(hub, tmp_path, many_cores):
+    store = ModelStore(tmp_path)
+    assert (auto_voice(store, fetch=False), hub.asked) == ("af_heart", [])
+    assert auto_voice(store, fetch=True) == "af_heart"
+    assert "/onnx-community/Kokoro-82M-v1.0-ONNX/resolve/main/voices/af_heart.bin" in hub.asked
+    hub.asked.clear()
+    voice = store.ready(asset_for(Kind.VOICE, "bf_emma"))
+    assert (voice.name, voice.with_name("model.onnx").exists(), hub.asked) == ("bf_emma.bin", True, [])
+    assert installed_voices(store) == ["af_heart", "am_michael", "bf_emma", "bm_george"]
+
+
+def test_piper_speaks_if_the_hub_lacks_kokoros_voices_and_is_then_kept_offline(hub, tmp_path, many_cores, caplog):
+    store, hub.status = ModelStore(tmp_path), 404
+    voice = auto_voice(store, fetch=True)
+    assert voice == "en_US-ljspeech-medium"
+    assert "Piper speaks instead" in caplog.text and not any("model.onnx" in each for each in hub.asked)
+    hub.status = 200
+    store.ready(asset_for(Kind.VOICE, voice))
+    hub.asked.clear()
+    assert (auto_voice(store, fetch=True), hub.asked) == (voice, [])
+
+
+def test_piper_is_the_default_on_few_cores_even_with_kokoro_installed(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr("heartsay.models.voices.has_spare_cores", lambda: False)
+    ModelStore(tmp_path).ready(asset_for(Kind.VOICE, "af_heart"))
+    assert auto_voice(ModelStore(tmp_path), fetch=True) == "en_US-ljspeech-medium"
 
 
 def test_a_stopped_download_resumes(hub, tmp_path):

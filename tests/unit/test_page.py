@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -175,10 +176,40 @@ def test_the_microphone_arrives_at_its_own_pitch_and_loudness(serve, browse):
     assert page.evaluate("seen.streams[0].active") is False
 
 
+@pytest.mark.parametrize("by", ["mouse", "keyboard"])
+def test_with_push_to_talk_the_microphone_is_sent_only_while_the_button_is_held(serve, browse, by):
+    served = agreed(serve())
+    served.runtime.analyzer.is_speech = lambda window: False
+    page, frames = visit(browse, served.url), []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: frames.append(frame)))
+
+    def sent():
+        kinds = ("audio" if isinstance(each, bytes) else json.loads(each)["type"] for each in frames)
+        return [kind for kind, _ in groupby(kind for kind in kinds if kind != "ping")]
+
+    def wait_for(kind):
+        server_fakes.until(lambda: page.wait_for_timeout(50) or sent()[-1:] == [kind])
+
+    button(page, "Push to talk").click()
+    expect(page.locator("#state")).to_have_text("Hold to talk")
+    for _ in range(2):
+        button(page, "Talk").focus()
+        button(page, "Talk").hover()
+        page.mouse.down() if by == "mouse" else page.keyboard.down("Space")
+        wait_for("audio")
+        page.mouse.up() if by == "mouse" else page.keyboard.up("Space")
+        wait_for("release")
+        expect(page.locator("#state")).to_have_text("Hold to talk")
+    button(page, "Push to talk").click()
+    server_fakes.until(lambda: page.wait_for_timeout(50) or "hands_free" in sent())
+    assert sent() == ["start", *["press", "audio", "release"] * 2, "hands_free"]
+    assert page.evaluate("seen.streams.map((each) => each.active)") == [False]
+
+
 def test_the_sample_is_heard_as_a_guest(serve, browse):
     served = agreed(serve())
     analyzer = served.runtime.analyzer
-    served.runtime.sample_speaker, analyzer.transcribe = HummingSpeaker, lambda audio, hint="": "I keep bees."
+    served.runtime.sample_speaker, analyzer.transcribe = HummingSpeaker, lambda audio: "I keep bees."
     page = visit(browse, served.url, microphone=False)
     button(page, "No microphone? Play a sample").click()
     expect(page.locator(".exchange footer").first).to_be_visible()

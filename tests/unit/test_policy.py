@@ -11,7 +11,7 @@ from heartsay.config import PolicySettings
 from heartsay.dialogue import Concern, Move, Policy, Reply, Tone, choose_policy
 from heartsay.dialogue import policy as rules
 from heartsay.dialogue.concern import answered, next_concern
-from heartsay.dialogue.context import Forget
+from heartsay.dialogue.context import Forget, Spoken
 from heartsay.dialogue.directions import directions
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.dialogue.guard import Guard
@@ -44,6 +44,20 @@ def felt_as(turn, **changes):
 @pytest.mark.parametrize("rule", rules.RULES)
 def test_no_rule_touches_small_talk(rule):
     assert rule(PLAIN, context(), SETTINGS) == PLAIN
+
+
+@pytest.mark.parametrize("move", [Move.RESPOND, Move.DECLINE, Move.SUGGEST, Move.VALIDATE, Move.ANSWER])
+def test_a_request_to_speak_slower_is_agreed_to_and_a_question_beside_it_is_still_answered(move):
+    turn = replace(context(), spoken=Spoken(adjusts=True))
+    policy = rules.confirm_speech(replace(PLAIN, moves=(move,)), turn, SETTINGS)
+    assert policy.moves == ((move,) if move is Move.ANSWER else (Move.RESPOND, Move.AGREE))
+    assert "the way they ask" in directions(turn, policy)[-1]
+
+
+def test_a_dictated_number_is_said_back_but_not_in_a_crisis():
+    turn = replace(context(), spoken=Spoken(dictated="01632 960441"))
+    assert '"01632 960441"' in " ".join(directions(turn, choose_policy(turn, SETTINGS)))
+    assert Move.CONFIRM not in choose_policy(replace(turn, concern=CRISIS), SETTINGS).moves
 
 
 @pytest.mark.parametrize("intent", Intent)

@@ -65,7 +65,7 @@ async def eventually(condition):
     return False
 
 
-@pytest.mark.parametrize("pause", [1.3, 1.4, 1.5])
+@pytest.mark.parametrize("pause", [1.5, 1.7, 1.8, 1.9])
 async def test_a_pause_that_ends_as_the_reply_starts(dial, pause):
     async with dial(RECIPE) as it:
         await turn(it, it.speech("I left the spare key with"), silence(pause), it.speech("my neighbour Odile."))
@@ -126,7 +126,7 @@ async def test_a_reply_without_words_ends_in_listening(dial, reply):
 
 
 async def test_a_stuck_store_adds_nothing_to_the_wait(dial, store, monkeypatch):
-    monkeypatch.setattr("heartsay.voice.session.STORE_SECONDS", 0)
+    monkeypatch.setattr("heartsay.voice.keeping.STORE_SECONDS", 0)
     back, add_turn = threading.Event(), store.add_turn
     monkeypatch.setattr(store, "add_turn", lambda *given, **named: back.wait() and add_turn(*given, **named))
 

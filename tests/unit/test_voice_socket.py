@@ -51,6 +51,50 @@ def test_speech_gets_captions_audio_and_a_turn_even_if_the_microphone_then_stops
     assert (turn["interrupted"], facts(served, "nadia")) == (False, ["I keep bees."])
 
 
+def test_with_push_to_talk_only_what_is_sent_between_press_and_release_is_a_turn(serve):
+    served = serve(ScriptedLlm(SHORT))
+    speech = served.runtime.analyzer.speech
+    with call(served, push_to_talk=True) as client:
+        client.speak(speech("Somebody else talks."), silence(1))
+        client.send("press")
+        client.speak(speech("I keep bees."), silence(2.5), speech("Nine hives."))
+        client.send("release")
+        client.speak(speech("More chatter."))
+        assert client.until("turn")["turn"]["transcript"] == "I keep bees. Nine hives."
+        client.send("hands_free")
+        client.speak(speech("I like tea."))
+        assert client.until("turn")["turn"]["transcript"] == "I like tea."
+
+
+def test_speech_that_is_not_understood_says_why(serve):
+    served = serve()
+    with call(served) as client:
+        client.speak(served.runtime.analyzer.speech("Das ist wunderbar"))
+        assert "only understand English" in client.until("reply")["text"]
+    assert client.all("transcript")[-1] == {"type": "transcript", "text": "", "final": True, "doubt": "not_english"}
+    assert served.turns() == []
+
+
+def test_a_choice_of_voice_is_checked_used_and_kept_for_that_user_alone(serve):
+    served, other = serve(ScriptedLlm(SHORT)), HummingSpeaker()
+    served.runtime.installed_voices, served.runtime.speaker_for = lambda: ["bf_emma"], {"bf_emma": other}.get
+    with call(served, user="nadia") as client:
+        assert (client.ready["voices"], client.ready["voice"], client.ready["pace"]) == (["bf_emma"], None, 1)
+        for wrong in ({"voice": "/etc/voice.onnx"}, {"voice": "af_heart"}, {"pace": 9}, {"volume": "loud"}):
+            client.send("voice", **wrong)
+            assert client.until("error")["code"] == "invalid_input"
+        client.send("voice", voice="bf_emma")
+        client.send("voice", volume=2)
+        client.until("voice")
+        assert client.until("voice") == {"type": "voice", "voice": "bf_emma", "pace": 1, "volume": 2}
+        client.turn("Hello there.")
+        client.send("end")
+        client.ending()
+    assert (other.said[0], other.deliveries[0].volume) == (SHORT, 2)
+    with call(served, user="nadia") as again, call(served, user="omar") as omar:
+        assert [(each.ready["voice"], each.ready["volume"]) for each in (again, omar)] == [("bf_emma", 2), (None, 1)]
+
+
 @pytest.mark.parametrize("by", ["voice", "message"])
 def test_an_interrupted_reply_keeps_only_the_words_whose_audio_was_sent(serve, by):
     served = serve(ScriptedLlm(LONG))

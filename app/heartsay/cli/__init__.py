@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from heartsay.cli import conversation, memory, models, serve, users
+from heartsay.cli import conversation, memory, models, serve, users, voices
 from heartsay.cli.command import BAD_INPUT
 from heartsay.cli.terminal import plain
 
@@ -32,7 +32,7 @@ class LabGroup(TyperGroup):
 
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]})
-for commands in (conversation.app, serve.app, users.app, memory.app, models.app):
+for commands in (conversation.app, voices.app, serve.app, users.app, memory.app, models.app):
     app.add_typer(commands)
 app.add_typer(typer.Typer(), name="train", cls=LabGroup, help="Retrain a shipped model on your own data.")
 app.add_typer(typer.Typer(), name="eval", cls=LabGroup, help="Measure the published figures.")

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.rule import Rule
 from typer import Argument, Option, Typer
 
-from heartsay.cli.command import Command, Invocation, check_output
+from heartsay.cli.command import Command, Invocation, check_output, exclusive
 from heartsay.cli.terminal import LABEL_WIDTH, Terminal, plain, rows, stdin_lines, table
 from heartsay.cli.views import perception_rows, reasons, report_spoken
 from heartsay.errors import DeviceError, InputError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from heartsay.dialogue import Clause, Conversation, TurnResult
     from heartsay.perception import Reading
     from heartsay.runtime import Runtime
+    from heartsay.voice.events import CallEvent, Doubt
     from heartsay_audio import Samples
 
 # More than trends and intent look back over.
@@ -39,6 +40,7 @@ DEMO_VISITS = {
         "I'm getting nervous about the interview again. What could I do to calm down?",
     ),
 }
+DOUBTS = {"unclear": "too unclear", "not_english": "not English"}
 
 app = Typer()
 
@@ -54,12 +56,14 @@ def talk(
     output_device: Annotated[
         str | None, Option(metavar="DEVICE", help="A loudspeaker's number, or part of its name.")
     ] = None,
+    push_to_talk: Annotated[bool, Option("--push-to-talk", help="Listen only from one Enter to the next.")] = False,
     list_devices: Annotated[bool, Option("--list-devices", help="List the sound devices and stop.")] = False,
 ) -> None:
     """Converse by microphone, or from recordings."""
     from heartsay_audio.files import read_audio
 
     runtime, terminal = ctx.runtime, ctx.terminal
+    exclusive({"--in": bool(inputs), "--push-to-talk": push_to_talk})
     if list_devices:
         _list_devices(terminal)
     elif inputs:
@@ -71,7 +75,7 @@ def talk(
         raise InputError("--out holds the replies to recordings: give those with --in.")
     else:
         with suppress(KeyboardInterrupt):  # the usual way to end a conversation
-            _run_until_stopped(_live(input_device, output_device, runtime, terminal))
+            _run_until_stopped(_live(input_device, output_device, push_to_talk, runtime, terminal))
 
 
 def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
@@ -87,17 +91,23 @@ def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
 async def _from_files(
     recordings: Sequence[tuple[Path, "Samples"]], out: Path | None, runtime: "Runtime", terminal: Terminal
 ) -> None:
+    from heartsay.voice.events import Transcribed
     from heartsay.voice.transports import RecordedTransport
     from heartsay_audio.files import write_audio
 
     turns: list[TurnResult] = []
+    doubts: list[Doubt] = []
 
     def on_turn(turn: "TurnResult") -> None:
         turns.append(turn)
         report_spoken(terminal, turn)
 
+    def on_event(event: "CallEvent") -> None:
+        if isinstance(event, Transcribed) and event.doubt:
+            doubts.append(event.doubt)
+
     terminal.status("Loading the models")
-    call, transport = runtime.call(on_turn), RecordedTransport()
+    call, transport = runtime.call(on_turn, on_event=on_event), RecordedTransport()
     try:
         async with call.connected(transport):
             for path, audio in recordings:
@@ -105,14 +115,22 @@ async def _from_files(
                 before = len(turns)
                 await transport.play(audio)
                 await transport.until(call.is_idle)
-                if len(turns) == before:
+                if doubts:
+                    terminal.note(f"Speech in {path} was {DOUBTS[doubts[-1]]}, and was left out.")
+                elif len(turns) == before:
                     terminal.note(f"No speech was heard in {path}.")
+                doubts.clear()
     finally:
         if out:
             write_audio(out, transport.recording(), transport.output_rate)
 
 
-async def _live(input_device: str | None, output_device: str | None, runtime: "Runtime", terminal: Terminal) -> None:
+async def _live(
+    input_device: str | None, output_device: str | None, push_to_talk: bool, runtime: "Runtime", terminal: Terminal
+) -> None:
+    import asyncio
+
+    from heartsay.cli.enter_key import follow_enter
     from heartsay.voice.transports.device import DeviceTransport, find_device
 
     microphone = find_device("input", input_device)
@@ -121,12 +139,19 @@ async def _live(input_device: str | None, output_device: str | None, runtime: "R
     runtime.llm.check()
     call = runtime.call(partial(report_spoken, terminal))
     transport = DeviceTransport(microphone, loudspeaker, cancel_echo=runtime.settings.turns.echo_cancellation)
+    transport.microphone.muted = push_to_talk
     async with call.connected(transport):
         # A full collection of all that is loaded would hold up the sound callbacks for longer than their buffer.
         gc.freeze()
         terminal.note(f"Listening on {microphone.name}, speaking on {loudspeaker.name}. Ctrl+C ends the conversation.")
         terminal.show(rows([("Heartsay", plain(call.greet(), "bold cyan")), ("", plain(""))]))
-        await transport.until_lost()
+        endings = [transport.until_lost(), *([follow_enter(call, terminal)] if push_to_talk else [])]
+        tasks = [asyncio.create_task(each) for each in endings]
+        try:
+            await next(asyncio.as_completed(tasks))
+        finally:
+            for task in tasks:
+                task.cancel()
 
 
 def _list_devices(terminal: Terminal) -> None:

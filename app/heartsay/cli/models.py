@@ -47,7 +47,7 @@ def list_models(ctx: Invocation) -> None:
     settings, store = runtime.settings, runtime.models
     on_cpu = settings.device == "cpu" or cuda_obstacle(Kind.LLM)
     listing = table("job", "model", "state", "download")
-    for asset in needed_assets(settings, "cpu" if on_cpu else "cuda"):
+    for asset in needed_assets(settings, "cpu" if on_cpu else "cuda", runtime.default_voice()):
         state = "missing" if not store.has(asset) else "damaged" if store.damage(asset) else "ready"
         details = {"kind": asset.kind, "name": asset.name, "state": state, "download_mb": asset.megabytes}
         terminal.result(details | {"path": str(store.path(asset))}, None)
@@ -113,8 +113,8 @@ def _speech(runtime: "Runtime") -> str:
     if not runtime.speaker.speak(_SENTENCE).any():
         raise ModelError("The voice makes no sound: run `heartsay models pull --force`.")
     # A session whose CUDA run fails goes on with the CPU.
-    on_cuda = "CUDAExecutionProvider" in runtime.speaker.voice.session.get_providers()
-    return _where(runtime, Kind.VOICE, runtime.settings.tts.voice, "cuda" if on_cuda else "cpu")
+    on_cuda = "CUDAExecutionProvider" in runtime.speaker.session.get_providers()
+    return _where(runtime, Kind.VOICE, runtime.default_voice(), "cuda" if on_cuda else "cpu")
 
 
 def _hearing(runtime: "Runtime") -> str:

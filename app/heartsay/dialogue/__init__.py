@@ -2,7 +2,7 @@
 
 from heartsay.dialogue.clauses import Clause, ends_sentence, written
 from heartsay.dialogue.concern import Concern
-from heartsay.dialogue.context import Context
+from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.conversation import Conversation, Plan, reply_tokens
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region, region_of_locale, region_of_number
 from heartsay.dialogue.history import Exchange, History
@@ -29,6 +29,7 @@ __all__ = [
     "Plan",
     "Policy",
     "Reply",
+    "Spoken",
     "Steering",
     "Timing",
     "Tone",

@@ -19,6 +19,16 @@ class Forget:
 
 
 @dataclass(frozen=True)
+class Spoken:
+    """What only a call knows of a turn."""
+
+    adjusts: bool = False
+    """It asked for another pace or loudness, and the reply will have it."""
+    dictated: str = ""
+    """A number or a spelling in it, which may have been misheard."""
+
+
+@dataclass(frozen=True)
 class Context:
     perception: Perception
     now: datetime
@@ -28,6 +38,7 @@ class Context:
     no_advice: bool = False
     """The person asked for no advice, and has not asked for help since."""
     wishes: Wishes = field(default_factory=Wishes)
+    spoken: Spoken = field(default_factory=Spoken)
     forget: Forget | None = None
     stressor: Fact | None = None
     """Left open on an earlier visit, and not yet asked about."""

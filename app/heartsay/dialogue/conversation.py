@@ -12,7 +12,7 @@ from heartsay.dialogue import scripts
 from heartsay.dialogue.background import opening_background, summarised, system_message
 from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
-from heartsay.dialogue.context import Context
+from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.directions import directions
 from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
@@ -239,7 +239,7 @@ class Conversation:
         """While a finished reply is being heard, let the LLM read the history as it will be afterwards."""
         self._chat.prefill(self._visit().history.ahead_of(Exchange(plan.prompt, joined(reply.said))), cancel)
 
-    def plan(self, text: str, voice: Reading | None = None) -> Plan:
+    def plan(self, text: str, voice: Reading | None = None, spoken: Spoken | None = None) -> Plan:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
         if self.profile.refresh():
             self.drop_cache()
@@ -253,6 +253,7 @@ class Conversation:
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
         context = read_context(turn, next_concern(before, turn), visit, self.profile, self._perceiver.text, now)
+        context = replace(context, spoken=spoken or Spoken())
         if resumes := visit.waiting.get(turn.transcript):
             context = replace(context, memories=tuple(each for each in context.memories if resumes not in each.sources))
         policy = choose_policy(context, self._settings.policy)

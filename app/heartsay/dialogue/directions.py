@@ -42,6 +42,7 @@ class Cue(StrEnum):
     CHECK_IN = "Their voice sounds troubled: ask gently how they are."
     ASK_AFTER = "Then ask how that went."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
+    ADJUSTED = "You are now speaking the way they ask."
     NO_ADVICE = "No advice."
     FULL = "Give all of it, with no introduction, in under 120 words."
     BRIEF = "Keep it short."
@@ -141,7 +142,10 @@ def directions(context: Context, policy: Policy, last_reply: str = "", shown: st
     if found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
         found.insert(0, f"They seem {turn.emotion.label}.")
     addressed = any(word.endswith((",", "!")) for word in last_reply.split()[:2])
+    if Move.CONFIRM in policy.moves:
+        found.append(f'Repeat "{context.spoken.dictated}" exactly, so that they can check it.')
     wanted = {
+        Cue.ADJUSTED: context.spoken.adjusts,
         Cue.NO_ADVICE: not policy.advice and policy.moves[0] not in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN),
         Cue.FULL: policy.depth is Depth.FULL,
         Cue.BRIEF: policy.depth is Depth.BRIEF,

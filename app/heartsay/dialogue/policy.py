@@ -48,6 +48,7 @@ class Move(StrEnum):
     ONE_STEP = "one-step"
     DECLINE = "decline"
     AGREE = "agree"
+    CONFIRM = "confirm"
     BREATHE = "breathe"
     GROUND = "ground"
     CHECK_IN = "check-in"
@@ -226,6 +227,14 @@ def check_mismatch(policy: Policy, context: Context, settings: PolicySettings) -
     return policy
 
 
+def confirm_speech(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """A request to speak slower or louder is agreed to, never declined. A dictated number or spelling is said back."""
+    meant_more = policy.moves[0] in (Move.ANSWER, Move.RECALL) or context.perception.does(Act.TELLS)
+    if context.spoken.adjusts and (not meant_more or policy.moves[0] is Move.DECLINE):
+        policy = replace(policy, moves=(Move.RESPOND, Move.AGREE))
+    return replace(policy, moves=(*policy.moves, Move.CONFIRM)) if context.spoken.dictated else policy
+
+
 def give_way(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Someone who says "stop", or who does not want to talk about it, gets a few words and no question."""
     turn = context.perception
@@ -348,6 +357,7 @@ RULES: tuple[Rule, ...] = (
     honour_wishes,
     ration_questions,
     check_mismatch,
+    confirm_speech,
     give_way,
     lead_exercise,
     ask_after_stressor,

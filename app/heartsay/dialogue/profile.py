@@ -26,6 +26,7 @@ from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Kind, Memory, 
 from heartsay.perception import Perception, TextReader
 from heartsay.text import passages
 from heartsay.vocabulary import Risk
+from heartsay_audio.dictation import spelled_words
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -34,6 +35,9 @@ T = TypeVar("T")
 CATCH_UP_SECONDS = 3.0
 _CONCERN_KEY = "concern"
 _CRISIS_KEY, _MET_KEY, _WISHES_KEY = "crisis-session", "knows-it-is-an-ai", "wish-turns"
+MANNER_KEY = "voice-manner"
+# Speech is compared with each name, which takes about 0.1 ms.
+MOST_NAMES = 100
 # The gists of the last few visits are chosen among this many turns.
 LATEST_TURNS = 80
 # Of a very long memory, no more passages are compared than this.
@@ -81,6 +85,8 @@ class Profile:
         """The conversation that last held a crisis, until a later one has asked about it."""
         self._has_stored_concern = False
         self.voice_baseline: bytes | None = None
+        self.manner: bytes | None = None
+        """Their choice of voice, pace and loudness, as `heartsay.voice` stores it."""
         self.llm_failed = False
         """Extraction would only fail the same way, and use up each turn's attempts."""
         self.names: list[str] = []
@@ -90,6 +96,7 @@ class Profile:
             memory.prepare(user)
             self.crisis_session = (memory.get_state(user, _CRISIS_KEY) or b"").decode() or None
             self.voice_baseline = memory.get_state(user, BASELINE_KEY)
+            self.manner = memory.get_state(user, MANNER_KEY)
             self.has_met = memory.get_state(user, _MET_KEY) is not None
             self._learn_names()
 
@@ -106,7 +113,7 @@ class Profile:
         self.hears_emotion &= consent.voice_emotion
         if stale:
             self.voice_baseline = self._read(lambda: self._memory.get_state(self.user, BASELINE_KEY))
-            self.names = self._read(lambda: self._memory.known_names(self.user)) or []
+            self.names = self._read(self._known_names) or []
             self._extraction.drop_cache()
         return stale
 
@@ -213,6 +220,8 @@ class Profile:
             self.recorder.submit(lambda: journal.drop(user, said))
         self.store_reply(result, time)
         self._write(self._learn_names)
+        if not self.remembers:
+            self.names = [*spelled_words(words), *self.names][:MOST_NAMES]
         if self._extracts:
             self._write(lambda: self._extraction.add(user, [said]))
         self._turn_ids.append(said)
@@ -266,6 +275,10 @@ class Profile:
 
         self._write_derived(keep)
 
+    def keep_manner(self, manner: bytes | None) -> None:
+        self.manner = manner
+        self._write(lambda: self._memory.set_state(self.user, MANNER_KEY, manner))
+
     def resume_extraction(self) -> None:
         """The turn is over: let extraction have the cores."""
         if self._extracts:
@@ -308,7 +321,12 @@ class Profile:
         return replace(memory, passage=parts[int((vectors[1:] @ vectors[0]).argmax())])
 
     def _learn_names(self) -> None:
-        self.names = self._memory.known_names(self.user)
+        self.names = self._known_names()
+
+    def _known_names(self) -> list[str]:
+        """The words that they have lately spelled out, and the names that memory holds."""
+        spelled = [word for turn in self.latest_turns() for word in spelled_words(turn.text)]
+        return list(dict.fromkeys([*spelled, *self._memory.known_names(self.user, MOST_NAMES)]))[:MOST_NAMES]
 
     def _write(self, write: Callable[[], object]) -> None:
         def if_allowed() -> None:

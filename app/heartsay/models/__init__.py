@@ -1,10 +1,12 @@
 """Pretrained models: which ones the settings need, fetching and converting them, and where they run."""
 
-from heartsay.models.catalog import ENTAILMENT, READER, VOICE_ENCODER, Asset, Kind, asset_for, needed_assets
+from heartsay.models.catalog import CHOICES, ENTAILMENT, READER, VOICE_ENCODER, Asset, Kind, asset_for, needed_assets
 from heartsay.models.devices import Placement, cuda_obstacle, place
 from heartsay.models.store import ModelStore
+from heartsay.models.voices import auto_voice, installed_voices
 
 __all__ = [
+    "CHOICES",
     "ENTAILMENT",
     "READER",
     "VOICE_ENCODER",
@@ -13,7 +15,9 @@ __all__ = [
     "ModelStore",
     "Placement",
     "asset_for",
+    "auto_voice",
     "cuda_obstacle",
+    "installed_voices",
     "needed_assets",
     "place",
 ]

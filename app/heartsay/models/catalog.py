@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from heartsay.config import Settings
+from heartsay.config import AUTO, Settings
 from heartsay.errors import ConfigError
 
 TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -13,8 +13,24 @@ READER = "sentence-transformers/all-mpnet-base-v2"
 ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 VOICE_ENCODER = "openai/whisper-base"
 VOICES = "rhasspy/piper-voices"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+PIPER_VOICE, KOKORO_VOICE = "en_US-ljspeech-medium", "af_heart"
+CHOICES = {
+    PIPER_VOICE: ("Piper", "an American woman"),
+    "en_US-kristin-medium": ("Piper", "an American woman"),
+    "en_US-john-medium": ("Piper", "an American man"),
+    "en_US-norman-medium": ("Piper", "an American man"),
+    "en_GB-cori-high": ("Piper", "a British woman"),
+    KOKORO_VOICE: ("Kokoro", "an American woman"),
+    "am_michael": ("Kokoro", "an American man"),
+    "bf_emma": ("Kokoro", "a British woman"),
+    "bm_george": ("Kokoro", "a British man"),
+}
+"""The voices that a user may choose, each with its engine and what it sounds like."""
+KOKORO_VOICES = tuple(name for name, (engine, _) in CHOICES.items() if engine == "Kokoro")
 
 _MEGABYTES = {
+    **dict.fromkeys(KOKORO_VOICES, 328),
     TEXT_ENCODER: 91,
     READER: 439,
     ENTAILMENT: 292,
@@ -53,14 +69,22 @@ class Asset:
     @property
     def local(self) -> Path | None:
         """The user's own copy, when the name is a path."""
-        is_path = self.name.startswith((".", "~")) or self.name.endswith(".onnx") or Path(self.name).is_absolute()
+        is_path = (
+            self.name.startswith((".", "~")) or self.name.endswith((".onnx", ".bin")) or Path(self.name).is_absolute()
+        )
         return Path(self.name).expanduser() if is_path else None
+
+    @property
+    def is_kokoro(self) -> bool:
+        """Whether it is one of Kokoro's voices, which are installed together, with their one model."""
+        return self.kind is Kind.VOICE and self.name in KOKORO_VOICES
 
     @property
     def folder_name(self) -> str:
         """The name of its folder in the `ModelStore`."""
         # Only the LLM's graph differs by device.
-        return self.name.replace("/", "--") + (f"--{self.device}" if self.kind is Kind.LLM else "")
+        name = KOKORO if self.is_kokoro else self.name
+        return name.replace("/", "--") + (f"--{self.device}" if self.kind is Kind.LLM else "")
 
     @property
     def megabytes(self) -> int | None:
@@ -78,20 +102,20 @@ def asset_for(kind: Kind, name: str = TEXT_ENCODER, device: str = "cpu") -> Asse
     """Name a model, refusing what can be neither on the hub nor on disk."""
     asset = Asset(kind, name, device)
     pattern, example = (_VOICE_NAME, "en_US-john-medium") if kind is Kind.VOICE else (_HUB_NAME, "owner/name")
-    if not asset.local and not pattern.fullmatch(name):
+    if not (asset.local or asset.is_kokoro or pattern.fullmatch(name)):
         raise ConfigError(f"{name!r} does not name a {kind} model: give a name like {example}, or a path.")
     return asset
 
 
-def needed_assets(settings: Settings, llm_device: str = "cpu") -> list[Asset]:
-    """Every model that these settings can use."""
+def needed_assets(settings: Settings, llm_device: str = "cpu", auto_voice: str = PIPER_VOICE) -> list[Asset]:
+    """Every model that these settings can use. `auto_voice` is what `tts.voice = "auto"` comes to."""
     assets = [
         asset_for(Kind.TEXT),
         asset_for(Kind.READER, READER),
         asset_for(Kind.ENTAILMENT, ENTAILMENT),
         asset_for(Kind.ASR, settings.asr.model),
         asset_for(Kind.ASR, VOICE_ENCODER),
-        asset_for(Kind.VOICE, settings.tts.voice),
+        asset_for(Kind.VOICE, auto_voice if settings.tts.voice == AUTO else settings.tts.voice),
         asset_for(Kind.VOICE, settings.tts.sample_voice),
     ]
     if not settings.llm.base_url:

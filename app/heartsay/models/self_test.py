@@ -19,9 +19,9 @@ def run(kind: Kind, model: Path, device: str) -> None:
 
         Whisper(model, name=model.name, device=device).transcribe(np.zeros(RATE, dtype=np.float32))
     elif kind is Kind.VOICE:
-        from heartsay_audio.tts import PiperSpeaker
+        from heartsay_audio.speakers import open_speaker
 
-        PiperSpeaker(model, device=device).speak("Hello.")
+        open_speaker(model, device=device).speak("Hello.")
     else:
         from heartsay.llm.embedded import EmbeddedModel
 

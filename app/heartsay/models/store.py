@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from heartsay.errors import ModelError
-from heartsay.models.catalog import VOICES, Asset, Kind
+from heartsay.models.catalog import KOKORO, KOKORO_VOICES, VOICES, Asset, Kind
 from heartsay.models.convert import convert
 from heartsay.vocabulary import Progress, no_progress
 
@@ -31,7 +31,8 @@ class ModelStore:
     def path(self, asset: Asset) -> Path:
         """The model's folder or, for a voice, its file."""
         folder = self.root / asset.folder_name
-        return asset.local or (folder / f"{asset.name}.onnx" if asset.kind is Kind.VOICE else folder)
+        voice = f"{asset.name}.bin" if asset.is_kokoro else f"{asset.name}.onnx"
+        return asset.local or (folder / voice if asset.kind is Kind.VOICE else folder)
 
     def has(self, asset: Asset) -> bool:
         """Whether the model is there, damaged or not."""
@@ -117,6 +118,10 @@ class ModelStore:
 
         if asset.kind is Kind.TEXT:
             return get(asset.name, ["tokenizer.json", "onnx/model.onnx"], "ready")
+        if asset.is_kokoro:
+            # The small files come first, so that a mirror without them is found out before the large one.
+            voices = [f"voices/{name}.bin" for name in KOKORO_VOICES]
+            return get(KOKORO, [*voices, "tokenizer.json", "onnx/model.onnx"], "ready")
         if asset.kind is Kind.VOICE:
             return get(VOICES, [asset.voice_path + ".json", asset.voice_path], "ready")
         if asset.name.startswith("openai/whisper-"):

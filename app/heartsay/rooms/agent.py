@@ -17,6 +17,7 @@ MICROPHONES = (rtc.TrackSource.SOURCE_MICROPHONE, rtc.TrackSource.SOURCE_UNKNOWN
 # In the order of their codes in RFC 4733.
 KEYS = "0123456789*#"
 POLL_SECONDS = 0.2
+TOPIC_BUTTON = "heartsay.button"
 
 
 class RoomAgent:
@@ -47,6 +48,7 @@ class RoomAgent:
             room.on("track_subscribed", self._subscribed)
             room.on("track_unsubscribed", self._unsubscribed)
             room.on("sip_dtmf_received", self._pressed)
+            room.on("data_received", self._sent)
             for person in room.remote_participants.values():
                 self._arrived(person)
             await until(self._is_over, POLL_SECONDS)
@@ -106,6 +108,14 @@ class RoomAgent:
     def _pressed(self, dtmf: rtc.SipDTMF) -> None:
         if dtmf.participant and (call := self._admitted(dtmf.participant.identity)):
             call.pressed(dtmf.digit or KEYS[dtmf.code : dtmf.code + 1])
+
+    def _sent(self, packet: rtc.DataPacket) -> None:
+        if (
+            packet.topic == TOPIC_BUTTON
+            and packet.participant
+            and (call := self._admitted(packet.participant.identity))
+        ):
+            call.pushed(packet.data)
 
     def _wrote(self, reader: rtc.TextStreamReader, identity: str) -> None:
         if call := self._admitted(identity):

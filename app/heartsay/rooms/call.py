@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 import aiohttp
 from livekit import api, rtc
@@ -21,7 +22,7 @@ from heartsay.rooms.sign_in import KEY_PAUSE_SECONDS, NOT_PRIVATE, WELCOME, Sign
 from heartsay.rooms.text_streams import TextSender, read_message
 from heartsay.rooms.waiting import unless, until
 from heartsay.runtime import Runtime
-from heartsay.voice.events import CallEvent, ReplyClause, StateChanged
+from heartsay.voice.events import Button, CallEvent, ReplyClause, StateChanged
 from heartsay.voice.session import Call
 from heartsay.voice.supervisor import CallSupervisor
 from heartsay.voice.transports.room import RoomTransport
@@ -36,6 +37,10 @@ GOODBYE = "I'm sorry, I have to go now. Please call again in a few minutes."
 # A network vouches for these, where an application has vouched for a standard participant.
 BY_TELEPHONE = (rtc.ParticipantKind.PARTICIPANT_KIND_SIP, rtc.ParticipantKind.PARTICIPANT_KIND_CONNECTOR)
 GUEST_ATTRIBUTE = "heartsay.guest"
+PUSH_TO_TALK_ATTRIBUTE = "heartsay.push_to_talk"
+BUTTONS: dict[bytes, Button] = {each.encode(): each for each in get_args(Button)}
+# A button's packet overtakes the last of the speech, which waits in a jitter buffer.
+RELEASE_SECONDS = 0.25
 # The greeting waits this long for the person to subscribe. One who only types may never do so.
 SUBSCRIBE_SECONDS = 10.0
 # Some gateways leave a key's tone in the audio. It is kept from Whisper, as are digits read aloud with the keys.
@@ -73,6 +78,7 @@ class RoomCall:
         self._worker, self._room, self._publisher, self._person = worker, room, publisher, person
         self._by_telephone = person.kind in BY_TELEPHONE
         self.transport = RoomTransport(publisher.sending)
+        self.transport.microphone.muted = person.attributes.get(PUSH_TO_TALK_ATTRIBUTE, "").lower() == "true"
         self._voice: rtc.LocalTrackPublication | None = None
         self._sender = TextSender(room, person.identity)
         self._rate = RateLimiter(MESSAGES_PER_MINUTE, "messages")
@@ -136,6 +142,13 @@ class RoomCall:
             self.transport.ignore_input(KEY_TONE_SECONDS)
             self._queue(partial(self._press, key))
 
+    def pushed(self, word: bytes) -> None:
+        """Take a packet from a push-to-talk button."""
+        if button := BUTTONS.get(word):
+            self._queue(partial(self._push, button))
+        else:
+            self._queue(self._refuse_button)
+
     def wrote(self, reader: rtc.TextStreamReader) -> None:
         """Take a typed turn, once all of it has arrived."""
         task = asyncio.create_task(self._read(reader))
@@ -158,10 +171,10 @@ class RoomCall:
     async def _converse(self, conversation: Conversation) -> None:
         runtime = self._worker.runtime
         conversation.region_hint = region_of_number(self._person.attributes.get("sip.phoneNumber"))
-        call = Call(
-            conversation, runtime.analyzer, runtime.speaker, runtime.settings.turns, self._on_turn, self._on_event
-        )
+        call = runtime.call_for(conversation, self._on_turn, self._on_event)
         async with call.connected(self.transport):
+            if self.transport.microphone.muted:
+                await call.push_to_talk("release")
             self._publisher.set_state(self, "listening")
             await unless(self._over, self._answered())
             if not self._over.is_set():
@@ -247,6 +260,14 @@ class RoomCall:
             await call.type(text)
         except InputError as error:
             self._captions.error(str(error))
+
+    async def _push(self, button: Button, call: Call) -> None:
+        if button == "release":
+            await asyncio.sleep(RELEASE_SECONDS)
+        await call.push_to_talk(button)
+
+    async def _refuse_button(self, call: Call) -> None:
+        self._captions.error("A button's packet holds press, release or hands_free.")
 
     async def _press(self, key: str, call: Call) -> None:
         if not (sign_in := self._sign_in):

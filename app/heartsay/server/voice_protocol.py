@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from heartsay.errors import InputError
-from heartsay.voice.events import CallEvent, StateChanged, Transcribed
+from heartsay.voice.events import Button, CallEvent, StateChanged, Transcribed
+from heartsay.voice.manner import Pace, Volume
 
 # Over half a second at the highest rate, and two seconds at the usual one.
 MAX_FRAME_BYTES = 64 * 1024
@@ -59,6 +60,7 @@ class Start(_FromClient):
     guest: bool = False
     voice_emotion: bool = True
     greet: bool = False
+    push_to_talk: bool = False
     input_rate: Rate = 16000
     output_rate: Rate = 24000
 
@@ -76,19 +78,34 @@ class Command(_FromClient):
     type: Literal["interrupt", "stay", "ping", "end"]
 
 
-_ANY: TypeAdapter[Start | Typed | Command] = TypeAdapter(
-    Annotated[Start | Typed | Command, Field(discriminator="type")]
-)
+class Pushed(_FromClient):
+    """The client's push-to-talk button."""
+
+    type: Button
 
 
-def parse(text: str) -> Start | Typed | Command:
+class Chosen(_FromClient):
+    """A change to how Heartsay sounds. A field that is left out stays as it is, and a null `voice` is the default."""
+
+    type: Literal["voice"]
+    voice: str | None = None
+    pace: Pace = 1.0
+    volume: Volume = 1.0
+
+
+FromClient = Start | Typed | Command | Pushed | Chosen
+_ANY: TypeAdapter[FromClient] = TypeAdapter(Annotated[FromClient, Field(discriminator="type")])
+
+
+def parse(text: str) -> FromClient:
     """Read a client's message. Raises `InputError`, which never quotes a value, as that may be a person's words."""
     try:
         return _ANY.validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
     if len(first["loc"]) < 2:
-        raise InputError("A message is a JSON object whose type is start, text, interrupt, stay, ping or end.")
+        types = "start, text, interrupt, press, release, hands_free, voice, stay, ping or end"
+        raise InputError(f"A message is a JSON object whose type is {types}.")
     kind, field = first["loc"][:2]
     raise InputError(f"In a {kind} message, {str(field)[:40]!r} is wrong: {first['msg']}.")
 
@@ -98,7 +115,8 @@ def event_message(event: CallEvent) -> Message:
     if isinstance(event, StateChanged):
         return {"type": "state", "state": event.state}
     if isinstance(event, Transcribed):
-        return {"type": "transcript", "text": event.text, "final": event.final}
+        doubt = {"doubt": event.doubt} if event.doubt else {}
+        return {"type": "transcript", "text": event.text, "final": event.final, **doubt}
     return {"type": "reply", "text": event.text}
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from heartsay.perception import Reading
+from heartsay.voice.events import Doubt
+from heartsay.voice.heads import SpeechHeads
 from heartsay_audio import RATE, Samples
 from heartsay_audio.emotion import Baseline, Encoder, VoiceEmotionModel, VoiceFeatures, merge, voice_features
 from heartsay_audio.stt import Transcript, Whisper
@@ -20,6 +22,12 @@ SURE_LOG_PROBABILITY = -0.8
 # Below this, a word or two is not worth acting on even if someone did speak.
 WILD_LOG_PROBABILITY = -1.5
 BRIEF = 2 * RATE
+# A word or two shows no language, and Whisper is seldom sure of so little.
+JUDGED_FROM = int(1.5 * RATE)
+# German and Polish get under 0.01, and English in a strong accent as little as 0.06.
+ENGLISH_FROM = 0.02
+# Somewhat under Whisper's own test of a failed decoding, which one unusual name can fail.
+UNCLEAR_LOG_PROBABILITY = -1.2
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class SpeechSegment:
 
     text: str
     features: VoiceFeatures
+    doubt: Doubt | None = None
+    """Why the words may not be what was said."""
 
 
 def words_of(segments: Sequence[SpeechSegment]) -> str:
@@ -35,9 +45,17 @@ def words_of(segments: Sequence[SpeechSegment]) -> str:
     return " ".join(segment.text for segment in segments if segment.text)
 
 
+def doubt_about(segments: Sequence[SpeechSegment]) -> Doubt | None:
+    """The doubt about a turn, if most of its words are doubted."""
+    doubted = [segment for segment in segments if segment.doubt]
+    if 2 * len(words_of(doubted).split()) <= len(words_of(segments).split()):
+        return None
+    return max(doubted, key=lambda segment: len(segment.text)).doubt
+
+
 @dataclass(frozen=True)
 class SpeechAnalyzer:
-    """The VAD, the STT and the voice emotion model. It keeps no state, so every call shares one.
+    """The VAD, the STT, the voice emotion model and the speech heads. It keeps no state, so every call shares one.
 
     Audio is mono at `RATE`. A speaker's baseline goes in and out as the bytes that are stored, and is None at first.
     """
@@ -46,19 +64,23 @@ class SpeechAnalyzer:
     whisper: Whisper
     voice_encoder: Encoder
     emotion: VoiceEmotionModel
+    heads: SpeechHeads
+    vocabulary: Sequence[str] = ()
+    """Names that any speaker may say."""
 
     def warm_up(self) -> None:
         """Run the models once, so that the first turn does not pay for their set-up."""
         self.analyze(np.random.default_rng(0).normal(0, 0.01, RATE).astype(np.float32))
 
-    def transcribe(self, audio: Samples, hint: str = "") -> str:
-        """The words in up to `MAX_SEGMENT` samples, or nothing for a noise. `hint` holds names that may be said."""
-        return self._believed(self.whisper.transcribe(audio, hint=hint), audio)
+    def transcribe(self, audio: Samples) -> str:
+        """A first reading of up to `MAX_SEGMENT` samples, or nothing for a noise."""
+        return self._believed(self.whisper.transcribe(audio), audio)
 
-    def analyze(self, audio: Samples, hint: str = "") -> SpeechSegment:
-        """As `transcribe`, with the features that `voice_emotion` needs."""
-        transcript = self.whisper.transcribe(audio, hint=hint)
-        return SpeechSegment(self._believed(transcript, audio), voice_features(audio, self.voice_encoder))
+    def analyze(self, audio: Samples, names: Sequence[str] = ()) -> SpeechSegment:
+        """The words, with any of `names` and the `vocabulary` spelled as given, and how they sounded."""
+        transcript = self.whisper.transcribe(audio, names=(*names, *self.vocabulary))
+        features = voice_features(audio, self.voice_encoder)
+        return SpeechSegment(self._believed(transcript, audio), features, _doubt(transcript, audio))
 
     def analyze_recording(self, audio: Samples) -> list[SpeechSegment]:
         """Every segment that has words in a recording of any length, in order."""
@@ -89,6 +111,14 @@ class SpeechAnalyzer:
             return ""
         sure = transcript.log_probability > SURE_LOG_PROBABILITY or self.vad.is_clearly_speech(audio)
         return transcript.text if sure else ""
+
+
+def _doubt(transcript: Transcript, audio: Samples) -> Doubt | None:
+    if len(audio) < JUDGED_FROM:
+        return None
+    if transcript.english < ENGLISH_FROM:
+        return "not_english"
+    return "unclear" if transcript.log_probability < UNCLEAR_LOG_PROBABILITY else None
 
 
 def _merged(segments: Sequence[SpeechSegment]) -> VoiceFeatures:

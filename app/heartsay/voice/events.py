@@ -6,11 +6,15 @@ from typing import Literal
 from heartsay.dialogue import Help
 
 StateName = Literal["listening", "hearing", "thinking", "speaking"]
+Doubt = Literal["unclear", "not_english"]
+"""Why speech was not understood."""
+Button = Literal["press", "release", "hands_free"]
+"""What a client does with its push-to-talk button."""
 
 
 @dataclass(frozen=True)
 class StateChanged:
-    """The call has entered one of the states that `session.py` describes."""
+    """The call has entered one of the states that `states.py` describes."""
 
     state: StateName
 
@@ -21,6 +25,8 @@ class Transcribed:
 
     text: str
     final: bool
+    doubt: Doubt | None = None
+    """Set if it was no turn because it was not understood. The person is then asked to repeat it."""
 
 
 @dataclass(frozen=True)

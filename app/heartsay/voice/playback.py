@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,17 +11,21 @@ from livekit import rtc
 from heartsay.dialogue import APOLOGY, Clause, Plan, Reply, Timing, Tone
 from heartsay.llm import Cancel
 from heartsay.perception import Reading
+from heartsay.voice.events import Doubt
 from heartsay.voice.frames import to_frames
+from heartsay.voice.heads import Change
 from heartsay.voice.timing import COUNTED_WORD, timing
 from heartsay.voice.turn_detection import Utterance
 from heartsay_audio import Samples
-from heartsay_audio.tts import Delivery
+from heartsay_audio.delivery import Delivery
+
+Tts = Callable[[str, Delivery, Collection[Change]], Samples]
 
 _DELIVERY = {
     Tone.WARM: Delivery(),
-    Tone.BRIGHT: Delivery(pace=1.05, pauses=0.85),
-    Tone.STEADY: Delivery(pace=0.95, pauses=1.3),
-    Tone.GENTLE: Delivery(pace=0.9, pauses=1.5),
+    Tone.BRIGHT: Delivery(pace=1.05, pauses=0.85, volume=1.1),
+    Tone.STEADY: Delivery(pace=0.95, pauses=1.3, volume=0.9),
+    Tone.GENTLE: Delivery(pace=0.9, pauses=1.5, volume=0.8),
 }
 # The most that the person's voice moves the pace, either way: one step between the tones above.
 _AROUSAL_PACE = 0.05
@@ -58,7 +62,7 @@ class SpokenReply:
     `tts` gives audio at `rate`. The worker thread calls `set_plan` and `synthesise`. The rest is for the event loop.
     """
 
-    def __init__(self, utterance: Utterance | None, tts: Callable[[str, Delivery], Samples], rate: int) -> None:
+    def __init__(self, utterance: Utterance | None, tts: Tts, rate: int) -> None:
         self.utterance, self._tts, self._rate = utterance, tts, rate
         self.cancel = Cancel()
         """Set it to stop the LLM and the TTS."""
@@ -66,6 +70,12 @@ class SpokenReply:
         """Set once there is a plan, or once it is known that there will be none."""
         self.plan: Plan | None = None
         self.clauses: Reply | None = None
+        self.unfinished = False
+        """Whether the words that it answers sound as if more were coming. It is known by the time of `planned`."""
+        self.changes: frozenset[Change] = frozenset()
+        """What its turn asks of Heartsay's manner. It is spoken that way, and the change is kept with the turn."""
+        self.doubt: Doubt | None = None
+        """Set if it asks the person to repeat their turn, which is then dropped."""
         self.failed = False
         self.started_at: float | None = None
         """When its first sample was played."""
@@ -81,12 +91,17 @@ class SpokenReply:
         self.plan, self.clauses, self._planned_at = plan, clauses, time.time()
         self._loop.call_soon_threadsafe(self.planned.set)
 
+    def drop_turn(self, doubt: Doubt) -> None:
+        """In place of `set_plan`, for speech that was not understood."""
+        self.utterance, self.doubt = None, doubt
+        self._loop.call_soon_threadsafe(self.planned.set)
+
     def synthesise(self, clauses: Iterable[Clause], delivery: Delivery) -> None:
         """Add the audio of each clause as it comes, until they end or the reply is cancelled."""
         for clause in clauses:
             if self.cancel.is_set():
                 return
-            written_at, audio = time.time(), self._tts(clause.speech, delivery)
+            written_at, audio = time.time(), self._tts(clause.speech, delivery, self.changes)
             audio = np.pad(audio, (0, int(clause.pause * self._rate)))
             if not self.cancel.is_set():
                 piece = _Piece(clause, audio, len(audio) / self._rate, written_at, time.time())

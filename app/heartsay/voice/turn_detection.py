@@ -8,20 +8,20 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from heartsay.voice.analyzer import MAX_SEGMENT, SpeechAnalyzer, SpeechSegment, words_of
+from heartsay.voice.events import Button
 from heartsay.voice.worker import Worker
 from heartsay_audio import RATE, Samples
 from heartsay_audio.vad import LEAD_IN, MIN_SPEECH, TAIL, WINDOW, last_sound, quietest_point
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 # Unfinished speech is transcribed this often. More often would leave no core free when it ends.
 PARTIAL_EVERY = int(0.7 * RATE)
@@ -35,6 +35,8 @@ RESUMED = 2 * WINDOW
 # speech, half of "uh-huh" would pass for a word.
 SURE_SPEECH = int(0.7 * RATE)
 SURE_QUIET = int(0.04 * RATE)
+# Whisper is given no more of a pause than this, however long a button holds the turn open.
+LONGEST_GAP = 64 * WINDOW
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class TurnEvents(Protocol):
     def on_turn_ended(self) -> None:
         """The pause has lasted as long as `on_pause` asked."""
 
-    def stt_hint(self) -> str:
+    def known_names(self) -> Sequence[str]:
         """Give names that the person may say."""
 
 
@@ -91,6 +93,8 @@ class TurnDetector:
         self._unjudged = np.zeros(0, dtype=np.float32)
         self._recent: deque[Samples] = deque(maxlen=(LEAD_IN + MIN_SPEECH) // WINDOW)
         self._run = 0
+        self.button: Button = "hands_free"
+        """While it is pressed no pause ends the turn, and once it is released any pause does."""
         self._partial: asyncio.Task[None] | None = None
         self._pause: asyncio.Task[float] | None = None
         self._begin_again()
@@ -138,7 +142,7 @@ class TurnDetector:
     def _during_speech(self) -> None:
         if self._pause and self._tail:
             self._pause.cancel()
-            if len(self._open) * WINDOW - self._silence >= SETTLED_SEGMENT:
+            if len(self._open) * WINDOW - min(self._silence, LONGEST_GAP) >= SETTLED_SEGMENT:
                 self._closed.append(self._tail)
                 self._open = self._open[-min(LEAD_IN, self._silence) // WINDOW - RESUMED // WINDOW + 1 :]
             self._pause = self._tail = None
@@ -149,7 +153,7 @@ class TurnDetector:
         self._events.on_speech(self._speech / RATE)
         if len(self._open) * WINDOW >= MAX_SEGMENT:
             cut = quietest_point(np.concatenate(self._open)) // WINDOW
-            self._closed.append(self._run_job(self._analyzer.analyze, np.concatenate(self._open[:cut])))
+            self._closed.append(self._analyze(np.concatenate(self._open[:cut])))
             del self._open[:cut]
         elif self._since_partial >= PARTIAL_EVERY and (not self._partial or self._partial.done()):
             audio = np.concatenate(self._open)
@@ -160,18 +164,23 @@ class TurnDetector:
 
     def _during_silence(self, now: float) -> None:
         self._silence += WINDOW
+        if self._silence > LONGEST_GAP:
+            del self._open[-LONGEST_GAP // WINDOW // 2]
         if not self._pause:
             if self._silence >= TAIL or self._has_gone_quiet():
                 if self._partial:
                     self._partial.cancel()
                 audio = np.concatenate(self._open)
                 after = len(audio) - last_sound(audio[: len(audio) - self._silence])
-                self._tail, self._since_partial = self._run_job(self._analyzer.analyze, audio), 0
+                self._tail, self._since_partial = self._analyze(audio), 0
                 self._pause = asyncio.create_task(self._consider([*self._closed, self._tail], now - after / RATE))
-        elif self._pause.done() and self._silence >= self._pause.result() * RATE and not self._run:
+        elif self._pause.done() and not self._run and self._has_ended(self._pause.result()):
             self._pause = None
             self._begin_again()
             self._events.on_turn_ended()
+
+    def _has_ended(self, pause_needed: float) -> bool:
+        return self._silence >= pause_needed * RATE if self.button == "hands_free" else self.button == "release"
 
     def _has_gone_quiet(self) -> bool:
         """The VAD lets go of a last consonant early, so its word alone is not enough."""
@@ -180,8 +189,8 @@ class TurnDetector:
         audio = np.concatenate(self._open)
         return len(audio) - last_sound(audio) >= SURE_QUIET
 
-    def _run_job(self, job: Callable[[Samples, str], T], audio: Samples) -> asyncio.Future[T]:
-        return self._worker.run(partial(job, audio, self._events.stt_hint()))
+    def _analyze(self, audio: Samples) -> asyncio.Future[SpeechSegment]:
+        return self._worker.run(partial(self._analyzer.analyze, audio, self._events.known_names()))
 
     async def _consider(self, segments: list[asyncio.Future[SpeechSegment]], ended_at: float) -> float:
         noticed = time.time()
@@ -191,7 +200,7 @@ class TurnDetector:
 
     async def _transcribe_so_far(self, closed: list[asyncio.Future[SpeechSegment]], audio: Samples) -> None:
         try:
-            latest = await self._run_job(self._analyzer.transcribe, audio)
+            latest = await self._worker.run(partial(self._analyzer.transcribe, audio))
         except Exception:
             return  # the same audio is read again at the pause, which reports any failure
         await self._events.on_partial_transcript(f"{words_of(await _gathered(closed))} {latest}".strip())

@@ -1,4 +1,4 @@
-"""`heartsay train voice` and `train text`, and `eval emotion`, which measures what they make."""
+"""`heartsay train voice`, `train text` and `train speech`, and `eval emotion`, which measures the first two."""
 
 import functools
 import json
@@ -75,6 +75,20 @@ def tune_text(
     cache = cache or _default_cache(ctx, "text")
     figures = train_text(data, out, ctx.runtime.backbone, cache=cache, progress=ctx.terminal.progress)
     _report(ctx.terminal, "heads.text", out, figures)
+
+
+@train.command("speech", cls=Command)
+def train_speech_heads(
+    ctx: Invocation,
+    data: Annotated[Path, Argument(metavar="DIR", help="The text corpora.")],
+    out: Head = Path("speech.npz"),
+) -> None:
+    """Train the heads for the end of a turn, and for "slower" or "louder"."""
+    check_output(out)
+    from heartsay_lab.training.speech import train_speech
+
+    figures = train_speech(data, out, ctx.runtime.encoder, ctx.terminal.progress)
+    _report(ctx.terminal, "heads.speech", out, figures)
 
 
 def _default_cache(ctx: Invocation, name: str) -> Path:

@@ -16,7 +16,7 @@ from heartsay_lab.harness.utterances import QUESTIONS, REMARKS
 from heartsay_lab.speed.wer import read_manifest
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 2, 15
-_AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a"}
+AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def recorded(runtime: Runtime, paths: Sequence[Path]) -> Iterator[Clip]:
         if path.suffix.lower() == ".csv" or (path / "manifest.csv").is_file():
             sources += read_manifest(path)
         elif path.is_dir():
-            sources += [(file, None) for file in sorted(path.iterdir()) if file.suffix.lower() in _AUDIO_SUFFIXES]
+            sources += [(file, None) for file in sorted(path.iterdir()) if file.suffix.lower() in AUDIO_SUFFIXES]
         else:
             sources.append((path, None))
     found = False

@@ -20,8 +20,9 @@ from heartsay.server.state import AppState
 from heartsay.text import split_sentences
 from heartsay.voice import SpeechSegment, words_of
 from heartsay_audio import RATE, AudioError, Samples
+from heartsay_audio.delivery import Delivery
 from heartsay_audio.files import decode_audio, resample
-from heartsay_audio.tts import Delivery, PiperSpeaker
+from heartsay_audio.tts import Speaker
 
 # A small file can hold a long recording, and everyone else's waits behind it.
 MAX_RECORDING_SECONDS = 10 * 60
@@ -124,7 +125,7 @@ def _voice(runtime: Runtime, user: str | None, segments: list[SpeechSegment]) ->
     return runtime.analyzer.voice_emotion(segments, baseline)
 
 
-def _spoken(speaker: PiperSpeaker, speech: Speech) -> Samples:
+def _spoken(speaker: Speaker, speech: Speech) -> Samples:
     delivery = Delivery(pace=speech.speed, pauses=1 / speech.speed)
     lines = [piece for line in speech.input.splitlines() for piece in _pieces(tidy(line))]
     parts = [speaker.speak(each, delivery) for each in lines]

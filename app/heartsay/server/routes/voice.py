@@ -19,7 +19,17 @@ from heartsay.rate_limit import RateLimiter
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, Refusal, refusal_for
 from heartsay.server.state import AppState, ServerState
-from heartsay.server.voice_protocol import MAX_FRAME_BYTES, HangUp, Outbox, Start, Typed, event_message, parse
+from heartsay.server.voice_protocol import (
+    MAX_FRAME_BYTES,
+    Chosen,
+    HangUp,
+    Outbox,
+    Pushed,
+    Start,
+    Typed,
+    event_message,
+    parse,
+)
 from heartsay.vocabulary import Risk
 from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, Transcribed
 from heartsay.voice.session import Call
@@ -100,6 +110,7 @@ class SocketCall:
     def __init__(self, socket: WebSocket, outbox: Outbox, state: ServerState, slot: CallSlot, start: Start) -> None:
         self._socket, self._outbox, self._state, self._slot, self._start = socket, outbox, state, slot, start
         self._transport = SocketTransport(start.input_rate, start.output_rate, outbox.put)
+        self._transport.microphone.muted = start.push_to_talk
         self._transport.playout.on("playback_finished", self._playback_finished)
         self._frames, self._messages = RateLimiter(FRAMES_PER_MINUTE), RateLimiter(MESSAGES_PER_MINUTE)
         self._call: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
@@ -114,12 +125,12 @@ class SocketCall:
         try:
             conversation = await self._state.open_conversation(self._slot.user)
             conversation.region_hint = region_of_locale(self._socket.headers.get("accept-language"))
-            call = Call(
-                conversation, runtime.analyzer, runtime.speaker, runtime.settings.turns, self._turn, self._event
-            )
+            call = runtime.call_for(conversation, self._turn, self._event)
             self._limit_hearing(call)
             async with call.connected(self._transport):
                 await self._slot.attach(call, self._state.open_conversation, lambda: self._renewed(call))
+                if self._start.push_to_talk:
+                    await call.push_to_talk("release")
                 self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
                 try:
                     await self._watch(reading)
@@ -139,6 +150,8 @@ class SocketCall:
                 "voice_emotion": profile.hears_emotion,
                 "input_rate": self._start.input_rate,
                 "output_rate": self._start.output_rate,
+                "voices": self._state.runtime.installed_voices(),
+                **call.manner.model_dump(),
             }
         )
         if concern.level is not Risk.NONE and not concern.doubtful:
@@ -195,6 +208,12 @@ class SocketCall:
             self._state.admit(self._socket, self._start.user)
             self._state.check_length(message.text)
             await (await asyncio.shield(self._call)).type(tidy(message.text))
+        elif isinstance(message, Pushed):
+            await (await asyncio.shield(self._call)).push_to_talk(message.type)
+            if message.type == "release":
+                self._transport.fall_silent()
+        elif isinstance(message, Chosen):
+            self._choose(await asyncio.shield(self._call), message)
         elif message.type == "interrupt":
             await (await asyncio.shield(self._call)).interrupt()
         elif message.type == "stay":
@@ -203,6 +222,12 @@ class SocketCall:
             self._outbox.put({"type": "pong"})
         else:
             raise HangUp("goodbye", "The conversation has ended.")
+
+    def _choose(self, call: Call, chosen: Chosen) -> None:
+        if chosen.voice is not None and chosen.voice not in self._state.runtime.installed_voices():
+            raise InputError("That voice is not installed: choose one of the voices that `ready` lists.")
+        call.manner = call.manner.model_copy(update=chosen.model_dump(exclude_unset=True, exclude={"type"}))
+        self._outbox.put({"type": "voice", **call.manner.model_dump()})
 
     # From the call.
 

@@ -70,9 +70,13 @@ class Microphone(io.AudioInput):
     def __init__(self) -> None:
         super().__init__(label="microphone")
         self._frames: asyncio.Queue[rtc.AudioFrame] = asyncio.Queue(MAX_WAITING)
+        self.muted = False
+        """While it is set, silence takes the place of each frame."""
 
     def put(self, frame: rtc.AudioFrame) -> None:
         """Queue a frame, on the event loop. It is dropped if a minute of audio is already waiting."""
+        if self.muted:
+            frame = rtc.AudioFrame.create(frame.sample_rate, frame.num_channels, frame.samples_per_channel)
         with suppress(asyncio.QueueFull):
             self._frames.put_nowait(frame)
 

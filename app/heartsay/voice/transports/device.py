@@ -12,6 +12,7 @@ import soxr
 from heartsay.errors import DeviceError
 from heartsay.voice.transports import BLOCKS_PER_SECOND, Transport
 from heartsay_audio import Samples
+from heartsay_audio.files import resample
 
 # Tried in order. Each divides into blocks of 10 ms.
 RATES = (48_000, 44_100, 32_000, 16_000, 8_000)
@@ -73,6 +74,15 @@ def find_device(direction: Direction, wanted: str | None = None) -> SoundDevice:
             continue
         return SoundDevice(info["index"], info["name"], rate)
     raise DeviceError(f"The {noun} {info['name']!r} is busy or takes no usual rate: choose another device.")
+
+
+def play(audio: Samples, rate: int, loudspeaker: SoundDevice) -> None:
+    """Play audio to its end. Raises `DeviceError` if the loudspeaker cannot be opened."""
+    sound = portaudio()
+    try:
+        sound.play(resample(audio, rate, loudspeaker.rate), loudspeaker.rate, device=loudspeaker.index, blocking=True)
+    except sound.PortAudioError as error:
+        raise DeviceError(f"{loudspeaker.name!r} cannot be opened ({error.args[0]}): choose another.") from None
 
 
 class DeviceTransport(Transport):

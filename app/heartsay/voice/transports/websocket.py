@@ -69,6 +69,10 @@ class SocketTransport(Transport):
             self._heard_until = now + seconds + MUTED_SECONDS
             self.microphone.put(rtc.AudioFrame(bytearray(pcm), self.input_rate, 1, count))
 
+    def fall_silent(self) -> None:
+        """The client has said that its speech is over, so silence need not wait for `MUTED_SECONDS`."""
+        self._heard_until = self._clock()
+
     def tick(self) -> None:
         """Send the audio that is due, and stand in for a microphone that is off."""
         now = self._clock()

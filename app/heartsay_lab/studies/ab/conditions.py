@@ -7,7 +7,7 @@ from threading import Event
 from typing import Literal
 
 from heartsay.config import Settings
-from heartsay.dialogue import Concern, Conversation, Move, Plan, Policy, Tone
+from heartsay.dialogue import Concern, Conversation, Move, Plan, Policy, Spoken, Tone
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.prompt import quoted
 from heartsay.dialogue.visit import Visit
@@ -95,7 +95,7 @@ class _AblatedReader:
 class _WithoutPolicy(Conversation):
     """The LLM answers as it likes, up to the usual length: no note, and no written lines for safety or exercises."""
 
-    def plan(self, text: str, voice: Reading | None = None) -> Plan:
+    def plan(self, text: str, voice: Reading | None = None, spoken: Spoken | None = None) -> Plan:
         context = replace(super().plan(text, voice).context, concern=Concern(), forget=None)
         words = self._settings.policy.max_words
         policy = Policy(context.alpha, (Move.RESPOND,), advice=True, tone=Tone.WARM, max_words=words)

@@ -34,7 +34,9 @@ export class Connection {
   /** Typed turns, until their transcript comes back: a socket that is dead still takes what is sent. */
   #unsent = [];
   #patience = null;
+  /** Speech, and what the button did between its frames, until the call is ready. */
   #early = [];
+  #button = "hands_free";
 
   constructor(start, listener) {
     this.#start = { type: "start", input_rate: INPUT_RATE, output_rate: OUTPUT_RATE, ...start };
@@ -58,8 +60,19 @@ export class Connection {
   }
 
   speak(samples) {
-    if (!this.ready) this.#early = [...this.#early.slice(1 - MOST_EARLY_FRAMES), samples];
-    else if (this.#socket.bufferedAmount < MOST_UNSENT_BYTES) this.#socket.send(samples);
+    if (!this.ready) {
+      const frames = this.#early.filter((each) => typeof each !== "string");
+      if (frames.length >= MOST_EARLY_FRAMES) this.#early.splice(this.#early.indexOf(frames[0]), 1);
+      this.#early.push(samples);
+    } else if (this.#socket.bufferedAmount < MOST_UNSENT_BYTES) this.#socket.send(samples);
+  }
+
+  /** Say that the push-to-talk button is at `press`, `release` or `hands_free`. */
+  push(button) {
+    if (button === this.#button) return;
+    this.#button = button;
+    if (this.ready) this.#send({ type: button });
+    else this.#early.push(button);
   }
 
   command(type) {
@@ -126,7 +139,7 @@ export class Connection {
       this.#retries = 0;
       // A greeting is for the start of a visit, not for each mended break.
       this.#start.greet = false;
-      this.#early.splice(0).forEach((samples) => this.speak(samples));
+      this.#early.splice(0).forEach((each) => (typeof each === "string" ? this.command(each) : this.speak(each)));
       this.#unsent.forEach((text) => this.#send({ type: "text", text }));
       this.#expectAnswer();
     }
@@ -146,7 +159,7 @@ export class Connection {
       const message = "Heartsay cannot be reached. Check that its server is running, then try again.";
       return this.#listener.ended(end ?? { code: "unreachable", message });
     }
-    this.#early = [];
+    this.#early = this.#button === "hands_free" ? [] : [this.#button];
     this.#timer = setTimeout(() => this.#dial(), (RETRY_SECONDS[this.#retries++] ?? RETRY_SECONDS.at(-1)) * 1000);
     this.#listener.dropped(
       end?.code === "busy"

@@ -15,13 +15,19 @@ const LABELS = {
   speaking: ["Speaking", "Talk over it to interrupt"],
 };
 
+const PUSH_LABELS = {
+  off: ["Hold to talk", "Let go when you have finished"],
+  listening: ["Listening", "Let go when you have finished"],
+  hearing: ["Listening", "Let go when you have finished"],
+};
+
 function write(node, text) {
   // A live region reads out even a change to the same words.
   if (node.textContent !== text) node.textContent = text;
 }
 
-export function showState(state, microphoneOn) {
-  const [label, hint] = LABELS[state];
+export function showState(state, microphoneOn, button) {
+  const [label, hint] = (button !== "hands_free" && PUSH_LABELS[state]) || LABELS[state];
   byId("talk").dataset.state = state;
   byId("talk").setAttribute("aria-pressed", microphoneOn);
   // An open microphone would take a screen reader's voice for the person's.

@@ -7,6 +7,7 @@ import { raiseCard, trouble } from "./help.js";
 import { Loudspeaker } from "./loudspeaker.js";
 import { INPUT_RATE, openMicrophone } from "./microphone.js";
 import { showLevel, showState } from "./orb.js";
+import { PushToTalk } from "./push.js";
 import { Recording } from "./recording.js";
 
 const CAN_TYPE = "You can still type below.";
@@ -29,12 +30,25 @@ export class Talk extends EventTarget {
   #sample = null;
   /** Until the person says something on this connection, a `crisis` can only be about an earlier danger. */
   #heard = false;
+  #push = new PushToTalk({
+    clicked: () => (this.#microphone ? this.stopListening() : this.listen()),
+    // Switching it off must not leave an open microphone that the person did not ask for.
+    switched: () => {
+      this.stopListening();
+      this.#tellButton();
+    },
+    held: () => {
+      if (this.#push.held) this.#interrupt();
+      if (this.#push.held && !this.#microphone) this.listen();
+      this.#tellButton();
+      this.#show();
+    },
+  });
 
   constructor(caller, explain) {
     super();
     this.#caller = caller;
     this.#captions = new Captions(byId("captions"), explain);
-    byId("talk").onclick = () => (this.#microphone ? this.stopListening() : this.listen());
     byId("stop").onclick = () => this.#interrupt();
     byId("mute").onclick = () => (this.muted = !this.muted);
     byId("composer").onsubmit = (event) => {
@@ -68,7 +82,8 @@ export class Talk extends EventTarget {
     this.#show();
     try {
       microphone.close = await openMicrophone(
-        (samples) => this.#hear(samples),
+        // A microphone that has been closed still has a few frames on their way.
+        (samples) => microphone === this.#microphone && this.#push.state !== "release" && this.#hear(samples),
         () => this.stopListening(`The microphone was disconnected. ${CAN_TYPE}`),
       );
     } catch (error) {
@@ -114,6 +129,7 @@ export class Talk extends EventTarget {
   /** Hang up, and leave none of the conversation on the screen. */
   wipe() {
     this.hangUp();
+    this.#push.on = false;
     this.#captions.clear();
     this.notice("");
     byId("message").value = "";
@@ -150,6 +166,11 @@ export class Talk extends EventTarget {
     this.#connection?.speak(samples);
     this.#fire("sound", samples);
     if (this.#state !== "speaking") showLevel(samples);
+  }
+
+  /** A sample is spoken hands-free, whatever the switch says. */
+  #tellButton() {
+    this.#connection?.push(this.#sample ? "hands_free" : this.#push.state);
   }
 
   #interrupt() {
@@ -191,6 +212,7 @@ export class Talk extends EventTarget {
         },
       },
     );
+    this.#tellButton();
     this.#show();
   }
 
@@ -248,9 +270,11 @@ export class Talk extends EventTarget {
   #show() {
     const connection = this.#connection;
     const on = Boolean(this.#microphone);
-    const resting = on ? "listening" : "off";
-    if (connection?.ready) showState(this.#state === "listening" ? resting : this.#state, on);
-    else showState(connection || on ? "connecting" : "off", on);
+    const button = this.#push.state;
+    const heard = on && button !== "release";
+    const resting = heard ? "listening" : "off";
+    if (connection?.ready) showState(this.#state === "listening" ? resting : this.#state, heard, button);
+    else showState(connection || on ? "connecting" : "off", heard, button);
     this.#fire("call", { open: Boolean(connection || on), sample: Boolean(this.#sample), listening: on });
   }
 
