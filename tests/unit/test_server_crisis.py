@@ -52,7 +52,7 @@ def test_a_crisis_outlives_the_call_and_the_server(tmp_path, monkeypatch, ending
             slot.end("time_limit")
         elif ending == "idle":
             client.send("interrupt")
-            monkeypatch.setattr("heartsay.server.routes.voice.IDLE_SECONDS", 0)
+            monkeypatch.setattr("heartsay.server.sockets.IDLE_SECONDS", 0)
         if ending != "shutdown":
             until(lambda: not served.state.calls.slots)
         monkeypatch.undo()

@@ -11,7 +11,7 @@ from starlette.middleware.cors import CORSMiddleware
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, refusal_for
 from heartsay.server.middleware import GUARDED, SecurityMiddleware
-from heartsay.server.routes import audio, chat, memories, page, status, voice
+from heartsay.server.routes import audio, chat, memories, page, realtime, status, voice
 from heartsay.server.state import ServerState
 
 
@@ -34,7 +34,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.server = state
     for router in (chat.router, audio.router, memories.router, status.router):
         app.include_router(router, responses=ERRORS)
-    for router in (voice.router, page.router):
+    for router in (voice.router, realtime.router, page.router):
         app.include_router(router)
     _describe_tokens(app)
     if origins := state.settings.allowed_origins:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from threading import Event
 
+import numpy as np
+
 from heartsay.dialogue import APOLOGY, Conversation, Spoken, written
 from heartsay.llm import Cancel
 from heartsay.vocabulary import Risk
@@ -51,6 +53,8 @@ class Drafter:
         self._speaker, self._chosen = speaker, chosen
         self._stop_prefill = Event()
         self._asked_to_repeat = False
+        self.aloud = True
+        """Without it, each clause comes with no audio."""
 
     async def warm_up(self, rate: int) -> None:
         """Get ready to give audio at `rate`. The apology is synthesised now, as it may be the TTS that fails."""
@@ -141,6 +145,8 @@ class Drafter:
 
     def _synthesise(self, text: str, delivery: Delivery, changes: Collection[Change] = ()) -> Samples:
         self._worker.progressed()
+        if not self.aloud:
+            return np.zeros(0, np.float32)
         manner = Manner.from_bytes(self._conversation().profile.manner).changed(changes)
         speaker = (self._chosen(manner.voice) if manner.voice else None) or self._speaker
         return resample(speaker.speak(text, manner.applied(delivery)), speaker.rate, self._rate)

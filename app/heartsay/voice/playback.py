@@ -77,6 +77,8 @@ class SpokenReply:
         self.doubt: Doubt | None = None
         """Set if it asks the person to repeat their turn, which is then dropped."""
         self.failed = False
+        self.cut = False
+        """Once it has ended, whether it was stopped."""
         self.started_at: float | None = None
         """When its first sample was played."""
         self.played_seconds = 0.0

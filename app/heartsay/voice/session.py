@@ -196,6 +196,7 @@ class Call:
             return
         self.conversation.profile.pause_extraction()
         reply.cancel.set()
+        reply.cut = cut
         first_half: tuple[SpeechSegment, ...] = ()
         if cut and self._detector.active and reply.utterance and reply.played_seconds < CONTINUATION_SECONDS:
             first_half = reply.utterance.segments
@@ -269,12 +270,16 @@ class Call:
         """Take a typed turn in place of any speech, and start to speak its reply. Raises `InputError` if empty."""
         if not text.strip():
             raise InputError("The turn is empty: say something.")
+        await self.answer(Utterance((), time.time(), typed=text))
+
+    async def answer(self, utterance: Utterance) -> None:
+        """As `type`, for a turn that may have been spoken, and that the client has marked out itself."""
         async with self._control:
             if not self._closing:
                 await self._stop_both()
                 self.conversation.profile.pause_extraction()
-                self._on_event(Transcribed(text, final=True))
-                self._start(self._drafter.draft(Utterance((), time.time(), typed=text)))
+                self._on_event(Transcribed(utterance.text, final=True))
+                self._start(self._drafter.draft(utterance))
 
     async def announce(self, text: str) -> None:
         """Stop any reply, and start to speak `text`. It is no turn, and is not stored."""
@@ -297,6 +302,10 @@ class Call:
         self._microphone.muted, self._detector.button = button == "release", button
         if button == "press":
             await self.interrupt()
+
+    def set_aloud(self, aloud: bool) -> None:
+        """From the next clause on, speak replies, or give only their words, which then take no time to play."""
+        self._drafter.aloud = aloud
 
     async def switch(self, conversation: Conversation) -> None:
         """Go on with `conversation`, and close the one so far. If the call has ended, `conversation` is closed."""

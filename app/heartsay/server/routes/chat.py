@@ -64,7 +64,7 @@ async def list_models(request: Request, state: AppState) -> openai.Models:
 async def read_model(request: Request, state: AppState, model: str) -> openai.Model:
     """For clients that check a name before they use it."""
     state.admit(request)
-    return openai.Model(id=_known(model), created=_STARTED)
+    return openai.Model(id=known_model(model), created=_STARTED)
 
 
 @router.post(
@@ -78,7 +78,7 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     identity = state.identity(request)
     user = None if state.settings.kiosk else user_of(identity, state.runtime.settings.user, request.headers, chat)
     state.admit(request, None if identity.user else user or chat.user)
-    model, retry = _known(chat.model), request.headers.get(RETRY_COUNT, "0") != "0"
+    model, retry = known_model(chat.model), request.headers.get(RETRY_COUNT, "0") != "0"
     parsed = await run_in_threadpool(read_request, chat, state)
     asked = replace(parsed.asked, retry=retry, region=region_of_locale(request.headers.get("accept-language")))
     answer = _Answer(model, asked.text, parsed.continues, text=parsed.answer or "")
@@ -106,7 +106,8 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     return StreamingResponse(events, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 
-def _known(model: str) -> str:
+def known_model(model: str) -> str:
+    """Raises a `Refusal` unless it is one of `MODELS`."""
     if model not in MODELS:
         raise Refusal(404, "model_not_found", f"There is no such model: use {' or '.join(MODELS)}.", param="model")
     return model

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import threading
-import time
 from typing import Annotated, NoReturn
 from weakref import WeakKeyDictionary
 
@@ -18,6 +17,7 @@ from heartsay.perception import tidy
 from heartsay.rate_limit import RateLimiter
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, Refusal, refusal_for
+from heartsay.server.sockets import FRAMES_PER_MINUTE, MESSAGES_PER_MINUTE, SocketWatch, next_frame
 from heartsay.server.state import AppState, ServerState
 from heartsay.server.voice_protocol import (
     MAX_FRAME_BYTES,
@@ -31,7 +31,7 @@ from heartsay.server.voice_protocol import (
     parse,
 )
 from heartsay.vocabulary import Risk
-from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, Transcribed
+from heartsay.voice.events import CallEvent, ReplyClause
 from heartsay.voice.session import Call
 from heartsay.voice.supervisor import CallSlot
 from heartsay.voice.transports.websocket import SocketTransport
@@ -45,21 +45,6 @@ SAMPLES = (
     "What could I do to get ready for it?",
     "Thank you, I feel a lot more hopeful now.",
 )
-
-# A tab that was left open gives its place back after this long.
-IDLE_SECONDS = 600.0
-WATCH_SECONDS = 0.1
-# A call can last hours, and must not outlive its token by more than this.
-TOKEN_SECONDS = 2.0
-# Enough for frames of 2 ms, and for a message at every key press.
-FRAMES_PER_MINUTE = 30_000
-MESSAGES_PER_MINUTE = 600
-
-_ENDINGS = {
-    "shutdown": ("shutting_down", "Heartsay is shutting down."),
-    "time_limit": ("time_limit", "The conversation reached this server's time limit. You can start another."),
-    "failed": ("unavailable", "A change to memory could not be taken up. Please start again."),
-}
 
 router = APIRouter(prefix="/v1/voice", tags=["Voice"])
 _recordings: WeakKeyDictionary[Runtime, list[bytes]] = WeakKeyDictionary()
@@ -86,7 +71,7 @@ async def voice(socket: WebSocket, state: AppState) -> None:
 
 async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> NoReturn:
     try:
-        frame = await asyncio.wait_for(_next_frame(socket), START_SECONDS)
+        frame = await asyncio.wait_for(next_frame(socket), START_SECONDS)
     except TimeoutError:
         frame = b""
     if isinstance(frame, bytes) or not isinstance(start := parse(frame), Start):
@@ -94,14 +79,6 @@ async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> N
     user = state.caller(socket, start.user)
     with state.call_slot(None if start.guest else user) as slot:
         await SocketCall(socket, outbox, state, slot, start).run()
-
-
-async def _next_frame(socket: WebSocket) -> str | bytes:
-    frame = await socket.receive()
-    if frame["type"] == "websocket.disconnect":
-        raise HangUp("goodbye", "The client left.")
-    content: str | bytes = frame["bytes"] if frame.get("text") is None else frame["text"]
-    return content
 
 
 class SocketCall:
@@ -114,7 +91,7 @@ class SocketCall:
         self._transport.playout.on("playback_finished", self._playback_finished)
         self._frames, self._messages = RateLimiter(FRAMES_PER_MINUTE), RateLimiter(MESSAGES_PER_MINUTE)
         self._call: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
-        self._active_at, self._replying = time.monotonic(), False
+        self._watch = SocketWatch(socket, outbox, state, slot)
         self._help_shown: Help | None = None
 
     async def run(self) -> NoReturn:
@@ -133,7 +110,7 @@ class SocketCall:
                     await call.push_to_talk("release")
                 self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
                 try:
-                    await self._watch(reading)
+                    await self._watch.run(reading)
                 finally:
                     reading.cancel()
         finally:
@@ -158,32 +135,13 @@ class SocketCall:
             self._outbox.put({"type": "crisis", **call.conversation.help(concern.danger).to_json()})
         if self._start.greet:
             call.greet()
-        self._active_at = time.monotonic()
         self._call.set_result(call)
-
-    async def _watch(self, reading: asyncio.Task[NoReturn]) -> NoReturn:
-        settings, checked_at = self._state.settings, time.monotonic()
-        while True:
-            await asyncio.wait([reading], timeout=WATCH_SECONDS)
-            if reading.done():
-                reading.result()
-            if ending := self._slot.ending:
-                raise HangUp(*_ENDINGS[ending])
-            if self._outbox.jammed:
-                raise HangUp("too_slow", "The client is not taking its audio as fast as it is spoken.")
-            idle_seconds = settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
-            if not self._replying and time.monotonic() - self._active_at > idle_seconds:
-                raise HangUp("idle", "It was quiet for a while, so the conversation has ended.")
-            if time.monotonic() - checked_at > TOKEN_SECONDS:
-                if not (await self._state.auth.identify(self._socket)).signed_in:
-                    raise HangUp("invalid_api_key", "This call's token is no longer accepted: sign in again.")
-                checked_at = time.monotonic()
 
     # From the client.
 
     async def _read(self) -> NoReturn:
         while True:
-            frame = await _next_frame(self._socket)
+            frame = await next_frame(self._socket)
             if isinstance(frame, bytes):
                 self._hear(frame)
                 continue
@@ -217,7 +175,7 @@ class SocketCall:
         elif message.type == "interrupt":
             await (await asyncio.shield(self._call)).interrupt()
         elif message.type == "stay":
-            self._active_at = time.monotonic()
+            self._watch.stay()
         elif message.type == "ping":
             self._outbox.put({"type": "pong"})
         else:
@@ -233,11 +191,7 @@ class SocketCall:
 
     def _event(self, event: CallEvent) -> None:
         self._outbox.put(event_message(event))
-        # Noise alone does not keep a call open.
-        if self._replying or (isinstance(event, Transcribed) and event.text):
-            self._active_at = time.monotonic()
-        if isinstance(event, StateChanged):
-            self._replying = event.state in ("thinking", "speaking")
+        self._watch.note(event)
         # A turn is only reported once its reply is over, which is too late for this.
         if isinstance(event, ReplyClause) and event.help:
             self._show_help(event.help)

@@ -52,13 +52,17 @@ class SocketTransport(Transport):
         self._ticking.cancel()
         await asyncio.gather(self._ticking, return_exceptions=True)
 
+    def room(self) -> float:
+        """The seconds of audio that `receive` would take now."""
+        return min(BURST_SECONDS, self._allowance + (self._clock() - self._received_at) * FASTEST_PACE)
+
     def receive(self, pcm: bytes) -> None:
         """Take the client's next samples. Raises `InputError` for half a sample, or audio far ahead of the clock."""
         count, odd = divmod(len(pcm), SAMPLE_BYTES)
         if odd:
             raise InputError(f"An audio frame of {len(pcm)} bytes ends inside a sample: send 16-bit mono PCM.")
         now, seconds = self._clock(), count / self.input_rate
-        self._allowance = min(BURST_SECONDS, self._allowance + (now - self._received_at) * FASTEST_PACE) - seconds
+        self._allowance = self.room() - seconds
         self._received_at = now
         if self._allowance < 0:
             raise InputError(

@@ -1,0 +1,1 @@
+"""OpenAI's Realtime API, as one more way into a `Call`. Start at `call.py`."""
