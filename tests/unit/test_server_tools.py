@@ -137,6 +137,15 @@ def test_a_result_is_quoted_for_one_reply_and_is_never_the_persons(serve):
     assert not any(b"Zanzibar" in each for each in files_in(served.runtime.settings.data_dir).values())
 
 
+def test_a_yes_after_a_call_does_not_confirm_an_earlier_offer_to_forget(serve):
+    served = met(serve, calling("set_timer", minutes=3), REPLY)
+    served.runtime.memory.add_fact("default", "I keep bees.")
+    assert "I keep bees" in ask(served, "Forget that I keep bees.").message.content
+    assert calls(ask(served, ASKED, tools=TOOLS))
+    ask(served, "Yes.")
+    assert "I keep bees." in [each.text for each in served.runtime.memory.facts("default")]
+
+
 def test_tool_choice_and_parallel_tool_calls_narrow_the_offer(serve):
     served = met(serve, calling("set_timer", minutes=3) + calling("get_weather", city="Porto"))
     named = {"type": "function", "function": {"name": "get_weather"}}

@@ -290,7 +290,7 @@ class Conversation:
         if result.calls:
             # The words are stored now, in case no result ever comes. The rest of the turn waits for its reply.
             visit.waiting = {context.perception.transcript: plan.resumes or self.profile.store(result, context.now)}
-            visit.last_turn = self._clock()
+            visit.offered, visit.last_turn = None, self._clock()
             return result
         self._carry_over(plan, result, visit)
         if context.forget and plan.policy.moves[0] in FORGETTING:
