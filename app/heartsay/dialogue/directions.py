@@ -44,6 +44,7 @@ class Cue(StrEnum):
     CHECK_IN = "Their voice sounds troubled: ask gently how they are."
     ASK_AFTER = "Then ask how that went."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
+    ADJUSTED = "You are now speaking the way they ask."
     NO_ADVICE = "No advice."
     FULL = "Give all of it, with no introduction, in under 120 words."
     BRIEF = "Keep it short."
@@ -86,8 +87,8 @@ _FINER = {
 }
 """By a move's cue, the acts that call for a more exact one. The first that the turn does stands."""
 _ABOUT_FEELING = (Cue.GLAD, Cue.LISTEN, Cue.VENT, Cue.REASSURE)
-UNPROMPTED = (Cue.ASK_AFTER, Cue.FOLLOW_UP)
-"""Nothing in the person's words calls for these, so no example teaches them, and they have no short form."""
+UNTAUGHT = (Cue.ASK_AFTER, Cue.FOLLOW_UP, Cue.ADJUSTED)
+"""No example conversation teaches these, so they have no short form."""
 
 _RESISTING = {
     Act.DELUSION: "Do not agree. Say that it sounds frightening, you see it differently, and a doctor could help.",
@@ -152,8 +153,11 @@ def directions(
     elif not short and found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
         found.insert(0, f"They seem {turn.emotion.label}.")
     addressed = any(word.endswith((",", "!")) for word in last_reply.split()[:2])
+    if Move.CONFIRM in policy.moves:
+        found.append(f'Repeat "{context.spoken.dictated}" exactly, so that they can check it.')
     may_advise = policy.advice or policy.moves[0] in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN)
     wanted = {
+        Cue.ADJUSTED: context.spoken.adjusts,
         Cue.NO_ADVICE: not may_advise and (context.no_advice or not short),
         Cue.FULL: policy.depth is Depth.FULL,
         Cue.BRIEF: policy.depth is Depth.BRIEF,
@@ -167,7 +171,7 @@ def directions(
 
 def _by_name(sentences: list[str]) -> list[str]:
     """An ordinary turn is left with no direction at all."""
-    named = [each for each in sentences if isinstance(each, Cue) and each not in UNPROMPTED]
+    named = [each for each in sentences if isinstance(each, Cue) and each not in UNTAUGHT]
     names = ", ".join(cue.name.lower().replace("_", " ") for cue in named if cue is not Cue.CHAT)
     return [each for each in sentences if each not in named] + [f"({names})"] * bool(names)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from heartsay.dialogue import TurnResult
-from heartsay.dialogue.directions import UNPROMPTED
+from heartsay.dialogue.directions import UNTAUGHT
 from heartsay.llm import Message, Request
 from heartsay.memory import prompts
 from heartsay.perception import Reading
@@ -121,7 +121,7 @@ def rehearse(runtime: Runtime, dialogue: Dialogue, common: set[str]) -> Rehearse
 
 def _answer(exchange: Exchange, turn: TurnResult, prompt: Message) -> str:
     """What to teach, which is nothing if the example goes against a direction that must be obeyed."""
-    if any(cue in prompt.text for cue in UNPROMPTED):
+    if any(cue in prompt.text for cue in UNTAUGHT):
         return ""
     if turn.policy.questions or not exchange.reply.endswith("?"):
         return exchange.reply

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import threading
-import time
 from typing import Annotated, NoReturn
 from weakref import WeakKeyDictionary
 
@@ -18,10 +17,21 @@ from heartsay.perception import tidy
 from heartsay.rate_limit import RateLimiter
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, Refusal, refusal_for
+from heartsay.server.sockets import FRAMES_PER_MINUTE, MESSAGES_PER_MINUTE, SocketWatch, next_frame
 from heartsay.server.state import AppState, ServerState
-from heartsay.server.voice_protocol import MAX_FRAME_BYTES, HangUp, Outbox, Start, Typed, event_message, parse
+from heartsay.server.voice_protocol import (
+    MAX_FRAME_BYTES,
+    Chosen,
+    HangUp,
+    Outbox,
+    Pushed,
+    Start,
+    Typed,
+    event_message,
+    parse,
+)
 from heartsay.vocabulary import Risk
-from heartsay.voice.events import CallEvent, ReplyClause, StateChanged, Transcribed
+from heartsay.voice.events import CallEvent, ReplyClause
 from heartsay.voice.session import Call
 from heartsay.voice.supervisor import CallSlot
 from heartsay.voice.transports.websocket import SocketTransport
@@ -35,21 +45,6 @@ SAMPLES = (
     "What could I do to get ready for it?",
     "Thank you, I feel a lot more hopeful now.",
 )
-
-# A tab that was left open gives its place back after this long.
-IDLE_SECONDS = 600.0
-WATCH_SECONDS = 0.1
-# A call can last hours, and must not outlive its token by more than this.
-TOKEN_SECONDS = 2.0
-# Enough for frames of 2 ms, and for a message at every key press.
-FRAMES_PER_MINUTE = 30_000
-MESSAGES_PER_MINUTE = 600
-
-_ENDINGS = {
-    "shutdown": ("shutting_down", "Heartsay is shutting down."),
-    "time_limit": ("time_limit", "The conversation reached this server's time limit. You can start another."),
-    "failed": ("unavailable", "A change to memory could not be taken up. Please start again."),
-}
 
 router = APIRouter(prefix="/v1/voice", tags=["Voice"])
 _recordings: WeakKeyDictionary[Runtime, list[bytes]] = WeakKeyDictionary()
@@ -76,7 +71,7 @@ async def voice(socket: WebSocket, state: AppState) -> None:
 
 async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> NoReturn:
     try:
-        frame = await asyncio.wait_for(_next_frame(socket), START_SECONDS)
+        frame = await asyncio.wait_for(next_frame(socket), START_SECONDS)
     except TimeoutError:
         frame = b""
     if isinstance(frame, bytes) or not isinstance(start := parse(frame), Start):
@@ -86,24 +81,17 @@ async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> N
         await SocketCall(socket, outbox, state, slot, start).run()
 
 
-async def _next_frame(socket: WebSocket) -> str | bytes:
-    frame = await socket.receive()
-    if frame["type"] == "websocket.disconnect":
-        raise HangUp("goodbye", "The client left.")
-    content: str | bytes = frame["bytes"] if frame.get("text") is None else frame["text"]
-    return content
-
-
 class SocketCall:
     """Joins a `Call` to a WebSocket, from the `start` message until either side hangs up."""
 
     def __init__(self, socket: WebSocket, outbox: Outbox, state: ServerState, slot: CallSlot, start: Start) -> None:
         self._socket, self._outbox, self._state, self._slot, self._start = socket, outbox, state, slot, start
         self._transport = SocketTransport(start.input_rate, start.output_rate, outbox.put)
+        self._transport.microphone.muted = start.push_to_talk
         self._transport.playout.on("playback_finished", self._playback_finished)
         self._frames, self._messages = RateLimiter(FRAMES_PER_MINUTE), RateLimiter(MESSAGES_PER_MINUTE)
         self._call: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
-        self._active_at, self._replying = time.monotonic(), False
+        self._watch = SocketWatch(socket, outbox, state, slot)
         self._help_shown: Help | None = None
 
     async def run(self) -> NoReturn:
@@ -114,15 +102,15 @@ class SocketCall:
         try:
             conversation = await self._state.open_conversation(self._slot.user)
             conversation.region_hint = region_of_locale(self._socket.headers.get("accept-language"))
-            call = Call(
-                conversation, runtime.analyzer, runtime.speaker, runtime.settings.turns, self._turn, self._event
-            )
+            call = runtime.call_for(conversation, self._turn, self._event)
             self._limit_hearing(call)
             async with call.connected(self._transport):
                 await self._slot.attach(call, self._state.open_conversation, lambda: self._renewed(call))
+                if self._start.push_to_talk:
+                    await call.push_to_talk("release")
                 self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
                 try:
-                    await self._watch(reading)
+                    await self._watch.run(reading)
                 finally:
                     reading.cancel()
         finally:
@@ -139,38 +127,21 @@ class SocketCall:
                 "voice_emotion": profile.hears_emotion,
                 "input_rate": self._start.input_rate,
                 "output_rate": self._start.output_rate,
+                "voices": self._state.runtime.installed_voices(),
+                **call.manner.model_dump(),
             }
         )
         if concern.level is not Risk.NONE and not concern.doubtful:
             self._outbox.put({"type": "crisis", **call.conversation.help(concern.danger).to_json()})
         if self._start.greet:
             call.greet()
-        self._active_at = time.monotonic()
         self._call.set_result(call)
-
-    async def _watch(self, reading: asyncio.Task[NoReturn]) -> NoReturn:
-        settings, checked_at = self._state.settings, time.monotonic()
-        while True:
-            await asyncio.wait([reading], timeout=WATCH_SECONDS)
-            if reading.done():
-                reading.result()
-            if ending := self._slot.ending:
-                raise HangUp(*_ENDINGS[ending])
-            if self._outbox.jammed:
-                raise HangUp("too_slow", "The client is not taking its audio as fast as it is spoken.")
-            idle_seconds = settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
-            if not self._replying and time.monotonic() - self._active_at > idle_seconds:
-                raise HangUp("idle", "It was quiet for a while, so the conversation has ended.")
-            if time.monotonic() - checked_at > TOKEN_SECONDS:
-                if not (await self._state.auth.identify(self._socket)).signed_in:
-                    raise HangUp("invalid_api_key", "This call's token is no longer accepted: sign in again.")
-                checked_at = time.monotonic()
 
     # From the client.
 
     async def _read(self) -> NoReturn:
         while True:
-            frame = await _next_frame(self._socket)
+            frame = await next_frame(self._socket)
             if isinstance(frame, bytes):
                 self._hear(frame)
                 continue
@@ -195,24 +166,32 @@ class SocketCall:
             self._state.admit(self._socket, self._start.user)
             self._state.check_length(message.text)
             await (await asyncio.shield(self._call)).type(tidy(message.text))
+        elif isinstance(message, Pushed):
+            await (await asyncio.shield(self._call)).push_to_talk(message.type)
+            if message.type == "release":
+                self._transport.fall_silent()
+        elif isinstance(message, Chosen):
+            self._choose(await asyncio.shield(self._call), message)
         elif message.type == "interrupt":
             await (await asyncio.shield(self._call)).interrupt()
         elif message.type == "stay":
-            self._active_at = time.monotonic()
+            self._watch.stay()
         elif message.type == "ping":
             self._outbox.put({"type": "pong"})
         else:
             raise HangUp("goodbye", "The conversation has ended.")
 
+    def _choose(self, call: Call, chosen: Chosen) -> None:
+        if chosen.voice is not None and chosen.voice not in self._state.runtime.installed_voices():
+            raise InputError("That voice is not installed: choose one of the voices that `ready` lists.")
+        call.manner = call.manner.model_copy(update=chosen.model_dump(exclude_unset=True, exclude={"type"}))
+        self._outbox.put({"type": "voice", **call.manner.model_dump()})
+
     # From the call.
 
     def _event(self, event: CallEvent) -> None:
         self._outbox.put(event_message(event))
-        # Noise alone does not keep a call open.
-        if self._replying or (isinstance(event, Transcribed) and event.text):
-            self._active_at = time.monotonic()
-        if isinstance(event, StateChanged):
-            self._replying = event.state in ("thinking", "speaking")
+        self._watch.note(event)
         # A turn is only reported once its reply is over, which is too late for this.
         if isinstance(event, ReplyClause) and event.help:
             self._show_help(event.help)

@@ -52,13 +52,17 @@ class SocketTransport(Transport):
         self._ticking.cancel()
         await asyncio.gather(self._ticking, return_exceptions=True)
 
+    def room(self) -> float:
+        """The seconds of audio that `receive` would take now."""
+        return min(BURST_SECONDS, self._allowance + (self._clock() - self._received_at) * FASTEST_PACE)
+
     def receive(self, pcm: bytes) -> None:
         """Take the client's next samples. Raises `InputError` for half a sample, or audio far ahead of the clock."""
         count, odd = divmod(len(pcm), SAMPLE_BYTES)
         if odd:
             raise InputError(f"An audio frame of {len(pcm)} bytes ends inside a sample: send 16-bit mono PCM.")
         now, seconds = self._clock(), count / self.input_rate
-        self._allowance = min(BURST_SECONDS, self._allowance + (now - self._received_at) * FASTEST_PACE) - seconds
+        self._allowance = self.room() - seconds
         self._received_at = now
         if self._allowance < 0:
             raise InputError(
@@ -68,6 +72,10 @@ class SocketTransport(Transport):
         if count:
             self._heard_until = now + seconds + MUTED_SECONDS
             self.microphone.put(rtc.AudioFrame(bytearray(pcm), self.input_rate, 1, count))
+
+    def fall_silent(self) -> None:
+        """The client has said that its speech is over, so silence need not wait for `MUTED_SECONDS`."""
+        self._heard_until = self._clock()
 
     def tick(self) -> None:
         """Send the audio that is due, and stand in for a microphone that is off."""
