@@ -129,7 +129,7 @@ class FrozenLlm(nn.Module):
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         length, shared = len(qkv), node["kv_num_heads"]
         heads = qkv.view(length, node["num_heads"] + 2 * shared, -1).transpose(0, 1)
-        query, key, value = heads.split([node["num_heads"], shared, shared])
+        query, key, value = torch.split(heads, [node["num_heads"], shared, shared])
         start = past[0].shape[1] if past else 0
         if node["do_rotary"]:
             query, key = self._rotated(query, start), self._rotated(key, start)

@@ -100,7 +100,7 @@ def rehearse(runtime: Runtime, dialogue: Dialogue, common: set[str]) -> Rehearse
     stays = [Visit(time=began, turns=[each.said for each in visit]) for began, visit in dialogue.visits.items()]
     conversations = visits(runtime, understudy, Person(id="example", visits=stays))
     told: set[str] = set()
-    lessons = []
+    lessons: list[Lesson] = []
     for visit in dialogue.visits.values():
         answers: dict[int, str] = {}
         messages: Sequence[Message] = ()
