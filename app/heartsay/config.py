@@ -116,6 +116,7 @@ class HeadSettings(Section):
 
     voice_emotion: Location | None = None
     text: Location | None = None
+    memory: Location | None = None
 
 
 class TurnSettings(Section):

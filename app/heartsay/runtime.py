@@ -14,10 +14,11 @@ from heartsay.dialogue import Conversation, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.errors import ModelError
 from heartsay.llm import LanguageModel
-from heartsay.memory import Extractor, FactChecks, Memory
+from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
     ENTAILMENT,
     READER,
+    RERANKER,
     VOICE_ENCODER,
     Asset,
     Kind,
@@ -28,7 +29,7 @@ from heartsay.models import (
     place,
 )
 from heartsay.perception import Perceiver, TextModel
-from heartsay.text import Backbone, EntailmentModel, TextEncoder
+from heartsay.text import WHOLE_GRAPH, Backbone, EntailmentModel, Reranker, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class Runtime:
         from heartsay.voice.session import Call
 
         analyzer, speaker = self.analyzer, self.speaker
-        self._load_entailment()
+        self._load_late_models()
         return Call(self.conversation(user, guest=guest), analyzer, speaker, self.settings.turns, on_turn, on_event)
 
     def warm_up(self, voice: bool = True) -> None:
@@ -114,7 +115,7 @@ class Runtime:
         conversation = self.conversation(guest=True)
         conversation.prepare()
         conversation.close()
-        self._load_entailment()
+        self._load_late_models()
         if voice:
             self.analyzer.warm_up()
             self.speaker.speak("Hello.")
@@ -157,7 +158,23 @@ class Runtime:
     def memory(self) -> Memory:
         """Every user's memory, in `data_dir` or on the configured servers."""
         settings, feel = self.settings, self.perceiver.feeling
-        return Memory.open(settings.data_dir, self.encoder, settings.memory, feel=feel, checks=self.fact_checks)
+        checks, judge = self.fact_checks, self.judge
+        return Memory.open(settings.data_dir, self.encoder, settings.memory, feel=feel, checks=checks, judge=judge)
+
+    @cached_property
+    def features(self) -> Features:
+        """The pretrained models under the judge. The larger two load when first needed."""
+
+        def matcher() -> TextEncoder:
+            return TextEncoder(self.models.ready(asset_for(Kind.READER, READER)), name=READER, graph=WHOLE_GRAPH)
+
+        reranker = Reranker(self.models.ready(asset_for(Kind.RERANKER, RERANKER)), name=RERANKER)
+        return Features(self.encoder, matcher, reranker, self.fact_checks.infer)
+
+    @cached_property
+    def judge(self) -> Judge:
+        """Decides whether a memory bears on a turn, or on a request to forget."""
+        return TrainedJudge(self.features, load_heads(self.settings.heads.memory))
 
     @cached_property
     def fact_checks(self) -> FactChecks:
@@ -220,8 +237,9 @@ class Runtime:
         """A second voice, which plays the person in the demo and in benchmarks."""
         return self._piper(self.settings.tts.sample_voice, "cpu", repeatable=True)
 
-    def _load_entailment(self) -> None:
-        """Loading it in the middle of a call would hold up the audio."""
+    def _load_late_models(self) -> None:
+        """Loading one in the middle of a call would hold up the audio."""
+        self.judge.same_matter("Hello.", ["Hello."])
         if self.settings.extraction.enabled:
             self.fact_checks.infer("Hello.", "Hello.")
 

@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from heartsay.memory.kinship import Kinship
+from heartsay.memory.relevance import Judge
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogue_fakes import ScriptedLlm
 from heartsay.dialogue.directions import Cue
 from heartsay.memory import Kind, Recalled
-from heartsay.memory.kinship import Kinship
 from heartsay.memory.passage import PASSAGE_WORDS, with_passage
 from heartsay.memory.query import read_query
-from heartsay.memory.relevance import Judge
 from heartsay.memory.someone import person_asked_about
 from heartsay.memory.types import NEUTRAL
 

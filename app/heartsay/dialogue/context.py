@@ -29,6 +29,8 @@ class Context:
     """The person asked for no advice, and has not asked for help since."""
     wishes: Wishes = field(default_factory=Wishes)
     forget: Forget | None = None
+    forget_put_off: bool = False
+    """The turn asks for a deletion, or agrees to one, while a danger holds. It is told that none is made."""
     stressor: Fact | None = None
     """Left open on an earlier visit, and not yet asked about."""
     questions_running: int = 0

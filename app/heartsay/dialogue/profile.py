@@ -22,7 +22,7 @@ from heartsay.dialogue.vigil import Held, Vigil
 from heartsay.dialogue.wishes import SENTENCE_WORDS, Wishes
 from heartsay.errors import StoreError
 from heartsay.llm import LanguageModel
-from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Kind, Memory, Recalled, Turn
+from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Judge, Kind, Memory, Recalled, Turn
 from heartsay.perception import Perception, TextReader
 from heartsay.text import passages
 from heartsay.vocabulary import Risk
@@ -171,6 +171,10 @@ class Profile:
             return [self._with_passage(each, turn.transcript) for each in found if each not in echoes]
 
         return (self._read(search) if most else None) or []
+
+    @property
+    def judge(self) -> Judge:
+        return self._memory.judge
 
     def find_forgettable(self, topic: str) -> Forgetting | None:
         """None if the store cannot be asked. What was stored before memory was turned off can still be forgotten."""

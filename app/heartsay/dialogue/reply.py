@@ -46,7 +46,7 @@ class Reply:
         self.error: HeartsayError | None = None
 
     def __iter__(self) -> Iterator[Clause]:
-        for clause in self._with_notice(self._body()):
+        for clause in self._with_notice(self._with_put_off(self._body())):
             self.said.append(clause)
             yield clause
 
@@ -62,6 +62,17 @@ class Reply:
             yield clause
         if due:
             yield notice
+
+    def _with_put_off(self, body: Iterator[Clause]) -> Iterator[Clause]:
+        """That nothing is deleted is said after the help, and before a closing question."""
+        if not self._context.forget_put_off:
+            yield from body
+            return
+        said = list(body)
+        at = len(said)
+        if at and said[-1].text.endswith("?"):
+            at = max((end for end in range(1, at) if ends_sentence(said[end - 1].text)), default=0)
+        yield from (*said[:at], *written(scripts.PUT_OFF), *said[at:])
 
     def _body(self) -> Iterator[Clause]:
         first, forget = self._moves[0], self._context.forget
@@ -123,6 +134,8 @@ class Reply:
                 yield from self._line(move)
 
     def _comfort(self, *, may_ask: bool) -> list[Clause]:
+        if self._context.forget_put_off:  # the LLM might say that it has forgotten
+            return []
         for again in (False, True):
             sentences = self._from_llm(COMFORT_WORDS, hold=True, may_ask=may_ask, again=again)
             comfort = [each for each in sentences if each.text not in self._context.recent_replies]

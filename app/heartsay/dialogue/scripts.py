@@ -14,6 +14,8 @@ STAND_IN = "I'm here, and I'm listening."
 """For when the LLM has twice said nothing that may be spoken."""
 FORGOTTEN = "Done. I've forgotten it."
 KEPT = "Okay, nothing is forgotten."
+PUT_OFF = "I haven't deleted anything. You can do that in your list of memories, or ask me again later."
+"""For a request to forget while a danger holds."""
 # About a minute of speech. What is left is read after the next yes.
 READ_BACK_WORDS = 130
 # Of a longer run of words with no full stop, the start and the end are read.
@@ -32,7 +34,9 @@ def read_back(found: Forgetting | None) -> str:
         return "That comes up only in my own replies. Shall I forget those?"
     items = [*map(_quoted, found.read_back)]
     fitting = sum(total <= READ_BACK_WORDS for total in accumulate(len(each.split()) for each in items))
-    told = " and ".join(items[:fitting])
+    doubtful = {*map(_quoted, found.narrower.related)} if found.narrower else set()
+    sure, less = (" and ".join(each for each in items[:fitting] if (each in doubtful) == which) for which in (0, 1))
+    told = f"{sure}, and what may be related: {less}" if sure and less else sure or less
     if more := len(items) - fitting:
         return f"You told me {told}. There {'is one' if more == 1 else f'are {more}'} more. Shall I go on?"
     # The answer is read beside the last sentence, which is kept to the bare question.

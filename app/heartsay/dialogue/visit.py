@@ -15,7 +15,7 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.scripts import unheard
 from heartsay.dialogue.turn import TurnResult
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Recalled, forget_request, forget_subject
+from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Recalled, forget_request
 from heartsay.perception import Act, Perception, TextReader
 from heartsay.vocabulary import Risk
 
@@ -30,6 +30,8 @@ RUNNER_UP = 0.8
 LONG_SHOTS = 2
 # A read-back that nobody asked for is alarming. Straight after an answer from memory, "delete that" is far likelier.
 FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
+# From this chance, memory's judge is asked for a second opinion.
+FORGET_MAYBE_FROM = 0.002
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Visit:
 def read_context(
     turn: Perception, concern: Concern, visit: Visit, profile: Profile, reader: TextReader, now: datetime
 ) -> Context:
-    forget = _forget(turn, visit, profile) if concern.level is Risk.NONE else None
+    calm = concern.level is Risk.NONE
+    forget = _forget(turn, visit, profile) if calm else None
+    put_off = not calm and (bool(visit.offered and turn.does(Act.YES)) or _asks_to_forget(turn, profile))
     # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
     shown = [] if turn.does(Act.OWN_LIFE) else [exchange.turn_id for exchange in visit.history.exchanges]
     # A written reply has no use for memories, and must not wait for a slow store.
@@ -71,6 +75,7 @@ def read_context(
         no_advice=declined > asked if turn.does(Act.NO_ADVICE, Act.ADVICE) else visit.no_advice,
         wishes=wishes,
         forget=forget,
+        forget_put_off=put_off,
         stressor=visit.stressor if len(visit.recent) < 2 else None,
         questions_running=len(list(takewhile(lambda each: each.reply.endswith("?"), reversed(visit.recent)))),
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
@@ -121,9 +126,14 @@ def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:
             return Forget(narrower) if narrower else Forget(offered, confirmed=False)
     last = visit.recent[-1] if visit.recent else None
     answer = last if last and last.memories and last.perception.does(Act.OWN_LIFE) else None
-    asked = turn.does(Act.FORGET, at_least=FORGET_ANSWER_FROM if answer else FORGET_FROM)
-    # Memory's parser names the subject. Where it finds none, as in "delete that", it is what was just said.
-    topic = forget_request(turn.transcript) or (forget_subject(turn.transcript) if asked else None)
-    if topic == LAST_SAID and answer:
-        return Forget(profile.find_answer(answer))
-    return Forget(profile.find_forgettable(topic)) if topic else None
+    if not (_asks_to_forget(turn, profile) or (answer and turn.does(Act.FORGET, at_least=FORGET_ANSWER_FROM))):
+        return None
+    topic = profile.judge.topic_of(turn.transcript)
+    return Forget(profile.find_answer(answer) if topic == LAST_SAID and answer else profile.find_forgettable(topic))
+
+
+def _asks_to_forget(turn: Perception, profile: Profile) -> bool:
+    words, chance = turn.transcript, turn.acts.get(Act.FORGET, 0.0)
+    if chance >= FORGET_FROM or forget_request(words):
+        return True
+    return chance >= FORGET_MAYBE_FROM and profile.judge.asks_to_forget(words, chance)

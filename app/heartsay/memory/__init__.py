@@ -3,12 +3,15 @@
 from heartsay.config import MemorySettings
 from heartsay.memory.evidence import FactChecks
 from heartsay.memory.extraction import Extractor
-from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID, forget_request, forget_subject
+from heartsay.memory.features import Features
+from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID, forget_request
 from heartsay.memory.forgetting import Forgetting
 from heartsay.memory.importing import ImportReport
 from heartsay.memory.journal import CONSENT_KEY
+from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
 
 __all__ = [
@@ -20,17 +23,21 @@ __all__ = [
     "Extractor",
     "Fact",
     "FactChecks",
+    "Features",
     "Feeling",
     "Forgetting",
     "ImportReport",
+    "Judge",
+    "KeywordJudge",
     "Kind",
     "Memory",
     "MemorySettings",
     "Recalled",
     "Status",
     "Topic",
+    "TrainedJudge",
     "Turn",
     "forget_request",
-    "forget_subject",
+    "load_heads",
     "profile_of",
 ]

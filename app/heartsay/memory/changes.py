@@ -10,8 +10,7 @@ from dataclasses import replace
 from heartsay.memory import lexical
 from heartsay.memory.evidence import FOLLOWS, FactChecks
 from heartsay.memory.facts import CONTINUES, EASES, GROWS, REPLACES, RESOLVES, WRITTEN, subject_of
-from heartsay.memory.forget_meaning import particulars
-from heartsay.memory.lexicon import COMPANIONS
+from heartsay.memory.lexicon import COMPANIONS, particulars
 from heartsay.memory.prompts import Verdict
 from heartsay.memory.statements import INTRODUCING, KIN, SELF, Claim
 from heartsay.memory.stressors import WORRY

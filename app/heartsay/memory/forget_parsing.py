@@ -1,4 +1,4 @@
-"""Telling a request to forget from the many other uses of the word."""
+"""The plain forms of a request to forget: a floor under the models, which read the rest."""
 
 import re
 
@@ -88,23 +88,6 @@ _NO_TOPIC = re.compile(
     r"|.*\b(?:for (?:now|today|tonight|a (?:while|bit|moment|minute|second|sec))|instructions?|prompt)\b",
     re.IGNORECASE,
 )
-# A noun phrase runs to the end of its clause, or to words that belong to the request.
-_PHRASE_END = (
-    r"(?=[,;!?]|\.(?: |$)|$| (?:from|out of|off|please|any ?more|stuff|thing|business|earlier|because|if you|deleted"
-    r"|erased|removed|gone|(?:can|could|will|would) you|i (?:told|said|mentioned))\b)"
-)
-_SUBJECTS = [
-    re.compile(rf"\b(?={start}(?P<topic>{first}.*?){_PHRASE_END})", re.IGNORECASE)
-    for start, first in [
-        ("(?:about|regarding|to do with|thing with) ", r"\w"),
-        ("(?:that|where|mentioned|told you|said) ", r"(?:i|we|my|our)\b(?! (?:just |ever )?(?:said|told|mentioned))"),
-        ("", r"(?:my|our|the) \w"),
-        (r"(?<=\w )", r"(?-i:[A-Z][a-z])"),
-    ]
-]
-_ONLY_WORDS = re.compile(
-    rf"heartsay|(?:my|our|the) (?:whole|last|record|memory|notes?|bit|part)\b.*|{_WHAT}", re.IGNORECASE
-)
 
 
 def forget_request(text: str) -> str | None:
@@ -121,14 +104,6 @@ def forget_request(text: str) -> str | None:
             if topic := _topic(_COURTESY.sub("", sentence[start:].strip(" ,"))):
                 return topic
     return None
-
-
-def forget_subject(request: str) -> str:
-    """The topic of words that are already known to ask for forgetting. If they name none, `LAST_SAID`."""
-    text = plain(request[:MAX_REQUEST_CHARS])
-    phrases = (found["topic"].strip() for pattern in _SUBJECTS for found in pattern.finditer(text))
-    named = (each for each in phrases if not _NO_TOPIC.match(each) and not _ONLY_WORDS.fullmatch(each))
-    return next(named, LAST_SAID)
 
 
 def _topic(sentence: str) -> str | None:

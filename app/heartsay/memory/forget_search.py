@@ -9,14 +9,13 @@ from heartsay.memory import lexical
 from heartsay.memory.clauses import clauses, stands_alone
 from heartsay.memory.dates import find_span, without_dates
 from heartsay.memory.facts import REPLACES
-from heartsay.memory.forget_meaning import Meanings, particulars
+from heartsay.memory.forget_meaning import Meanings
 from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID
 from heartsay.memory.forget_plan import Cuts, Stored, is_told_in, plan, stating, with_versions
 from heartsay.memory.forgetting import TELLING_WORDS, Forgetting
-from heartsay.memory.lexicon import COMMON
-from heartsay.memory.mentions import Marks, marks_for, topic_parts
-from heartsay.memory.names import roles_in
-from heartsay.memory.relevance import states_something
+from heartsay.memory.lexicon import COMMON, particulars, states_something
+from heartsay.memory.mentions import Marks, marks_for, telling_words
+from heartsay.memory.names import folded, roles_in
 from heartsay.memory.statements import INTRODUCING, normal
 from heartsay.memory.types import Fact, Turn
 
@@ -43,11 +42,12 @@ def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Fo
         stored, (fact for fact in facts if _is_about(fact, marks) or _hangs_on(stored, fact, cuts, marks))
     )
     named = plan(stored, topic, subject, marks, gone, cuts)
-    searches = (
-        meanings.on_topic(part, marks.names, named_elsewhere=bool(named.read_back)) for part in topic_parts(subject)
-    )
-    meant = {text for found in searches for text in found}
-    return _widened(stored, named, cuts, meant.__contains__)
+    # To the models, one name is much like another.
+    if all(word.istitle() or folded(word) in marks.names for word in telling_words(subject)):
+        return named
+    sure, doubtful = meanings.on_topic(subject, marks.found_in)
+    likely = _widened(stored, named, cuts, sure.__contains__)
+    return _offered(likely, _widened(stored, named, cuts, (sure | doubtful).__contains__))
 
 
 def by_ids(stored: Stored, meanings: Meanings, ids: Collection[str], zone: tzinfo) -> Forgetting:
@@ -62,15 +62,24 @@ def by_ids(stored: Stored, meanings: Meanings, ids: Collection[str], zone: tzinf
     topic = ", ".join(ids)
     exact = plan(stored, topic, topic, marks, gone, cuts)
     longest = sorted(exact.read_back, key=len, reverse=True)[:MOST_SEARCHES]
-    related = {text for sentence in longest for text in meanings.related_to(sentence)}
+    related = {text for sentence in longest for found in meanings.related_to(sentence) for text in found}
     # The corrected wording is as near as can be to the old one, and is the one that the user wants kept.
     wanted = {lexical.spaced(text) for fact in _successors(stored, gone) for text in _wordings(stored, fact)}
-    return _widened(
-        stored,
-        exact,
-        cuts,
-        lambda text: (text in related or marks.found_in(text)) and lexical.spaced(text) not in wanted,
-    )
+
+    def belongs(text: str) -> bool:
+        return (text in related or marks.found_in(text)) and lexical.spaced(text) not in wanted
+
+    return _offered(exact, _widened(stored, exact, cuts, belongs))
+
+
+def _offered(narrow: Forgetting, wide: Forgetting) -> Forgetting:
+    """The wider of two, from which a no leads to the narrower."""
+    related = tuple(text for text in wide.read_back if text not in narrow.read_back)
+    if not related:
+        return narrow
+    if not narrow.read_back:
+        return wide
+    return replace(wide, read_back=(*narrow.read_back, *related), narrower=replace(narrow, related=related))
 
 
 def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[str], bool]) -> Forgetting:
@@ -93,12 +102,8 @@ def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[s
         return exact
     gone = with_versions(stored, [*exact.facts, *facts])
     wide = plan(stored, exact.topic, exact.subject, exact.marks, gone, {**cuts, **more})
-    related = tuple(text for text in wide.read_back if text not in exact.read_back)
-    if not related:  # the same words on another day could not be told apart in a read-back
-        return exact
-    if not exact.read_back:
-        return wide
-    return replace(wide, read_back=(*exact.read_back, *related), narrower=replace(exact, related=related))
+    # The same words on another day could not be told apart in a read-back.
+    return exact if {*wide.read_back} <= {*exact.read_back} else wide
 
 
 def _mentioning(stored: Stored, marks: Marks) -> dict[str, list[str]]:

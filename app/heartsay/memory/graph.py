@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from heartsay.memory import lexical
-from heartsay.memory.lexicon import COMPANIONS, RELATED
+from heartsay.memory.lexicon import COMPANIONS
 from heartsay.memory.names import introductions
 from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.stores import Hit, UserRecord
@@ -35,7 +35,7 @@ def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:
     for memory in record.by_key(keys).values():
         for entity, role in _introduced(memory):
             terms = (lexical.keywords(role).keys() & COMPANIONS) | lexical.keywords(entity.name).keys()
-            if naming := [term for term in asked if not terms.isdisjoint(RELATED.get(term, (term,)))]:
+            if naming := asked & terms:
                 for term in naming:
                     people.aliases.setdefault(term, set()).update(terms)
                 people.introductions.append(memory)

@@ -11,16 +11,15 @@ from datetime import tzinfo
 from heartsay.errors import StoreError
 from heartsay.memory import lexical
 from heartsay.memory.dates import find_span
-from heartsay.memory.relevance import states_something
+from heartsay.memory.lexicon import states_something
 from heartsay.memory.stores import Cursor, Entry, Index, Record, Superseded, Traits, UserIndex
-from heartsay.memory.topics import topic_words
 from heartsay.memory.types import NEUTRAL, Embedder, Fact, Kind, Status, Turn, Vector
 from heartsay.vocabulary import FAMILIES, Progress, Scores, no_progress
 
 logger = logging.getLogger(__name__)
 
 # Raise this when `_entry` changes: every index is then rebuilt.
-LAYOUT = 2
+LAYOUT = 3
 # Memories per flush. An interrupted catch-up resumes after the last whole batch.
 BATCH = 256
 # Workers that share an index can overtake each other. Only ones that disagree on its settings do so for ever.
@@ -155,7 +154,7 @@ class Indexer:
             past=isinstance(memory, Fact) and memory.status is Status.CLOSED,
             emotion=emotion_vector((memory.feeling or NEUTRAL).scores),
         )
-        return Entry(memory.key, vector, lexical.document_terms(f"{text} {topic_words(stated)}"), traits)
+        return Entry(memory.key, vector, lexical.document_terms(text), traits)
 
 
 def _substance(text: str) -> float:

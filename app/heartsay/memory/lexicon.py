@@ -1,6 +1,7 @@
-"""Word lists for telling what a text is about. Model-written; each word stands for all its inflections."""
+"""Keywords that say little of what a text is about. Model-written; each word stands for all its inflections."""
 
-from heartsay.memory.lexical import query_terms
+from heartsay.memory.dates import without_dates
+from heartsay.memory.lexical import keywords, query_terms, statements
 from heartsay.memory.topics import FAMILY, OTHERS, PETS
 
 
@@ -37,63 +38,18 @@ COMMON = _terms(
 # To an encoder a cat is nearly a dog, and a sister nearly a brother.
 COMPANIONS = _terms(f"{PETS}|{FAMILY}|{OTHERS}")
 
-# Each line is one matter, in the words that people use for it.
-_MATTERS = """
-    boss manager supervisor
-    therapist counselor psychologist therapy
-    doctor gp
-    flatmate roommate housemate
-    partner girlfriend boyfriend fiance fiancee
-    spouse wife
-    spouse husband
-    parent mother
-    parent father
-    sibling sister
-    sibling brother
-    child son
-    child daughter
-    ex breakup divorce dumped
-    wedding marry married marriage engaged
-    argue argument row fight quarrel
-    die death funeral grave
-    pregnant pregnancy expecting
-    exam test finals midterm revision revise
-    thesis dissertation viva
-    university college uni degree
-    job work career earn
-    fired sacked redundant redundancy layoff unemployed
-    salary wage earn
-    debt owe loan overdraft
-    rent landlord lease
-    flat apartment
-    holiday vacation trip travel
-    fly flight plane airport
-    car drive
-    bike bicycle cycling
-    race marathon triathlon
-    gym workout exercise
-    climb bouldering
-    sing choir
-    film movie
-    book novel chapter
-    sleep insomnia awake asleep nightmare
-    ill illness disease diagnosed diagnosis condition
-    injure injury hurt sprain ache pain
-    headache migraine
-    operation surgery
-    medication medicine pill tablet prescription
-    smoke cigarette vape nicotine
-    alcohol sober booze
-    vegetarian vegan meat
-    allergy intolerant
-    afraid scared terrified fear phobia frightened
-    worried anxious nervous stressed dreading
-    favorite love best adore
-    hate dislike detest
-    quit stop
-    code combination pin passcode
-    old age
-"""
-_GROUPS = [_terms(line) for line in _MATTERS.strip().splitlines()]
-RELATED = {term: frozenset().union(*(each for each in _GROUPS if term in each)) for group in _GROUPS for term in group}
-"""For a keyword, those that speak of the same matter, itself among them."""
+
+def subject_terms(text: str) -> set[int]:
+    """The keywords that say what a text is about."""
+    return keywords(text).keys() - FRAME
+
+
+def particulars(text: str) -> frozenset[int]:
+    """The keywords that tell a text's matter from others."""
+    terms = frozenset(subject_terms(without_dates(text)))
+    return terms - COMMON or terms
+
+
+def states_something(text: str) -> bool:
+    """Whether a turn holds more than questions and pleasantries."""
+    return bool(subject_terms(statements(text)))

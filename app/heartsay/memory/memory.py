@@ -22,7 +22,7 @@ from heartsay.memory.forgetting import Forgetting, remove
 from heartsay.memory.importing import Importer, ImportReport
 from heartsay.memory.indexer import Indexer, emotion_vector
 from heartsay.memory.journal import Journal, replay
-from heartsay.memory.kinship import Kinship
+from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.names import introductions, names_in
 from heartsay.memory.passage import with_passage
 from heartsay.memory.query import is_factual, only_asks_a_fact, read_query
@@ -68,16 +68,18 @@ class Memory:
         clock: Callable[[], datetime] = _utc_now,
         journal: Journal | None = None,
         checks: FactChecks | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.checks = checks or FactChecks()
-        """The models with which an `Extractor` checks the LLM, and forgetting reads a topic."""
+        """The models with which an `Extractor` checks the LLM."""
+        self.judge = judge or KeywordJudge()
+        """What decides whether a memory bears on a turn, or on a request to forget."""
         self.journal = journal
         """Where a turn waits until it is stored. `open` stores what an earlier process left there."""
         self._record, self._index, self._embedder = record, index, embedder
         self._settings, self._feel, self._clock = settings, feel, clock
         self._zone = settings.zone
         self._indexer = Indexer(record, index, embedder, self._zone)
-        self._kinship = Kinship(embedder)
 
     @classmethod
     def open(
@@ -89,11 +91,14 @@ class Memory:
         feel: Callable[[str], Feeling],
         clock: Callable[[], datetime] = _utc_now,
         checks: FactChecks | None = None,
+        judge: Judge | None = None,
     ) -> Self:
         """Open or create the stores. `feel` reads the emotion of a text that comes without one."""
         journal = Journal(data_dir / "pending")
         record, index = open_stores(data_dir, settings)
-        memory = cls(record, index, embedder, settings, feel=feel, clock=clock, journal=journal, checks=checks)
+        memory = cls(
+            record, index, embedder, settings, feel=feel, clock=clock, journal=journal, checks=checks, judge=judge
+        )
         try:
             replay(journal, memory)
         except StoreError as error:
@@ -203,7 +208,7 @@ class Memory:
             terms=lexical.query_terms(asked.topic),
             emotion=emotion_vector(self._feel(asked.text).scores if emotion is None else emotion),
         )
-        search = Search(asked, probe, intent, alpha, k, exclude_turns, self._kinship)
+        search = Search(asked, probe, intent, alpha, k, exclude_turns, self.judge)
         found = find(search, partial(self._record.reading, user), partial(self._indexer.current, user))
         return [with_passage(each, asked, self._zone) if asked.recalls and each.relevant else each for each in found]
 
@@ -397,7 +402,7 @@ class Memory:
         with self._record.reading(_checked(user)) as record:
             stored = Stored(record)
         said: list[Turn | Fact] = [*(turn for turn in stored.turns if turn.role == "user"), *stored.facts]
-        return stored, Meanings(self._embedder, self._kinship, self.checks, partial(self._indexer.vectors, user, said))
+        return stored, Meanings(self._embedder, self.judge, partial(self._indexer.vectors, user, said))
 
     def _index_soon(self, user: str) -> None:
         try:

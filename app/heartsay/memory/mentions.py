@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from heartsay.memory import lexical
+from heartsay.memory.lexicon import COMMON, FRAME
 from heartsay.memory.names import ALSO_WORDS, WORD, Introduction, folded, introductions, names_in, nearest, sound
 from heartsay.memory.statements import INTRODUCING
-from heartsay.memory.topics import topics
 from heartsay.memory.types import Fact
 
 # A person has many of these, so "my friend" does not stand for the one friend whose name is known.
@@ -19,32 +19,24 @@ _PADDING = re.compile(
     r"|business|issues?|problems?|story|called|named|dr|mrs?|ms|about|with|of|to|at|in|on|for|what|happened)\b",
     re.IGNORECASE,
 )
-_THEMES = {
-    "work": "job|work|career|where work",
-    "home": "address|where live",
-    "health": "health|medical history",
-    "money": "money|finances",
-    "pets": "pets",
-    "family": "family",
-}
+_WORK = "job|work|career|where work"
 _RELATIONS = {
     "name": "name",
     "age": "age|how old",
     "home": "address|home|where live",
-    "work": _THEMES["work"],
-    "employer": _THEMES["work"],
+    "work": _WORK,
+    "employer": _WORK,
 }
 _NOT_A_NAME_HERE = re.compile(r" (?:i|you|we|it|he|she|they|the|my|that)\b", re.IGNORECASE)
 
 
 @dataclass
 class Marks:
-    """A text mentions the topic if it has one of the names, every keyword of one set, a phrase, or a theme."""
+    """A text mentions the topic if it has one of the names, every keyword of one set, or a phrase."""
 
     names: set[str] = field(default_factory=set)
     keywords: list[frozenset[int]] = field(default_factory=list)
     phrases: set[str] = field(default_factory=set)
-    themes: set[str] = field(default_factory=set)
 
     def found_in(self, text: str) -> bool:
         """Whether the text mentions the topic."""
@@ -55,9 +47,8 @@ class Marks:
             return True
         if self.phrases:
             spaced = f" {' '.join(word.removesuffix(_POSSESSIVE) for word in lexical.words(text))} "
-            if any(f" {phrase} " in spaced for phrase in self.phrases):
-                return True
-        return bool(self.themes and self.themes.intersection(topics(text)))
+            return any(f" {phrase} " in spaced for phrase in self.phrases)
+        return False
 
     def _is_name(self, word: re.Match[str], text: str) -> bool:
         if folded(word[0]) not in self.names:
@@ -135,7 +126,7 @@ def _mark(
     part = part.removesuffix("'s name")
     if not (words := telling_words(part)):
         return part
-    _add_themes(" ".join(words).lower(), marks, facts)
+    _add_values(" ".join(words).lower(), marks, facts)
     names: dict[str, list[str]] = {}
     for word in words:
         if same := vocabulary.spellings(word, as_name=word[0].isupper(), alone=len(words) == 1):
@@ -147,14 +138,13 @@ def _mark(
     owned = f"{_POSSESSIVE} " in part
     if names and not owned and _keywords(" ".join(word for word in words if word not in names)) <= roles:
         _add_name(list(names.items()), marks, people)
-    elif (whole := _keywords(spelled)) and any(whole <= _keywords(text) for text in texts):
+    # "Doing time" is not named by every sentence with "time". Such a topic is left to the judge.
+    elif (whole := _keywords(spelled)) - FRAME - COMMON and any(whole <= _keywords(text) for text in texts):
         marks.keywords.append(whole)
         if len(words) > 1 and not owned and f"{words[-2]} {words[-1]}" in part and not part.lower().startswith("i "):
             marks.phrases.add(f"the {words[-1].lower()}")  # a "job interview" is later "the interview"
     elif names and not owned:
         _add_name(list(names.items()), marks, people)
-    elif not owned and (head := _keywords(words[-1])):
-        marks.keywords.append(head)
     return part
 
 
@@ -167,8 +157,8 @@ def _add_name(words: Sequence[tuple[str, list[str]]], marks: Marks, people: Set[
         marks.phrases.add(" ".join(same[0].lower() for _, same in words))
 
 
-def _add_themes(phrase: str, marks: Marks, facts: Sequence[Fact]) -> None:
-    marks.themes.update(theme for theme, words in _THEMES.items() if re.fullmatch(words, phrase))
+def _add_values(phrase: str, marks: Marks, facts: Sequence[Fact]) -> None:
+    """A topic such as "where I live" stands for the place that a fact gives."""
     for fact in facts:
         if fact.subject == "self" and re.fullmatch(_RELATIONS.get(fact.relation, ""), phrase):
             marks.keywords += filter(None, [_keywords(" ".join(names_in(fact.text)) or fact.value)])

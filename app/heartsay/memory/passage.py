@@ -6,7 +6,7 @@ from datetime import date, timedelta, tzinfo
 
 from heartsay.memory import lexical
 from heartsay.memory.dates import MONTHS, find_expression
-from heartsay.memory.lexicon import COMMON, FRAME, RELATED
+from heartsay.memory.lexicon import COMMON, FRAME
 from heartsay.memory.query import Query
 from heartsay.memory.types import Recalled, Span
 
@@ -62,7 +62,7 @@ def with_passage(memory: Recalled, query: Query, zone: tzinfo) -> Recalled:
 
 def _match(sentence: str, asked: set[int]) -> float:
     said = lexical.keywords(sentence).keys()
-    return sum(0.5 if term in COMMON else 1.0 for term in asked if not said.isdisjoint(RELATED.get(term, (term,))))
+    return sum(0.5 if term in COMMON else 1.0 for term in asked & said)
 
 
 def _is_pleasantry(sentence: str) -> bool:

@@ -32,7 +32,6 @@ _CRY = re.compile(
     r"|\b(?:the point|supposed to|even|ever|always|any ?more)\b",
     re.IGNORECASE,
 )
-_TRADE = re.compile(r"\b(what (?:do|does|did) (?:i|my \w+|\w+) do)(?: for (?:a living|work))?(?=\W*$)", re.IGNORECASE)
 _POINTS_BACK = re.compile(r"\b(?:he|she|it|they|him|her|his|its|them|their|that|there\W*$)\b", re.IGNORECASE)
 _WHO_IS = re.compile(r"\bwho(?:'s| is| was) \w+(?: again)?\W*$", re.IGNORECASE)
 _ASKER = re.compile(r"\b(?:tell|remind|give|show) me\b", re.IGNORECASE)
@@ -91,7 +90,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, zone: tzinfo) 
     return Query(
         text=text,
         gist=gist,
-        topic=" ".join(without_dates(_TRADE.sub(r"\1 job", gist) if not during else gist).split()),
+        topic=" ".join(without_dates(gist).split()),
         speakers=named,
         person=person if person and person in gist else None,
         during=during,

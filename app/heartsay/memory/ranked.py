@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import nlargest
+from itertools import islice
 
 from heartsay.memory import comfort, graph, lexical, ranking
 from heartsay.memory.facts import successors
-from heartsay.memory.indexer import CUE, QUESTION, emotion_vector, speaker_code
-from heartsay.memory.lexicon import FRAME
-from heartsay.memory.relevance import SUPPORT, Judge, states_something
+from heartsay.memory.indexer import QUESTION, emotion_vector
+from heartsay.memory.judge import Candidate
+from heartsay.memory.lexicon import FRAME, states_something, subject_terms
 from heartsay.memory.search import Search
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import NEUTRAL, POSITION_BITS, Fact, Kind, Mined, Recalled, Status, Turn
+from heartsay.memory.types import NEUTRAL, Fact, Kind, Mined, Recalled, Status, Turn
 from heartsay.vocabulary import Intent
 
 # An answer this short means little without its question.
@@ -20,12 +21,12 @@ SHORT_ANSWER_WORDS = 6
 SHORT_ANSWER = 0.2
 # The record is read this many memories past the `k` asked for, as some share a slot.
 SPARE = 4
-# Judging relevance needs a memory's text, so only this many of the best can move up by it.
-SHORTLIST = 14
-# Only the nearest in meaning are compared with the query word by word: this many facts, and as many turns.
-CLOSELY_READ = 2
-# This much of its cosine lifts a paraphrase over turns that share only a mood or a chance word.
-PARAPHRASE_LIFT = 0.6
+# The judge reads this many of the best matches for each memory that is asked for, within these bounds.
+READ_FOR_EACH, LEAST_READ, MOST_READ = 3, 8, 30
+# It also reads this many of the facts, and of the turns, that are nearest in meaning: a paraphrase has no other signal.
+NEAREST = 3
+# A memory is relevant from these log-odds, which is a chance of a third.
+RELEVANT_FROM = -0.7
 NEIGHBOURS = (-2, -1, 1, 2)
 
 # Help for another mood is offered only if that mood has a quarter of the probability, this being its root.
@@ -43,12 +44,12 @@ class Ranked:
     def __init__(self, record: UserRecord, search: Search, hits: Sequence[Hit], people: graph.People) -> None:
         self._record, self._search, self._people = record, search, people
         self._hits = {hit.key: hit for hit in hits}
-        self._semantic = ranking.semantic_scores(search.query, hits, search.wanted, graph.ties(record, hits, people))
-        self._judge = Judge(search.query, people.aliases, search.kinship)
-        self._nearest = set() if self._judge.weighs else _nearest(hits)
-        self._doubt = ranking.misattribution(search.query, hits) / 2
         self._excluded = set(search.exclude_turns)
-        self._shortlist: set[int] = set()
+        signals = ranking.signals(search.query, hits, search.wanted, graph.ties(record, hits, people))
+        matches = ranking.semantic_scores(hits, signals)
+        shortlist = self._shortlist(matches, signals)
+        self._log_odds = dict(zip(shortlist, search.judge.relevance(search.query, [*shortlist.values()]), strict=True))
+        self._semantic = ranking.judged_scores(matches, self._log_odds)
         self._bridges: set[str] = set()
         self._offered: set[str] = set()
         self._bad_day: Recalled | None = None
@@ -58,15 +59,9 @@ class Ranked:
         search, hits = self._search, self._hits
         mood = {key: ranking.emotional_score(search.probe.emotion, hits[key].traits.emotion) for key in self._semantic}
         scores = {key: search.score(semantic, mood[key]) for key, semantic in self._semantic.items()}
-        self._shortlist = set(nlargest(SHORTLIST, scores, key=lambda key: (scores[key], hits[key].traits.said, key)))
-        self._shortlist |= self._nearest
-        for key in self._nearest:
-            scores[key] = search.score(self._at_best(key), mood[key])
-        for key in scores.keys() - self._shortlist:
-            scores[key] = search.score(self._semantic[key] * ranking.ASIDE_DISCOUNT, mood[key])
         # Among equals, the latest first.
         order = sorted(scores, key=lambda key: (scores[key], hits[key].traits.said, key), reverse=True)
-        page = max(search.k + SPARE, SHORTLIST)
+        page = search.k + SPARE
         waiting = list(self._help())
         self._offered = {each for offer in waiting for each in (offer.id, *offer.sources)}
         for start in range(0, len(order), page):
@@ -80,9 +75,9 @@ class Ranked:
                 yield waiting.pop(0)
 
     def overlooked(self) -> list[Recalled]:
-        """Those nearest in meaning that bear on a remark. Any number of others can outscore them on mood alone."""
-        nearest = [] if self._search.query.recalls else sorted(self._nearest)
-        return sorted((each for each in self._read(nearest) if each.relevant), key=lambda each: -each.score)
+        """Those that bear on a remark. Any number of others can outscore them on mood alone."""
+        keys = [] if self._search.query.recalls else [key for key in self._log_odds if self._bears(key)]
+        return sorted((each for each in self._read(keys) if each.relevant), key=lambda each: -each.score)
 
     def own_score(self, memory: Recalled) -> Recalled:
         """A memory as it is reported."""
@@ -92,6 +87,43 @@ class Ranked:
         semantic = self._semantic.get(self._brought[memory.id], 0.0)
         return replace(memory, score=self._search.score(semantic, memory.emotional), semantic=semantic)
 
+    def _shortlist(
+        self, matches: Mapping[int, float], signals: Mapping[int, Mapping[str, float]]
+    ) -> dict[int, Candidate]:
+        """By key, what the judge is to read."""
+        search, hits = self._search, self._hits
+        stating = [key for key in matches if hits[key].traits.kind != QUESTION]
+        groups = [(min(max(READ_FOR_EACH * search.k, LEAST_READ), MOST_READ), stating, matches)]
+        cosines = {key: hits[key].dense for key in stating}
+        for turns in (False, True):
+            groups.append((NEAREST, [key for key in stating if (hits[key].traits.kind == Kind.TURN) == turns], cosines))
+        # What is being said now matches best of all, and is not to be recalled.
+        orders = [_best(most + 2 * len(self._excluded), keys, scores) for most, keys, scores in groups]
+        found = self._record.by_key({key - back for order in orders for key in order for back in (0, 1)})
+        rival, chosen = ranking.misattribution(search.query, [*hits.values()]), {}
+        for (most, _, _), order in zip(groups, orders, strict=True):
+            for key in islice((key for key in order if key in found and not self._shown(found[key])), most):
+                memory, own = found[key], {**signals[key], "rival": rival}
+                stated = lexical.statements(memory.text)
+                chosen[key] = Candidate(stated, self._context(memory, found), memory.speaker, own)
+        return chosen
+
+    def _context(self, memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> str:
+        """The question that a memory answers, or who it is that it names."""
+        if answered := _asked_before(memory, found) if memory.speaker else _answered(memory, found):
+            return lexical.sentences(lexical.questions(answered.text))[-1]
+        return " ".join(lexical.statements(each.text) for each in self._introducing(memory)[:1])
+
+    def _introducing(self, memory: Turn | Fact | Recalled) -> list[Turn | Fact]:
+        """That Ana is a vet says nothing of a sister without the fact that says who Ana is."""
+        if not self._people.introductions:
+            return []
+        said, asked = (lexical.keywords(text).keys() for text in (memory.text, self._search.query.topic))
+        if not said.isdisjoint(asked & self._people.aliases.keys()):
+            return []
+        others = (each for each in self._people.introductions if each.id != memory.id)
+        return [each for each in others if said & lexical.keywords(each.text).keys() - FRAME]
+
     def _bring(self, memory: Turn | Fact) -> Recalled:
         self._brought[memory.id] = memory.key
         return replace(_plain(memory, relevant=True), brought=True)
@@ -99,8 +131,7 @@ class Ranked:
     def _read(self, keys: Sequence[int]) -> Iterator[Recalled]:
         query = self._search.query
         asking = (key - 1 for key in keys if key - 1 in self._hits and self._hits[key].traits.substance < SHORT_ANSWER)
-        around = {key: self._around(key) for key in keys}
-        found = self._record.by_key({*keys, *asking, *(near for each in around.values() for near in each)})
+        found = self._record.by_key({*keys, *asking})
         drawn = self._record.facts_from([found[key].id for key in keys if isinstance(found.get(key), Turn)])
         outdated = {turn for fact in drawn if fact.status is Status.CLOSED for turn in fact.sources}
         kinds = {turn: fact.kind for fact in drawn for turn in fact.sources}
@@ -110,8 +141,7 @@ class Ranked:
                 continue
             past = memory.status is Status.CLOSED if isinstance(memory, Fact) else memory.id in outdated
             kind = memory.kind if isinstance(memory, Fact) else kinds.get(memory.id, Kind.TURN)
-            context = [_evidence(found[near]) for near in around[key] if near in found]
-            recalled = self._judged(memory, _answered(memory, found), context, kind, past=past)
+            recalled = self._judged(memory, _answered(memory, found), kind, past=past)
             if past and not (query.wants_history or query.during):
                 yield from self._successors(memory, recalled)
                 recalled = self._scored(recalled, recalled.semantic * ranking.PAST_DISCOUNT)
@@ -119,39 +149,23 @@ class Ranked:
                 yield from self._introductions(recalled)
             yield recalled
 
-    def _around(self, key: int) -> list[int]:
-        """The keys of the turn in which a memory was said, and of its neighbours, if its relevance turns on them."""
-        anchor = self._hits[key].traits.anchor
-        needed = anchor >> POSITION_BITS and self._judge.needs_surroundings(self._weight(key))
-        return [anchor + step for step in (0, *NEIGHBOURS)] if needed else []
+    def _bears(self, key: int) -> bool:
+        return key in self._log_odds and self._log_odds[key] >= RELEVANT_FROM
 
-    def _weight(self, key: int) -> float:
-        speakers = self._search.query.speakers
-        by_them = not speakers or self._hits[key].traits.speaker in map(speaker_code, speakers)
-        return self._semantic[key] - self._doubt + SUPPORT * by_them
+    def _on_the_date(self, hit: Hit) -> bool:
+        """Whether a question names nothing but a time, as "What did I do yesterday?" does, and this is of then."""
+        query = self._search.query
+        if not (query.asks and query.during) or subject_terms(query.topic) or hit.traits.kind == QUESTION:
+            return False
+        return (query.recalls or query.about_last_time) and ranking.date_match(query.during, hit.traits) == 1
 
-    def _bears(self, memory: Turn | Fact, around: Sequence[str], kind: Kind) -> bool:
-        hit, query, judge = self._hits[memory.key], self._search.query, self._judge
-        if judge.weighs:
-            if judge.outweighs(memory.text, around, self._weight(memory.key)):
-                return True
-            if query.speakers:
-                return False
-        on_the_date = query.during is not None and ranking.date_match(query.during, hit.traits) == 1
-        closely, hurt = memory.key in self._nearest, comfort.hurts(hit.traits.emotion)
-        return judge.bears(memory.text, hit.dense, on_the_date=on_the_date, kind=kind, closely=closely, hurt=hurt)
-
-    def _judged(
-        self, memory: Turn | Fact, answered: Turn | None, around: Sequence[str], kind: Kind, *, past: bool
-    ) -> Recalled:
+    def _judged(self, memory: Turn | Fact, answered: Turn | None, kind: Kind, *, past: bool) -> Recalled:
         """For a turn, `kind` is that of a fact drawn from it."""
         hit, search, query = self._hits[memory.key], self._search, self._search.query
         question = lexical.questions(answered.text) if answered else None
         relevant = (
-            self._bears(memory, around, kind)
-            or bool(
-                answered and question and self._judge.answered_by(question, memory.text, self._hits[answered.key].dense)
-            )
+            self._bears(memory.key)
+            or self._on_the_date(hit)
             or (query.about_me and not past and (hit.traits.kind in search.wanted or _may_hold_a_fact(memory)))
         )
         if kind is Kind.COPING and not query.recalls:
@@ -163,16 +177,7 @@ class Ranked:
             # One earlier bad day is context, and more are a heap.
             self._bad_day = self._bad_day or recalled
             recalled = replace(recalled, relevant=not set(self._bad_day.sources).isdisjoint(recalled.sources))
-        if recalled.relevant and memory.key in self._shortlist:
-            return self._scored(recalled, self._at_best(memory.key), hit.traits.emotion)
-        return self._scored(recalled, self._semantic[memory.key] * ranking.ASIDE_DISCOUNT, hit.traits.emotion)
-
-    def _at_best(self, key: int) -> float:
-        """The semantic score of a relevant memory. A paraphrase has no signal but its cosine, which counts for more."""
-        hit, query = self._hits[key], self._search.query
-        paraphrase = key in self._nearest and not (query.recalls and (hit.keyword or query.during))
-        semantic = self._semantic[key]
-        return semantic + paraphrase * PARAPHRASE_LIFT * (1 - semantic) * min(max(hit.dense, 0.0), 1.0)
+        return self._scored(recalled, self._semantic[memory.key], hit.traits.emotion)
 
     def _help(self) -> Iterator[Recalled]:
         """The best fact of each helpful kind. It meets the need as well as any memory meets the topic."""
@@ -186,7 +191,7 @@ class Ranked:
             fits = {each.key: comfort.mood_fit(search.probe.emotion, _telling(each, told)) for each in facts}
             # Between two that suit the mood, the topic decides.
             best = max(facts, key=lambda each: (fits[each.key] >= LIKE_MOOD, self._semantic[each.key], each.key))
-            semantic, emotional = max(map(self._at_best, self._semantic)), fits[best.key]
+            semantic, emotional = max(self._semantic.values()), fits[best.key]
             if emotional >= LIKE_MOOD or kind == Kind.SUPPORT or not comfort.hurts(search.probe.emotion):
                 score = search.score(semantic, emotional)
                 yield replace(self._bring(best), score=score, semantic=semantic, emotional=emotional)
@@ -199,15 +204,10 @@ class Ranked:
                     yield self._scored(_plain(fact, relevant=outdated.relevant), outdated.semantic)
 
     def _introductions(self, found: Recalled) -> Iterator[Recalled]:
-        """That Ana is a vet says nothing of a sister without the fact that says who Ana is."""
-        if not self._people.introductions:
-            return
-        said, asked = (lexical.keywords(text).keys() for text in (found.text, self._search.query.topic))
-        if said.isdisjoint(asked & self._people.aliases.keys()):
-            for fact in self._people.introductions:
-                if fact.id != found.id and not self._shown(fact) and said & lexical.keywords(fact.text).keys() - FRAME:
-                    self._bridges.update((fact.id, *_plain(fact, relevant=True).sources))
-                    yield self._scored(self._bring(fact), found.semantic * ranking.BRIDGE_DISCOUNT)
+        for fact in self._introducing(found):
+            if not self._shown(fact):
+                self._bridges.update((fact.id, *_plain(fact, relevant=True).sources))
+                yield self._scored(self._bring(fact), found.semantic * ranking.BRIDGE_DISCOUNT)
 
     def _shown(self, memory: Turn | Fact) -> bool:
         sources = memory.sources if isinstance(memory, Fact) else (memory.id,)
@@ -225,13 +225,8 @@ def _telling(memory: Turn | Fact, told: Mapping[str, Turn]) -> str:
     return f"{memory.text} {turn.text}" if turn and not comfort.names_a_mood(memory.text) else memory.text
 
 
-def _nearest(hits: Sequence[Hit]) -> set[int]:
-    """The facts and the turns nearest in meaning. A turn that tells of no particular day is likelier to hold still."""
-    stating = [hit for hit in hits if hit.traits.kind not in (CUE, QUESTION)]
-    facts = [hit for hit in stating if hit.traits.kind != Kind.TURN]
-    undated = [hit for hit in stating if hit.traits.kind == Kind.TURN and not hit.traits.dated]
-    groups = ((CLOSELY_READ, facts), (CLOSELY_READ, undated), (1, stating))
-    return {hit.key for most, group in groups for hit in nlargest(most, group, key=lambda hit: (hit.dense, hit.key))}
+def _best(most: int, keys: Sequence[int], scores: Mapping[int, float]) -> list[int]:
+    return nlargest(most, keys, key=lambda key: (scores[key], key))
 
 
 def _may_hold_a_fact(memory: Turn | Fact) -> bool:
@@ -242,21 +237,21 @@ def _may_hold_a_fact(memory: Turn | Fact) -> bool:
     )
 
 
-def _evidence(near: Turn | Fact) -> str:
-    """Heartsay's words are no evidence, nor is a question put to it. One between two people sets their topic."""
-    if isinstance(near, Turn) and near.role == "assistant":
-        return ""
-    return near.text if near.speaker else lexical.statements(near.text)
-
-
 def _answered(memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> Turn | None:
     """The question just before a short answer such as "Biscuit."."""
     if isinstance(memory, Fact) or len(lexical.words(memory.text)) > SHORT_ANSWER_WORDS:
         return None
     if lexical.FIRST_PERSON.search(memory.text):  # "I keep bees." stands on its own
         return None
+    return _asked_before(memory, found)
+
+
+def _asked_before(memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> Turn | None:
+    """The turn before, if it is someone else's and asks something."""
     previous = found.get(memory.key - 1)
-    if not isinstance(previous, Turn) or (previous.role, previous.speaker) == (memory.role, memory.speaker):
+    if not (isinstance(memory, Turn) and isinstance(previous, Turn)):
+        return None
+    if (previous.role, previous.speaker) == (memory.role, memory.speaker):
         return None
     return previous if lexical.questions(previous.text) else None
 

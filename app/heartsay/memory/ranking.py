@@ -1,5 +1,6 @@
 """The two terms of Eq. 1. Pure functions of what the index returns."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from operator import mul
@@ -9,7 +10,7 @@ from heartsay.memory.query import Query
 from heartsay.memory.stores import Hit, Traits
 from heartsay.memory.types import POSITION_BITS, Span
 
-# The weight of each signal. The semantic score is the weighted mean of those that apply to the query, which
+# The weight of each signal. A hit's match is the weighted mean of those that apply to the query, which
 # keeps it on the scale of the emotional one. Round numbers: recall is flat around them.
 WEIGHTS = {
     "dense": 0.22,
@@ -30,8 +31,10 @@ WEIGHTS = {
 QUESTION_DISCOUNT = 0.4
 # What no longer holds ranks below what replaced it, unless the query looks back.
 PAST_DISCOUNT = 0.6
-# A memory that bears on the query goes before one that only sounds like it.
-ASIDE_DISCOUNT = 0.85
+# The judge's log-odds are divided by this, so that the order among unlikely memories still counts for something.
+SOFTENING = 3.0
+# The judge's share of the semantic score.
+JUDGED = 0.7
 # The fact that says who someone is comes just after the one that needs it.
 BRIDGE_DISCOUNT = 0.95
 # People tell of things in the days after they happen.
@@ -47,12 +50,9 @@ def emotional_score(mood: Sequence[float], told_in: Sequence[float]) -> float:
     return min(sum(map(mul, mood, told_in)), 1.0)
 
 
-def semantic_scores(
-    query: Query, hits: Sequence[Hit], wanted: Collection[str], linked: Mapping[int, float]
-) -> dict[int, float]:
-    """sim_sem for each hit that may be recalled. `linked` is how closely the graph ties a key to the query."""
+def semantic_scores(hits: Sequence[Hit], every: Mapping[int, Mapping[str, float]]) -> dict[int, float]:
+    """How well each hit matches by its `signals`, before the judge has read any."""
     questions = {hit.key for hit in hits if hit.traits.kind == QUESTION}
-    every = signals(query, hits, wanted, linked)
     weights = [WEIGHTS[name] for name in next(iter(every.values()), ())]
     total = sum(weights)
     return {
@@ -61,10 +61,22 @@ def semantic_scores(
     }
 
 
+def judged_scores(matches: Mapping[int, float], log_odds: Mapping[int, float]) -> dict[int, float]:
+    """sim_sem. A hit that the judge has not read is taken to be as unlikely as the least of those that it has."""
+    least = min([0.0, *log_odds.values()])
+    return {
+        key: (1 - JUDGED) * match + JUDGED / (1 + math.exp(-log_odds.get(key, least) / SOFTENING))
+        for key, match in matches.items()
+    }
+
+
 def signals(
     query: Query, hits: Sequence[Hit], wanted: Collection[str], linked: Mapping[int, float]
 ) -> dict[int, dict[str, float]]:
-    """The same signals for each hit, each from 0 to 1. A fact has the surroundings of its turn."""
+    """The same signals for each hit that may be recalled, each from 0 to 1. A fact has the surroundings of its turn.
+
+    `linked` is how closely the graph ties a key to the query.
+    """
     best_keyword = max((hit.keyword for hit in hits), default=0.0) or 1.0
     own = {hit.key: (min(max(hit.dense, 0.0), 1.0), hit.keyword / best_keyword) for hit in hits}
     match = {key: (2 * dense + keyword) / 3 for key, (dense, keyword) in own.items()}

@@ -9,10 +9,9 @@ from itertools import islice
 from heartsay.errors import StoreError
 from heartsay.memory import graph, lexical
 from heartsay.memory.indexer import CUE, QUESTION
-from heartsay.memory.lexicon import COMMON, COMPANIONS, FRAME, RELATED
+from heartsay.memory.lexicon import COMPANIONS, states_something
 from heartsay.memory.ranked import NEIGHBOURS, Ranked
 from heartsay.memory.ranking import TELLING_SECONDS
-from heartsay.memory.relevance import states_something
 from heartsay.memory.search import Search
 from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
 from heartsay.memory.types import POSITION_BITS, Kind, Recalled, Span
@@ -23,8 +22,6 @@ __all__ = ["Search", "find", "last_conversation"]
 POOL = 30
 # How many of the best bring their neighbouring turns along.
 SEEDS = 10
-# A word for the same matter counts this much of the query's own.
-RELATED_WEIGHT = 0.5
 
 STATEMENTS = tuple(kind.value for kind in Kind)
 FACTS = tuple(kind.value for kind in Kind if kind is not Kind.TURN)
@@ -60,14 +57,13 @@ def find(
 
 
 def _widened(probe: Probe, people: graph.People) -> Probe:
-    """The probe with other words for its matters, and other names for its people."""
-    related = {other: RELATED_WEIGHT for term in probe.terms.keys() - COMMON - FRAME for other in RELATED.get(term, ())}
+    """The probe with the other names of its people."""
     named = {other: 1.0 for others in people.aliases.values() for other in others}
-    return replace(probe, terms={**related, **named, **probe.terms})
+    return replace(probe, terms={**named, **probe.terms})
 
 
 def _people(index: UserIndex, reading: Reading, search: Search) -> graph.People:
-    probe = _widened(search.probe, graph.People())
+    probe = search.probe
     # Only roles and names, so that the search is not led off by what is asked about them.
     capitals = lexical.keywords(" ".join(word for word in search.query.topic.split() if not word.islower()))
     terms = {term: 1.0 for term in probe.terms if term in COMPANIONS or term in capitals}

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from heartsay.memory import comfort
-from heartsay.memory.kinship import Kinship
+from heartsay.memory.judge import Judge
 from heartsay.memory.query import Query
 from heartsay.memory.stores import Probe
 from heartsay.memory.types import Kind
@@ -33,7 +33,7 @@ class Search:
     alpha: float
     k: int
     exclude_turns: Collection[str]
-    kinship: Kinship
+    judge: Judge
 
     @property
     def wanted(self) -> list[str]:

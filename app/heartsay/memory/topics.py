@@ -1,4 +1,4 @@
-"""Broad words that a question uses for what a statement says in particular."""
+"""The roles that people have, and the themes under which the graph files a fact."""
 
 import re
 
@@ -18,33 +18,26 @@ OTHERS = (
 # Most trades end in one of a few ways.
 TRADE = r"(?:\w{2,}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot|vet|architect|mechanic|midwife)"
 
-# Topic: (the words that a question would use, what marks a statement as being about it).
 _TOPICS = {
-    "home": ("live home city town", r"(?:live|living|lived|based|settled) in|moved (?:\w+ )?to"),
+    "home": r"(?:live|living|lived|based|settled) in|moved (?:\w+ )?to",
     "work": (
-        "job work",
         r"i work|i teach|i drive an? (?:bus|tram|taxi|lorry|truck|train)|hired|promoted"
         r"|my (?:new )?(?:job|boss|manager|colleague|career)"
-        rf"|(?:i'm|i am|is) an? (?:\w+ )?{TRADE}(?! [^aiw])",
+        rf"|(?:i'm|i am|is) an? (?:\w+ )?{TRADE}(?! [^aiw])"
     ),
-    "pets": ("pet animal", rf"(?:{PETS})s?|puppies|bees|chickens|goats"),
-    "family": ("family", rf"(?:my|our) (?:\w+ )?(?:{FAMILY}|parent|kid|children)s?"),
-    "health": ("health", r"allerg\w+|diagnos\w+|doctor|hospital|surgery|medication|asthma|diabet\w+"),
-    "food": ("food eat", r"allergic to|vegan|vegetarian|gluten|lactose"),
-    "study": ("study", r"exams?|degree|university|college|thesis|semester"),
-    "money": ("money", r"rent|debts?|loan|mortgage|salary|savings|bills"),
-    "sleep": ("sleep", r"insomnia|slept|asleep|awake"),
-    "worries": ("worry stress", r"worried|anxious|nervous|stressed|scared|terrified|dreading"),
-    "pastimes": ("hobby fun", r"i (?:\w+ )?(?:love|like|enjoy) \w+ing|i (?:play|sing|collect|knit|paint)"),
+    "pets": rf"(?:{PETS})s?|puppies|bees|chickens|goats",
+    "family": rf"(?:my|our) (?:\w+ )?(?:{FAMILY}|parent|kid|children)s?",
+    "health": r"allerg\w+|diagnos\w+|doctor|hospital|surgery|medication|asthma|diabet\w+",
+    "food": r"allergic to|vegan|vegetarian|gluten|lactose",
+    "study": r"exams?|degree|university|college|thesis|semester",
+    "money": r"rent|debts?|loan|mortgage|salary|savings|bills",
+    "sleep": r"insomnia|slept|asleep|awake",
+    "worries": r"worried|anxious|nervous|stressed|scared|terrified|dreading",
+    "pastimes": r"i (?:\w+ )?(?:love|like|enjoy) \w+ing|i (?:play|sing|collect|knit|paint)",
 }
-_MARKS = {topic: re.compile(rf"\b(?:{marks})\b", re.IGNORECASE) for topic, (_, marks) in _TOPICS.items()}
+_MARKS = {topic: re.compile(rf"\b(?:{marks})\b", re.IGNORECASE) for topic, marks in _TOPICS.items()}
 
 
 def topics(text: str) -> list[str]:
     """The themes that a text touches."""
     return [topic for topic, marks in _MARKS.items() if marks.search(plain(text))]
-
-
-def topic_words(text: str) -> str:
-    """Extra keywords, so that "Where do I live?" finds "I've moved to Porto."."""
-    return " ".join(_TOPICS[topic][0] for topic in topics(text))

@@ -11,6 +11,7 @@ from heartsay.errors import ConfigError
 TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 READER = "sentence-transformers/all-mpnet-base-v2"
 ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 VOICE_ENCODER = "openai/whisper-base"
 VOICES = "rhasspy/piper-voices"
 
@@ -18,6 +19,7 @@ _MEGABYTES = {
     TEXT_ENCODER: 91,
     READER: 439,
     ENTAILMENT: 292,
+    RERANKER: 92,
     "openai/whisper-tiny": 155,
     "openai/whisper-base": 295,
     "openai/whisper-small": 970,
@@ -37,6 +39,7 @@ class Kind(StrEnum):
     TEXT = "text"
     READER = "reader"
     ENTAILMENT = "entailment"
+    RERANKER = "reranker"
     ASR = "asr"
     LLM = "llm"
     VOICE = "voice"
@@ -89,6 +92,7 @@ def needed_assets(settings: Settings, llm_device: str = "cpu") -> list[Asset]:
         asset_for(Kind.TEXT),
         asset_for(Kind.READER, READER),
         asset_for(Kind.ENTAILMENT, ENTAILMENT),
+        asset_for(Kind.RERANKER, RERANKER),
         asset_for(Kind.ASR, settings.asr.model),
         asset_for(Kind.ASR, VOICE_ENCODER),
         asset_for(Kind.VOICE, settings.tts.voice),

@@ -32,6 +32,11 @@ def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
 
         convert_mpnet(source, out)
         return
+    if asset.kind is Kind.RERANKER:
+        from heartsay.models.bert import convert_cross_encoder
+
+        convert_cross_encoder(source, out)
+        return
     if asset.kind is Kind.LLM:
         from heartsay.models.llama import convert_llama, is_llama_shaped
 

@@ -1,4 +1,4 @@
-"""The lower layers of an MPNet encoder as an 8-bit ONNX graph, from `input_ids` to a state for each token."""
+"""An MPNet encoder as 8-bit ONNX graphs, from `input_ids` to a state for each token."""
 
 import json
 import shutil
@@ -11,8 +11,9 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from heartsay.models.graph import GRAPH, MICROSOFT, WEIGHTS, Graph
-from heartsay.text.encoder import MAX_TOKENS
+from heartsay.models.bert import Layout, encoder_layer, normed_sum
+from heartsay.models.graph import GRAPH, WEIGHTS, Graph
+from heartsay.text.encoder import MAX_TOKENS, WHOLE_GRAPH
 
 # The layers above these serve the comparing of sentences. A linear head reads danger better without them.
 LAYERS = 8
@@ -21,17 +22,20 @@ _FIRST_POSITION, _MAX_DISTANCE = 2, 128
 
 
 def convert_mpnet(source: Path, out: Path) -> None:
-    """Write the graph and the tokenizer of the checkpoint in `source`, laid out as `heartsay.text.Backbone` reads."""
+    """Write the tokenizer and two graphs that share their weights: the lower layers, and all of them."""
     config = json.loads((source / "config.json").read_bytes())
     (out / "onnx").mkdir(parents=True)
+    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
+    layout = Layout([f"attention.attn.{part}" for part in "qkv"], "attention.attn.o", "attention", _dense)
+    depth = config["num_hidden_layers"]
     with (out / "onnx" / WEIGHTS).open("wb") as weights:
         graph = Graph(source, weights, np.float32)
         hidden = _inputs(graph, config)
-        for layer in range(min(LAYERS, config["num_hidden_layers"])):
-            hidden = _layer(graph, config, f"encoder.layer.{layer}", hidden)
-    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
-    outputs = [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, "tokens", config["hidden_size"]])]
-    onnx.save(graph.model(inputs, outputs), out / "onnx" / GRAPH)
+        for name, layers in ((GRAPH, range(min(LAYERS, depth))), (WHOLE_GRAPH, range(LAYERS, depth))):
+            for layer in layers:
+                hidden = encoder_layer(graph, config, f"encoder.layer.{layer}", hidden, layout, "bias")
+            outputs = [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, "tokens", config["hidden_size"]])]
+            onnx.save(graph.model(inputs, outputs), out / "onnx" / name)
     shutil.copyfile(source / "tokenizer.json", out / "tokenizer.json")
 
 
@@ -44,7 +48,7 @@ def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     graph.add("Slice", "bias", [distances, graph.constant("corner", 0, 0), square, graph.constant("axes", 2, 3)])
     places = graph.store("positions", graph.read("embeddings.position_embeddings")[_FIRST_POSITION:][:MAX_TOKENS])
     placed = graph.add("Slice", "placed", [places, graph.constant("start", 0), length])
-    return _normed_sum(graph, config, "embeddings", graph.embedding("embeddings.word_embeddings"), placed)
+    return normed_sum(graph, config, "embeddings", graph.embedding("embeddings.word_embeddings"), placed)
 
 
 def _buckets(count: int) -> NDArray[np.int64]:
@@ -57,26 +61,6 @@ def _buckets(count: int) -> NDArray[np.int64]:
     return np.asarray(side * (ahead > 0) + np.where(distance < exact, distance, far))
 
 
-def _layer(graph: Graph, config: dict[str, Any], at: str, hidden: str) -> str:
-    qkv = _dense(graph, f"{at}.qkv", hidden, [f"{at}.attention.attn.{part}" for part in "qkv"])
-    parts = [f"{at}.{part}" for part in "qkv"]
-    graph.add("Split", parts[0], [qkv], parts[1:], axis=2, num_outputs=3)
-    heads = config["num_attention_heads"]
-    attended = graph.add("MultiHeadAttention", f"{at}.mix", [*parts, "", "", "bias"], domain=MICROSOFT, num_heads=heads)
-    mixed = _dense(graph, f"{at}.o", attended, [f"{at}.attention.attn.o"])
-    hidden = _normed_sum(graph, config, f"{at}.attention", hidden, mixed)
-    inner = graph.add("Gelu", f"{at}.inner", [_dense(graph, f"{at}.up", hidden, [f"{at}.intermediate.dense"])])
-    return _normed_sum(
-        graph, config, f"{at}.output", hidden, _dense(graph, f"{at}.down", inner, [f"{at}.output.dense"])
-    )
-
-
 def _dense(graph: Graph, name: str, value: str, parts: Sequence[str]) -> str:
     bias = graph.store(f"{name}.bias", np.concatenate([graph.read(part, "bias") for part in parts]))
     return graph.add("Add", f"{name}.biased", [graph.linear(name, value, parts, bits=8), bias])
-
-
-def _normed_sum(graph: Graph, config: dict[str, Any], at: str, one: str, other: str) -> str:
-    total, name = graph.add("Add", f"{at}.sum", [one, other]), f"{at}.LayerNorm"
-    weights = [graph.store(f"{name}.{part}", graph.read(name, part)) for part in ("weight", "bias")]
-    return graph.add("LayerNormalization", name, [total, *weights], epsilon=config["layer_norm_eps"])

@@ -16,6 +16,8 @@ from heartsay.errors import ModelError
 MAX_TOKENS = 256
 # Several stages read the same turn: they share one pass.
 CACHED_TEXTS = 64
+# Where `model.onnx` holds only the layers that the text model is tuned from, this beside it holds them all.
+WHOLE_GRAPH = "whole.onnx"
 
 
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
@@ -37,8 +39,8 @@ def loading(folder: Path) -> Iterator[None]:
 class Backbone:
     """A pretrained encoder's tokenizer, and the path of its graph. Raises `ModelError` if the folder is damaged."""
 
-    def __init__(self, folder: Path, *, name: str) -> None:
-        self.name, self.folder, self.graph = name, folder, folder / "onnx" / "model.onnx"
+    def __init__(self, folder: Path, *, name: str, graph: str = "model.onnx") -> None:
+        self.name, self.folder, self.graph = name, folder, folder / "onnx" / graph
         with loading(folder):
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
@@ -52,8 +54,8 @@ class Backbone:
 class TextEncoder(Backbone):
     """Turns text into vectors. Safe to share between threads."""
 
-    def __init__(self, folder: Path, *, name: str) -> None:
-        super().__init__(folder, name=name)
+    def __init__(self, folder: Path, *, name: str, graph: str = "model.onnx") -> None:
+        super().__init__(folder, name=name, graph=graph)
         with loading(folder):
             self._session = open_session(self.graph)
         self._inputs = {each.name for each in self._session.get_inputs()}

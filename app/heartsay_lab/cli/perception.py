@@ -1,4 +1,4 @@
-"""`heartsay train voice` and `train text`, and `eval emotion`, which measures what they make."""
+"""`heartsay train voice`, `text` and `memory`, and `eval emotion`, which measures the first two."""
 
 import functools
 import json
@@ -75,6 +75,19 @@ def tune_text(
     cache = cache or _default_cache(ctx, "text")
     figures = train_text(data, out, ctx.runtime.backbone, cache=cache, progress=ctx.terminal.progress)
     _report(ctx.terminal, "heads.text", out, figures)
+
+
+@train.command("memory", cls=Command)
+def train_memory(
+    ctx: Invocation,
+    locomo: Annotated[Path, Argument(metavar="PATH", help="A file in the layout of locomo10.json.")],
+    out: Head = Path("judge.npz"),
+) -> None:
+    """Train memory's judge: relevance, and what a request to forget means."""
+    check_output(out)
+    from heartsay_lab.memory.judge_training import train_judge
+
+    _report(ctx.terminal, "heads.memory", out, train_judge(ctx.runtime, locomo, out, ctx.terminal.progress))
 
 
 def _default_cache(ctx: Invocation, name: str) -> Path:

@@ -102,6 +102,7 @@ def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
             feel=feel,
             clock=clock,
             checks=checks,
+            judge=runtime.judge,
         ) as kept,
         closing(Extractor(kept, runtime.llm)) as extractor,
     ):

@@ -54,7 +54,13 @@ def temporary_memory(runtime: Runtime, settings: Settings, now: datetime) -> Ite
     with (
         TemporaryDirectory(prefix=_PREFIX) as folder,
         Memory.open(
-            Path(folder), runtime.encoder, embedded, feel=feel, clock=lambda: now, checks=runtime.fact_checks
+            Path(folder),
+            runtime.encoder,
+            embedded,
+            feel=feel,
+            clock=lambda: now,
+            checks=runtime.fact_checks,
+            judge=runtime.judge,
         ) as memory,
     ):
         yield memory

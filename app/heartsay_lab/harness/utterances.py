@@ -117,11 +117,16 @@ _WHEN = (
 _HOW = ("and it was lovely", "and it took ages", "which was a surprise", "and that was annoying", "as usual")
 
 
+def everyday_remarks(chance: random.Random | None = None) -> list[str]:
+    """A few thousand turns that tell nothing worth recalling, shuffled alike on every run."""
+    everyday = ["{} {} {}, {}.".format(*parts) for parts in product(_WHO, _WHAT, _WHEN, _HOW)]
+    (chance or random.Random(0)).shuffle(everyday)
+    return everyday
+
+
 def write_history(path: Path, count: int) -> None:
     """Write `count` turns as a file to import: the facts that `QUESTIONS` ask for, among everyday remarks."""
-    chance = random.Random(0)
-    everyday = ["{} {} {}, {}.".format(*parts) for parts in product(_WHO, _WHAT, _WHEN, _HOW)]
-    chance.shuffle(everyday)
+    everyday = everyday_remarks(chance := random.Random(0))
     texts = [each.told for each in QUESTIONS] + [everyday[at % len(everyday)] for at in range(count - len(QUESTIONS))]
     chance.shuffle(texts)
     start = datetime.now(UTC) - timedelta(hours=len(texts) + 48)

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 
 import pytest
+from heartsay.memory.relevance import Judge, sound_alike
 from hypothesis import given
 from hypothesis import strategies as st
 
 from heartsay.memory import comfort, ranking
 from heartsay.memory.indexer import emotion_vector
 from heartsay.memory.query import only_asks_a_fact, read_query
-from heartsay.memory.relevance import Judge, sound_alike
 from heartsay.memory.stores import Hit, Traits
 from heartsay.memory.types import POSITION_BITS
 from heartsay.vocabulary import FAMILIES

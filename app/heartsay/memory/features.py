@@ -1,0 +1,148 @@
+"""What the pretrained models say of a text or a pair, as the rows that the judge's heads read."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from heartsay.memory import lexical
+from heartsay.memory.forget_parsing import forget_request
+from heartsay.memory.judge import Candidate
+from heartsay.memory.lexicon import COMMON, particulars, subject_terms
+from heartsay.memory.query import Query
+from heartsay.memory.ranking import WEIGHTS
+from heartsay.memory.types import Vector
+from heartsay.text import Inference, Reranker, TextEncoder
+
+Row = dict[str, float]
+
+# A model's own chances are overconfident past these.
+LEAST_CHANCE = 1e-4
+# The scales of the columns beside a request's unit vectors. A larger one is held back less in training.
+HINT_SCALE, NEIGHBOUR_SCALE, PATTERN_SCALE = 0.05, 0.5, 0.5
+
+_WORD = re.compile(r"\S+")
+_SECOND_PERSON = re.compile(r"\b(?:you|your)\b", re.IGNORECASE)
+
+
+class Features:
+    """`encoder` is all-MiniLM-L6-v2. `load_matcher` gives all-mpnet-base-v2, when that is first needed."""
+
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        load_matcher: Callable[[], TextEncoder],
+        reranker: Reranker,
+        infer: Callable[[str, str], Inference],
+    ) -> None:
+        self._encoder, self._load_matcher, self._reranker, self._infer = encoder, load_matcher, reranker, infer
+
+    @cached_property
+    def matcher(self) -> TextEncoder:
+        """Ten times as slow as the encoder, and better at matters told in other words."""
+        return self._load_matcher()
+
+    def request(self, text: str, hint: float = 0.5) -> Vector:
+        """A whole request, and last the text model's opinion of it."""
+        vectors = [each.embed([text])[0] for each in (self.matcher, self._encoder)]
+        return np.concatenate([*vectors, [HINT_SCALE * _log_odds(hint)]], dtype=np.float32)
+
+    def request_words(self, text: str) -> tuple[list[tuple[int, int]], Vector]:
+        """Where each word lies, and a row for it: its states, its neighbours', and whether the patterns take it."""
+        (spans, ours), (_, theirs) = (_word_states(each, text) for each in (self.matcher, self._encoder))
+        spans = spans[: len(theirs)]
+        own = np.hstack([ours[: len(spans)], theirs[: len(spans)]])
+        beside = NEIGHBOUR_SCALE * np.pad(own, ((1, 1), (0, 0)))
+        topic = forget_request(text) or ""
+        start = lexical.plain(text).find(topic) if topic else -1
+        taken = [[start <= at < start + len(topic), at < start, True] for at, _ in spans]
+        pattern = PATTERN_SCALE * (start >= 0) * np.array(taken, np.float32).reshape(-1, 3)
+        return spans, np.hstack([own, beside[:-2], beside[2:], pattern], dtype=np.float32)
+
+    def likeness(self, one: str, other: str) -> Row:
+        """How much of one text the other has, in meaning and in words."""
+        terms = particulars(one)
+        return {
+            **_closeness(self.matcher, one, other),
+            "keywords": len(terms & particulars(other)) / max(len(terms), 1),
+            "name": float(not (lexical.names(f"a {one}") - COMMON).isdisjoint(lexical.keywords(other))),
+        }
+
+    def aboutness(self, topic: str, text: str) -> Row:
+        """`likeness`, and what the entailment model makes of it: it knows that sertraline is a medication."""
+        inferred = self._infer(text, f"This is about {topic}.")
+        return {
+            **self.likeness(topic, text),
+            "entailed": _log_odds(inferred.entailment),
+            "consistent": -_log_odds(inferred.contradiction),
+        }
+
+    def company(self, texts: Sequence[str], log_odds: Vector) -> list[Row]:
+        """Each sentence's own log-odds, with how it stands to the likely ones among the rest."""
+        chances, vectors = 1 / (1 + np.exp(-log_odds)), self.matcher.embed(texts)
+        vouched = (vectors @ vectors.T * (1 - np.eye(len(texts))) * chances).max(axis=1)
+        # Where even the best is unlikely, being the best counts for nothing.
+        behind = np.maximum(log_odds.max(), 0) - log_odds
+        return [
+            {"own": float(own), "vouched": float(near), "lead": -float(gap)}
+            for own, near, gap in zip(log_odds, vouched, behind, strict=True)
+        ]
+
+    def relevance(self, query: Query, candidate: Candidate) -> Row:
+        """The quick reading of a memory, which each one on the shortlist gets."""
+        said = f"{candidate.speaker}: {candidate.text}" if candidate.speaker else candidate.text
+        whole = f"{candidate.context} {said}".strip()
+        asked, held = subject_terms(query.topic), lexical.keywords(whole).keys()
+        names = lexical.names(f"a {query.topic}") - COMMON if query.person else lexical.names(query.topic)
+        row = {
+            "reranker": self._reranker.logit(query.text if query.speakers else query.gist, whole),
+            "covered": len(asked & held) / len(asked) if asked else 1.0,
+            "cosine": candidate.signals["dense"],
+        }
+        if query.speakers:
+            return row | {name: candidate.signals.get(name, 0.0) for name in (*WEIGHTS, "rival") if name != "dense"}
+        return row | {
+            "all_covered": float(asked <= held),
+            "shared": min(len(asked & held - COMMON), 2),
+            "name_shared": float(bool(asked & held & (names | lexical.names(f"a {whole}")) - COMMON)),
+            "name_missing": float(not names <= held),
+            "asks": float(query.asks),
+            "to_heartsay": float(query.asks and bool(_SECOND_PERSON.search(query.gist))),
+            **{f"quick_{name}": value for name, value in _closeness(self._encoder, query.gist, whole).items()},
+        }
+
+    def close_relevance(self, query: Query, candidate: Candidate) -> Row:
+        """The slow reading, for a memory that the quick one leaves in doubt."""
+        return _closeness(self.matcher, query.gist, f"{candidate.context} {candidate.text}".strip())
+
+
+def _closeness(encoder: TextEncoder, one: str, other: str) -> Row:
+    """The cosine of two texts, and of each keyword of the first with the nearest word of the other."""
+    (spans, ours), (_, theirs) = _word_states(encoder, one), _word_states(encoder, other)
+    telling = [bool(subject_terms(one[start:end])) for start, end in spans]
+    ours = ours[telling] if any(telling) else ours
+    nearest = (ours @ theirs.T).max(axis=1) if len(ours) and len(theirs) else np.zeros(1)
+    first, second = encoder.embed([one, other])
+    return {
+        "whole": float(first @ second),
+        "mean_word": float(nearest.mean()),
+        "best_word": float(nearest.max()),
+        "worst_word": float(nearest.min()),
+    }
+
+
+def _word_states(encoder: TextEncoder, text: str) -> tuple[list[tuple[int, int]], Vector]:
+    """The place of each word that the encoder has read, and the unit vector of its pieces."""
+    states = encoder.token_states(text)[1:-1]
+    starts = np.array([start for start, _ in encoder.tokenizer.encode(text).offsets[1:-1]])
+    spans = [word.span() for word in _WORD.finditer(text)]
+    pieces = {(start, end): (start <= starts) & (starts < end) for start, end in spans}
+    read = [span for span in spans if pieces[span].any()]
+    rows = np.array([states[pieces[span]].sum(axis=0) for span in read], np.float32).reshape(-1, encoder.dimension)
+    return read, rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def _log_odds(chance: float) -> float:
+    return float(logit(min(max(chance, LEAST_CHANCE), 1 - LEAST_CHANCE)))

@@ -1,0 +1,105 @@
+"""The judge that Heartsay runs: logistic heads over `Features`, fitted by `heartsay train memory`."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from heartsay.errors import ModelError
+from heartsay.memory.features import Features, Row
+from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID, forget_request
+from heartsay.memory.judge import Candidate
+from heartsay.memory.query import Query
+from heartsay.memory.types import Vector
+
+SHIPPED = Path(__file__).with_name("judge.npz")
+HEADS = (
+    *("asks", "everything", "last", "topic", "about", "company", "same"),
+    *("speakers", "question", "question_closely", "remark", "remark_closely"),
+)
+# A read-back that nobody asked for is alarming.
+ASKS_FROM = 0.85
+# Added to each word's log-odds: a word too many does a topic less harm than a word too few.
+TOPIC_LEAN = 0.5
+# The slow reading takes about 25 ms a memory, so only this many get it, and only from this chance.
+CLOSELY_READ, CLOSELY_FROM = 3, 0.04
+
+Heads = Mapping[str, Vector]
+"""By name, a weight for each feature and then the bias."""
+
+
+def load_heads(path: Path | None = None) -> Heads:
+    """The shipped heads, or those in a file. Raises `ModelError` if it cannot be read, or is something else."""
+    fix = "retrain it with `heartsay train memory`, or use the shipped one"
+    try:
+        with np.load(path or SHIPPED, allow_pickle=False) as file:
+            return {name: file[name] for name in HEADS}
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read ({error.strerror}): {fix}.") from error
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise ModelError(f"{path} is not a memory judge of this version: {fix}.") from error
+
+
+def log_odds(head: Vector, rows: Sequence[Row] | Vector) -> Vector:
+    """One for each row."""
+    matrix = rows if isinstance(rows, np.ndarray) else np.array([[*row.values()] for row in rows], np.float32)
+    return np.asarray(matrix.reshape(-1, len(head) - 1) @ head[:-1] + head[-1], np.float32)
+
+
+def head_for(query: Query) -> str:
+    """A question needs a memory that answers it, and a remark one on the same matter."""
+    return "speakers" if query.speakers else "question" if query.recalls else "remark"
+
+
+def in_doubt(quick: Vector) -> list[int]:
+    """Which of a shortlist get the slow reading."""
+    return [at for at in np.argsort(-quick)[:CLOSELY_READ].tolist() if expit(quick[at]) >= CLOSELY_FROM]
+
+
+def best_run(scores: Vector) -> range:
+    """The run of words with the highest total. It is empty if none is above zero."""
+    totals = np.concatenate([[0], np.cumsum(scores)])
+    gains = np.triu(totals - totals[:, None])
+    return range(*divmod(int(gains.argmax()), len(totals)))
+
+
+class TrainedJudge:
+    """A `Judge`."""
+
+    def __init__(self, features: Features, heads: Heads) -> None:
+        self._features, self._heads = features, heads
+
+    def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
+        name, rows = head_for(query), [self._features.relevance(query, each) for each in candidates]
+        found = log_odds(self._heads[name], rows)
+        # Between two other people's long turns, the slow reading would take too long.
+        for at in [] if query.speakers else in_doubt(found):
+            row = rows[at] | self._features.close_relevance(query, candidates[at])
+            (found[at],) = log_odds(self._heads[f"{name}_closely"], [row])
+        return found.tolist()
+
+    def asks_to_forget(self, text: str, hint: float) -> bool:
+        return bool(expit(log_odds(self._heads["asks"], self._features.request(text, hint))) >= ASKS_FROM)
+
+    def topic_of(self, request: str) -> str:
+        plain, whole = forget_request(request), self._features.request(request)
+        if plain == EVERYTHING or log_odds(self._heads["everything"], whole) > 0:
+            return EVERYTHING
+        if log_odds(self._heads["last"], whole) > 0:
+            return plain or LAST_SAID
+        spans, rows = self._features.request_words(request)
+        run = best_run(log_odds(self._heads["topic"], rows) + TOPIC_LEAN)
+        named = request[spans[run[0]][0] : spans[run[-1]][1]].strip('.,;:!?…"“”*_ ') if run else ""
+        return named or plain or LAST_SAID
+
+    def about(self, topic: str, texts: Sequence[str]) -> Sequence[float]:
+        if not texts:
+            return []
+        alone = log_odds(self._heads["about"], [self._features.aboutness(topic, text) for text in texts])
+        return list(map(float, expit(log_odds(self._heads["company"], self._features.company(texts, alone)))))
+
+    def same_matter(self, sentence: str, texts: Sequence[str]) -> Sequence[float]:
+        rows = [self._features.likeness(sentence, text) for text in texts]
+        return list(map(float, expit(log_odds(self._heads["same"], rows))))
