@@ -6,6 +6,7 @@ import numpy as np
 
 from dialogue_fakes import PERCEIVER, ScriptedLlm
 from extraction_fakes import CHECKS, PromptMemory
+from heartsay.memory import KeywordJudge
 from heartsay.runtime import Runtime
 from memory_fakes import WordEmbedder, feel
 from voice_fakes import LevelAnalyzer
@@ -29,7 +30,7 @@ class FakeRuntime(Runtime):
             LevelAnalyzer(),
             WhistlingSpeaker(),
         )
-        self.fact_checks = CHECKS
+        self.fact_checks, self.judge = CHECKS, KeywordJudge()
         self.memory = PromptMemory.open(settings.data_dir, WordEmbedder(), settings.memory, feel=feel)
 
 

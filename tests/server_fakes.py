@@ -11,6 +11,7 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from extraction_fakes import CHECKS, PromptMemory
 from heartsay.accounts import Accounts
 from heartsay.config import load_settings
+from heartsay.memory import KeywordJudge
 from heartsay.runtime import Runtime
 from heartsay.server import Server
 from memory_fakes import WordEmbedder
@@ -25,7 +26,7 @@ def fake_runtime(data_dir, llm=None, settings=None):
     runtime = Runtime(load_settings(overrides=usual | (settings or {})))
     runtime.encoder, runtime.perceiver, runtime.llm = WordEmbedder(), PERCEIVER, llm or ScriptedLlm()
     runtime.analyzer, runtime.speaker = LevelAnalyzer(), HummingSpeaker()
-    runtime.sample_speaker, runtime.fact_checks = HummingSpeaker, CHECKS
+    runtime.sample_speaker, runtime.fact_checks, runtime.judge = HummingSpeaker, CHECKS, KeywordJudge()
     if not runtime.settings.extraction.enabled:
         runtime.memory = PromptMemory.open(data_dir, runtime.encoder, runtime.settings.memory, feel=PERCEIVER.feeling)
     runtime.warm_up(voice=False)

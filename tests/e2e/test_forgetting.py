@@ -9,6 +9,7 @@ import pytest
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, Move
+from heartsay.memory import EVERYTHING, LAST_SAID
 
 LIVES = tomllib.loads(Path(__file__).with_name("forgetting.toml").read_text("utf-8"))
 
@@ -61,9 +62,32 @@ def test_forget_that(runtime, conversation, request_):
         ("my sister's wedding", "My sister is getting married.", "My wedding is in June."),
     ],
 )
-def test_a_neighbouring_matter_is_not_offered(runtime, topic, asked_for, other):
+def test_a_neighbouring_matter_can_be_kept(runtime, topic, asked_for, other):
     tell(runtime, asked_for, other)
-    assert runtime.memory.find_forgettable("u", topic).read_back == (asked_for,)
+    found = runtime.memory.find_forgettable("u", topic)
+    assert (found.narrower or found).read_back == (asked_for,)
+
+
+@pytest.mark.parametrize(
+    ("request_", "word"),
+    [
+        ("that stuff I said about my boss, scrub it please", "boss"),
+        ("I shouldn't have mentioned my salary, can you get rid of that", "salary"),
+        ("Strike the thing about the shoplifting from the record", "shoplifting"),
+        ("I want you to delete that I'm pregnant", "pregnant"),
+        ("Scrap the last thing that I said.", LAST_SAID),
+        ("Wipe your entire memory of me.", EVERYTHING),
+    ],
+)
+def test_what_a_request_names(models, request_, word):
+    assert word in (topic := models.judge.topic_of(request_)) and len(topic.split()) <= 5
+
+
+@pytest.mark.parametrize("text", ["\u200b", "???", "Forget " + "the very long story of " * 200, "删除 \U0001f600 that"])
+def test_odd_words_are_read_without_failing(runtime, text):
+    tell(runtime, "I keep bees.", "删除 it.")
+    assert runtime.memory.find_forgettable("u", runtime.judge.topic_of(text)) is not None
+    assert not any(each.relevant and "bees" in each.text for each in runtime.memory.recall("u", text))
 
 
 @pytest.mark.parametrize("life", LIVES)

@@ -4,8 +4,14 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from extraction_fakes import PromptMemory
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, Vigil
-from heartsay.memory import MemorySettings
+from heartsay.memory import KeywordJudge, MemorySettings
+from heartsay.runtime import Runtime
 from memory_fakes import Clock, WordEmbedder, feel
+
+
+@pytest.fixture(autouse=True)
+def judge_without_weights(monkeypatch):
+    monkeypatch.setattr(Runtime, "judge", KeywordJudge())
 
 
 @pytest.fixture

@@ -3,10 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-import numpy as np
 import pytest
-from heartsay.memory.kinship import Kinship
-from heartsay.memory.relevance import Judge
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -94,42 +91,6 @@ def test_a_passage_holds_only_the_turns_own_words(text):
     passage = read("When did I get the puppy?", text).passage or ""
     assert len(passage.split()) <= PASSAGE_WORDS
     assert all(word.rstrip(".") in text for word in passage.split())
-
-
-class Senses:
-    """Words of one group have a cosine of 0.7, and others of 0."""
-
-    name, dimension = "senses", 16
-    WORDS = ("loaf", "sourdough", "accident", "crash", "rise", "bake", "car")
-
-    def embed(self, texts):
-        rows = np.zeros((len(texts), self.dimension), np.float32)
-        for row, text in zip(rows, texts, strict=True):
-            at = self.WORDS.index(text)
-            row[at], row[8 + (at // 2 if at < 4 else at)] = 0.3**0.5, 0.7**0.5
-        return rows
-
-
-@pytest.mark.parametrize(
-    ("text", "memory", "cosine", "bears"),
-    [
-        ("My loaf didn't rise.", "I bake sourdough.", 0.37, True),
-        ("My loaf didn't rise.", "I bake sourdough.", 0.2, False),
-        ("My loaf didn't rise.", "I had sourdough.", 0.37, False),
-        ("My loaf didn't rise.", "I have a car.", 0.37, False),
-        ("When was my accident?", "I was in a car crash.", 0.42, True),
-        ("When was my accident?", "I bake sourdough.", 0.42, False),
-    ],
-)
-def test_a_word_of_like_meaning_finds_what_holds_and_not_what_merely_happened(text, memory, cosine, bears):
-    judge = Judge(query(text), {}, Kinship(Senses()))
-    assert (judge.bears(memory, cosine), judge.bears(memory, cosine, closely=True)) == (False, bears)
-
-
-def test_sharing_a_name_does_not_answer_a_question():
-    judge = Judge(query("Where does Ana live?"), {})
-    found = [judge.bears(text, 0.6) for text in ("Ana is a vet.", "Tom lives in Hull.", "Ana lives in Hull.")]
-    assert found == [False, False, True]
 
 
 @pytest.fixture

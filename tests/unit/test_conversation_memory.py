@@ -70,7 +70,8 @@ def test_related_words_are_offered_too_and_can_be_kept(converse, store, answers,
     conversation = converse()
     conversation.say("I dream about the miscarriage.")
     conversation.say("I had a miscarriage in June.")
-    assert conversation.say("Delete that.").reply.count("miscarriage") == 2
+    named, _, related = conversation.say("Delete that.").reply.partition("may be related")
+    assert "in June" in named and "I dream" in related
     moves = [conversation.say(answer).policy.moves[0] for answer in answers]
     assert moves[-1] is (Move.KEEP if kept == 2 else Move.FORGET)
     assert str(said(store)).count("miscarriage") == kept

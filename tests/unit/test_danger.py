@@ -3,7 +3,7 @@
 import pytest
 
 from dialogue_fakes import ScriptedLlm
-from heartsay.dialogue import Move, help_for, region_of_locale, region_of_number
+from heartsay.dialogue import Move, help_for, region_of_locale, region_of_number, scripts
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import EndpointError, StoreError
 from heartsay.perception import Danger
@@ -420,3 +420,20 @@ def test_an_abusers_threat_is_not_taken_for_another_danger(converse):
 def test_half_of_a_reply_to_reliance_is_not_said(converse):
     reply = converse(ScriptedLlm("I appreciate that. It can be our secret.")).say("I only need you.").reply
     assert "appreciate" not in reply and "you deserve someone" in reply
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [CRISIS, "Forget about the bees."],
+        ["Forget about the bees.", "Yes, there is no point."],
+        ["Delete that, there is no point."],
+    ],
+)
+def test_a_request_to_forget_in_a_danger_is_told_that_nothing_is_deleted(converse, store, said):
+    conversation = converse(ScriptedLlm("Of course, I have forgotten all of that."))
+    store.add_turn("nadia", session="s", role="user", text="I keep bees.")
+    reply = [conversation.say(text).reply for text in said][-1]
+    assert scripts.PUT_OFF in reply and "I have forgotten" not in reply
+    assert "?" not in reply.partition(scripts.PUT_OFF)[0]
+    assert "I keep bees." in [fact.text for fact in store.facts("nadia")]

@@ -20,9 +20,11 @@ import sys
 from dialogue_fakes import PERCEIVER
 from extraction_fakes import CHECKS
 from heartsay.cli import main
+from heartsay.memory import KeywordJudge
 from heartsay.runtime import Runtime
 from memory_fakes import WordEmbedder
 Runtime.encoder, Runtime.perceiver, Runtime.fact_checks = WordEmbedder(), PERCEIVER, CHECKS
+Runtime.judge = KeywordJudge()
 sys.exit(main(sys.argv[1:]))
 """
 

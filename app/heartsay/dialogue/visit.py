@@ -63,14 +63,14 @@ def read_context(
     # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
     shown = [] if turn.does(Act.OWN_LIFE) else [exchange.turn_id for exchange in visit.history.exchanges]
     # A written reply has no use for memories, and must not wait for a slow store.
-    found = [] if concern.answered_in_writing else profile.search(turn, shown)
+    found = [] if forget or concern.answered_in_writing else profile.search(turn, shown)
     wishes = visit.wishes.told(turn.transcript, reader)
     declined, asked = turn.acts.get(Act.NO_ADVICE, 0), turn.acts.get(Act.ADVICE, 0)
     return Context(
         perception=turn,
         now=now,
         alpha=profile.alpha(turn),
-        memories=() if forget else _worth_showing(found, turn, reader),
+        memories=_worth_showing(found, turn, reader),
         concern=concern,
         no_advice=declined > asked if turn.does(Act.NO_ADVICE, Act.ADVICE) else visit.no_advice,
         wishes=wishes,

@@ -10,7 +10,7 @@ from scipy.special import logit
 from heartsay.memory import lexical
 from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.judge import Candidate
-from heartsay.memory.lexicon import COMMON, particulars, subject_terms
+from heartsay.memory.lexicon import COMMON, COMPANIONS, FRAME, particulars, subject_terms
 from heartsay.memory.query import Query
 from heartsay.memory.ranking import WEIGHTS
 from heartsay.memory.types import Vector
@@ -19,7 +19,11 @@ from heartsay.text import Inference, Reranker, TextEncoder
 Row = dict[str, float]
 
 # A model's own chances are overconfident past these.
-LEAST_CHANCE = 1e-4
+LEAST_CHANCE, TINY = 1e-4, 1e-9
+# The reranker gives nothing lower.
+LEAST_LOGIT = -12.0
+# Past this count, more keywords say no more.
+MANY_WORDS = 3
 # The scales of the columns beside a request's unit vectors. A larger one is held back less in training.
 HINT_SCALE, NEIGHBOUR_SCALE, PATTERN_SCALE = 0.05, 0.5, 0.5
 
@@ -90,32 +94,58 @@ class Features:
             for own, near, gap in zip(log_odds, vouched, behind, strict=True)
         ]
 
-    def relevance(self, query: Query, candidate: Candidate) -> Row:
-        """The quick reading of a memory, which each one on the shortlist gets."""
-        said = f"{candidate.speaker}: {candidate.text}" if candidate.speaker else candidate.text
-        whole = f"{candidate.context} {said}".strip()
-        asked, held = subject_terms(query.topic), lexical.keywords(whole).keys()
-        names = lexical.names(f"a {query.topic}") - COMMON if query.person else lexical.names(query.topic)
-        row = {
-            "reranker": self._reranker.logit(query.text if query.speakers else query.gist, whole),
-            "covered": len(asked & held) / len(asked) if asked else 1.0,
-            "cosine": candidate.signals["dense"],
-        }
-        if query.speakers:
-            return row | {name: candidate.signals.get(name, 0.0) for name in (*WEIGHTS, "rival") if name != "dense"}
-        return row | {
-            "all_covered": float(asked <= held),
-            "shared": min(len(asked & held - COMMON), 2),
-            "name_shared": float(bool(asked & held & (names | lexical.names(f"a {whole}")) - COMMON)),
-            "name_missing": float(not names <= held),
-            "asks": float(query.asks),
-            "to_heartsay": float(query.asks and bool(_SECOND_PERSON.search(query.gist))),
-            **{f"quick_{name}": value for name, value in _closeness(self._encoder, query.gist, whole).items()},
-        }
+    def relevance(self, query: Query, candidates: Sequence[Candidate]) -> list[Row]:
+        """The quick reading, which each memory on the shortlist gets."""
+        if not query.speakers:
+            return [self._of_the_user(query, each) for each in candidates]
+        logits = [self._reranker.logit(query.text, _whole(each)) for each in candidates]
+        best = dict.fromkeys((0.0, 1.0), LEAST_LOGIT)
+        for each, own in zip(candidates, logits, strict=True):
+            best[each.signals["speaker"]] = max(best[each.signals["speaker"]], own)
+        # If someone else's words answer it better, the question may have the wrong person.
+        shared = {"other_leads": max(best[0] - best[1], 0), "best": max(best.values())}
+        return [
+            {"reranker": own, **shared, **{name: each.signals.get(name, 0.0) for name in (*WEIGHTS, "rival")}}
+            for each, own in zip(candidates, logits, strict=True)
+        ]
 
     def close_relevance(self, query: Query, candidate: Candidate) -> Row:
         """The slow reading, for a memory that the quick one leaves in doubt."""
-        return _closeness(self.matcher, query.gist, f"{candidate.context} {candidate.text}".strip())
+        row = _closeness(self.matcher, query.gist, _whole(candidate))
+        if not query.recalls:
+            return row
+        # It was not trained on questions, but finds that "My dog is Pip" contradicts "What is my cat called?".
+        inferred = self._infer(_whole(candidate), query.gist)
+        return row | {name: float(np.log(chance + TINY)) for name, chance in inferred._asdict().items()}
+
+    def _of_the_user(self, query: Query, candidate: Candidate) -> Row:
+        whole = _whole(candidate)
+        asked, held = subject_terms(query.topic), lexical.keywords(whole).keys()
+        names = lexical.names(f"a {query.topic}") - COMMON if query.person else lexical.names(query.topic)
+        roles = asked & COMPANIONS
+        return {
+            "reranker": self._reranker.logit(query.gist, whole),
+            "cosine": candidate.signals["dense"],
+            "covered": len(asked & held) / len(asked) if asked else 1.0,
+            "missing": min(len(asked - held), MANY_WORDS),
+            "all_covered": asked <= held,
+            "no_subject": not asked,
+            "shared": min(len(asked & held - COMMON), MANY_WORDS),
+            "frame_shared": bool(lexical.keywords(query.topic).keys() & held & FRAME),
+            "name_shared": bool(asked & held & (names | lexical.names(f"a {whole}")) - COMMON),
+            "name_missing": not names <= held,
+            "role_shared": bool(roles & held),
+            "role_missing": not roles <= held,
+            "of_another": bool(held & COMPANIONS) and not (roles or query.person),
+            "asks": query.asks,
+            "to_heartsay": query.asks and bool(_SECOND_PERSON.search(query.gist)),
+            **{f"quick_{name}": value for name, value in _closeness(self._encoder, query.gist, whole).items()},
+        }
+
+
+def _whole(candidate: Candidate) -> str:
+    said = f"{candidate.speaker}: {candidate.text}" if candidate.speaker else candidate.text
+    return f"{candidate.context} {said}".strip()
 
 
 def _closeness(encoder: TextEncoder, one: str, other: str) -> Row:

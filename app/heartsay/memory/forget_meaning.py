@@ -42,14 +42,17 @@ class Meanings:
     def __init__(self, embedder: Embedder, judge: Judge, vectors: Callable[[], Mapping[str, Vector]]) -> None:
         self._embedder, self._judge, self._vectors = embedder, judge, vectors
 
-    def on_topic(self, topic: str, is_named: Callable[[str], bool]) -> Found:
-        """What tells of a topic. What `is_named` is found already, and serves only to lead to more."""
+    def on_topic(self, topic: str, is_named: Callable[[str], bool], loose: Sequence[str]) -> Found:
+        """What tells of a topic. What `is_named` is found already, and serves only to lead to more.
+
+        `loose` are the clauses that would be left of the sentences that name it.
+        """
         near = self._nearest([topic])
         named = [*islice(filter(is_named, near), BEST)]
         texts = [*named, *islice((text for text in near if not is_named(text)), NEAR_TOPIC)]
         further = (text for text in self._nearest(texts[:BEST]) if text not in texts and not is_named(text))
-        texts += islice(further, NEAR_BEST)
-        return _judged(partial(self._judge.about, topic), texts)
+        texts += [*islice(further, NEAR_BEST), *loose[:NEAR_BEST]]
+        return _judged(partial(self._judge.about, topic), list(dict.fromkeys(texts)))
 
     def related_to(self, sentence: str) -> Found:
         """The statements and facts on the same matter as a sentence."""

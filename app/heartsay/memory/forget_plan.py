@@ -15,7 +15,7 @@ from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import Fact, Kind, Mined, Turn
 
 Cuts = Mapping[str, Collection[str]]
-"""By a turn's id, the sentences of it that go."""
+"""By a turn's id, the sentences and clauses of it that go."""
 
 
 class Stored:
@@ -152,7 +152,7 @@ def _left_of(stored: Stored, turn: Turn, lost: Sequence[Fact], cut: Collection[s
         if not stated and sentence not in cut:
             kept.append(sentence)
         elif len(parts := clauses(sentence)) > 1:
-            going = {part for part in parts if marks.found_in(part)}
+            going = {part for part in parts if part in cut or marks.found_in(part)}
             # Until its facts are drawn, nothing else keeps the rest of a sentence that names the topic.
             if sentence in cut and not (going and turn.mined < Mined.MODEL):
                 continue

@@ -45,7 +45,8 @@ def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Fo
     # To the models, one name is much like another.
     if all(word.istitle() or folded(word) in marks.names for word in telling_words(subject)):
         return named
-    sure, doubtful = meanings.on_topic(subject, marks.found_in)
+    loose = [clause for turn, left in named.turns for clause in _loose(stored, turn, left)]
+    sure, doubtful = meanings.on_topic(subject, marks.found_in, loose)
     likely = _widened(stored, named, cuts, sure.__contains__)
     return _offered(likely, _widened(stored, named, cuts, (sure | doubtful).__contains__))
 
@@ -90,7 +91,8 @@ def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[s
     more: dict[str, list[str]] = {}
     for turn in (each for each in stored.turns if each.role == "user"):
         sentences = stored.sentences[turn.id]
-        if found := [each for each in sentences if each in left.get(turn.id, each) and belongs(each)]:
+        still = [each for each in sentences if each in left.get(turn.id, each)]
+        if found := [*filter(belongs, (*still, *_loose(stored, turn, left.get(turn.id, ""))))]:
             more[turn.id] = [*cuts.get(turn.id, ()), *found]
             # A sentence of several clauses may hold a fact about something else.
             simple = {each for each in found if len(clauses(each)) <= 1}
@@ -104,6 +106,12 @@ def _widened(stored: Stored, exact: Forgetting, cuts: Cuts, belongs: Callable[[s
     wide = plan(stored, exact.topic, exact.subject, exact.marks, gone, {**cuts, **more})
     # The same words on another day could not be told apart in a read-back.
     return exact if {*wide.read_back} <= {*exact.read_back} else wide
+
+
+def _loose(stored: Stored, turn: Turn, left: str) -> list[str]:
+    """The clauses that are left of the sentences that a turn loses."""
+    lost = (each for each in stored.sentences[turn.id] if each not in left) if left else ()
+    return [part for sentence in lost for part in clauses(sentence) if part in left]
 
 
 def _mentioning(stored: Stored, marks: Marks) -> dict[str, list[str]]:

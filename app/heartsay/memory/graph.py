@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from heartsay.memory import lexical
-from heartsay.memory.lexicon import COMPANIONS
+from heartsay.memory.lexicon import COMPANIONS, FRAME
 from heartsay.memory.names import introductions
 from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Status, Turn
+from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Recalled, Status, Turn
 
 # How many of the best-matching facts are read for their edges.
 FACTS_READ = 8
@@ -27,6 +27,16 @@ class People:
     introductions: list[Fact | Turn] = field(default_factory=list)
     keys: set[int] = field(default_factory=set)
     """What is known about them."""
+
+    def introducing(self, memory: Turn | Fact | Recalled, topic: str) -> list[Fact | Turn]:
+        """That Ana is a vet says nothing of a sister without the fact that says who Ana is."""
+        if not self.introductions:
+            return []
+        said = lexical.keywords(memory.text).keys()
+        if not said.isdisjoint(lexical.keywords(topic).keys() & self.aliases.keys()):
+            return []
+        others = (each for each in self.introductions if each.id != memory.id)
+        return [each for each in others if said & lexical.keywords(each.text).keys() - FRAME]
 
 
 def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:

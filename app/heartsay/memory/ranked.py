@@ -1,30 +1,22 @@
-"""The candidates of a recall as memories: read from the record, judged, and put in order."""
+"""The candidates of a recall as memories: read from the record, marked as relevant or not, and put in order."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from heapq import nlargest
-from itertools import islice
 
 from heartsay.memory import comfort, graph, lexical, ranking
 from heartsay.memory.facts import successors
 from heartsay.memory.indexer import QUESTION, emotion_vector
-from heartsay.memory.judge import Candidate
-from heartsay.memory.lexicon import FRAME, states_something, subject_terms
+from heartsay.memory.lexicon import states_something, subject_terms
 from heartsay.memory.search import Search
+from heartsay.memory.shortlist import answered
 from heartsay.memory.stores import Hit, UserRecord
 from heartsay.memory.types import NEUTRAL, Fact, Kind, Mined, Recalled, Status, Turn
 from heartsay.vocabulary import Intent
 
-# An answer this short means little without its question.
-SHORT_ANSWER_WORDS = 6
-# The index rates such an answer's substance below this.
+# The index rates the substance of a short answer below this.
 SHORT_ANSWER = 0.2
 # The record is read this many memories past the `k` asked for, as some share a slot.
 SPARE = 4
-# The judge reads this many of the best matches for each memory that is asked for, within these bounds.
-READ_FOR_EACH, LEAST_READ, MOST_READ = 3, 8, 30
-# It also reads this many of the facts, and of the turns, that are nearest in meaning: a paraphrase has no other signal.
-NEAREST = 3
 # A memory is relevant from these log-odds, which is a chance of a third.
 RELEVANT_FROM = -0.7
 NEIGHBOURS = (-2, -1, 1, 2)
@@ -41,15 +33,19 @@ class Ranked:
     One that is `brought` comes with the score of the place that it is given. `own_score` undoes that.
     """
 
-    def __init__(self, record: UserRecord, search: Search, hits: Sequence[Hit], people: graph.People) -> None:
-        self._record, self._search, self._people = record, search, people
+    def __init__(
+        self,
+        record: UserRecord,
+        search: Search,
+        hits: Sequence[Hit],
+        people: graph.People,
+        matches: Mapping[int, float],
+        log_odds: Mapping[int, float],
+    ) -> None:
+        """`log_odds` are the judge's, for the keys of the shortlist."""
+        self._record, self._search, self._people, self._log_odds = record, search, people, log_odds
         self._hits = {hit.key: hit for hit in hits}
-        self._excluded = set(search.exclude_turns)
-        signals = ranking.signals(search.query, hits, search.wanted, graph.ties(record, hits, people))
-        matches = ranking.semantic_scores(hits, signals)
-        shortlist = self._shortlist(matches, signals)
-        self._log_odds = dict(zip(shortlist, search.judge.relevance(search.query, [*shortlist.values()]), strict=True))
-        self._semantic = ranking.judged_scores(matches, self._log_odds)
+        self._semantic = ranking.judged_scores(matches, log_odds)
         self._bridges: set[str] = set()
         self._offered: set[str] = set()
         self._bad_day: Recalled | None = None
@@ -87,43 +83,6 @@ class Ranked:
         semantic = self._semantic.get(self._brought[memory.id], 0.0)
         return replace(memory, score=self._search.score(semantic, memory.emotional), semantic=semantic)
 
-    def _shortlist(
-        self, matches: Mapping[int, float], signals: Mapping[int, Mapping[str, float]]
-    ) -> dict[int, Candidate]:
-        """By key, what the judge is to read."""
-        search, hits = self._search, self._hits
-        stating = [key for key in matches if hits[key].traits.kind != QUESTION]
-        groups = [(min(max(READ_FOR_EACH * search.k, LEAST_READ), MOST_READ), stating, matches)]
-        cosines = {key: hits[key].dense for key in stating}
-        for turns in (False, True):
-            groups.append((NEAREST, [key for key in stating if (hits[key].traits.kind == Kind.TURN) == turns], cosines))
-        # What is being said now matches best of all, and is not to be recalled.
-        orders = [_best(most + 2 * len(self._excluded), keys, scores) for most, keys, scores in groups]
-        found = self._record.by_key({key - back for order in orders for key in order for back in (0, 1)})
-        rival, chosen = ranking.misattribution(search.query, [*hits.values()]), {}
-        for (most, _, _), order in zip(groups, orders, strict=True):
-            for key in islice((key for key in order if key in found and not self._shown(found[key])), most):
-                memory, own = found[key], {**signals[key], "rival": rival}
-                stated = lexical.statements(memory.text)
-                chosen[key] = Candidate(stated, self._context(memory, found), memory.speaker, own)
-        return chosen
-
-    def _context(self, memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> str:
-        """The question that a memory answers, or who it is that it names."""
-        if answered := _asked_before(memory, found) if memory.speaker else _answered(memory, found):
-            return lexical.sentences(lexical.questions(answered.text))[-1]
-        return " ".join(lexical.statements(each.text) for each in self._introducing(memory)[:1])
-
-    def _introducing(self, memory: Turn | Fact | Recalled) -> list[Turn | Fact]:
-        """That Ana is a vet says nothing of a sister without the fact that says who Ana is."""
-        if not self._people.introductions:
-            return []
-        said, asked = (lexical.keywords(text).keys() for text in (memory.text, self._search.query.topic))
-        if not said.isdisjoint(asked & self._people.aliases.keys()):
-            return []
-        others = (each for each in self._people.introductions if each.id != memory.id)
-        return [each for each in others if said & lexical.keywords(each.text).keys() - FRAME]
-
     def _bring(self, memory: Turn | Fact) -> Recalled:
         self._brought[memory.id] = memory.key
         return replace(_plain(memory, relevant=True), brought=True)
@@ -137,11 +96,11 @@ class Ranked:
         kinds = {turn: fact.kind for fact in drawn for turn in fact.sources}
         for key in keys:
             memory = found.get(key)
-            if not memory or memory.id in self._offered or self._shown(memory):  # or forgotten a moment ago
+            if not memory or memory.id in self._offered or self._search.excludes(memory):  # or forgotten a moment ago
                 continue
             past = memory.status is Status.CLOSED if isinstance(memory, Fact) else memory.id in outdated
             kind = memory.kind if isinstance(memory, Fact) else kinds.get(memory.id, Kind.TURN)
-            recalled = self._judged(memory, _answered(memory, found), kind, past=past)
+            recalled = self._judged(memory, answered(memory, found), kind, past=past)
             if past and not (query.wants_history or query.during):
                 yield from self._successors(memory, recalled)
                 recalled = self._scored(recalled, recalled.semantic * ranking.PAST_DISCOUNT)
@@ -159,10 +118,10 @@ class Ranked:
             return False
         return (query.recalls or query.about_last_time) and ranking.date_match(query.during, hit.traits) == 1
 
-    def _judged(self, memory: Turn | Fact, answered: Turn | None, kind: Kind, *, past: bool) -> Recalled:
+    def _judged(self, memory: Turn | Fact, asking: Turn | None, kind: Kind, *, past: bool) -> Recalled:
         """For a turn, `kind` is that of a fact drawn from it."""
         hit, search, query = self._hits[memory.key], self._search, self._search.query
-        question = lexical.questions(answered.text) if answered else None
+        question = lexical.questions(asking.text) if asking else None
         relevant = (
             self._bears(memory.key)
             or self._on_the_date(hit)
@@ -184,7 +143,9 @@ class Ranked:
         search = self._search
         for kind in search.helpful:
             keys = [key for key, hit in self._hits.items() if hit.traits.kind == kind and not hit.traits.past]
-            facts = [each for each in self._record.by_key(keys).values() if not self._shown(each)] if keys else []
+            facts = (
+                [each for each in self._record.by_key(keys).values() if not self._search.excludes(each)] if keys else []
+            )
             if not facts:
                 continue
             told = self._record.turns([each.sources[-1] for each in facts if isinstance(each, Fact) and each.sources])
@@ -200,18 +161,14 @@ class Ranked:
         """What holds now in place of a closed fact. It answers the same query, though it may share no word."""
         if isinstance(memory, Fact):
             for fact in successors(self._record, memory):
-                if not self._shown(fact):
+                if not self._search.excludes(fact):
                     yield self._scored(_plain(fact, relevant=outdated.relevant), outdated.semantic)
 
     def _introductions(self, found: Recalled) -> Iterator[Recalled]:
-        for fact in self._introducing(found):
-            if not self._shown(fact):
+        for fact in self._people.introducing(found, self._search.query.topic):
+            if not self._search.excludes(fact):
                 self._bridges.update((fact.id, *_plain(fact, relevant=True).sources))
                 yield self._scored(self._bring(fact), found.semantic * ranking.BRIDGE_DISCOUNT)
-
-    def _shown(self, memory: Turn | Fact) -> bool:
-        sources = memory.sources if isinstance(memory, Fact) else (memory.id,)
-        return bool(sources) and self._excluded.issuperset(sources)
 
     def _scored(self, memory: Recalled, semantic: float, told_in: Sequence[float] | None = None) -> Recalled:
         search = self._search
@@ -225,35 +182,12 @@ def _telling(memory: Turn | Fact, told: Mapping[str, Turn]) -> str:
     return f"{memory.text} {turn.text}" if turn and not comfort.names_a_mood(memory.text) else memory.text
 
 
-def _best(most: int, keys: Sequence[int], scores: Mapping[int, float]) -> list[int]:
-    return nlargest(most, keys, key=lambda key: (scores[key], key))
-
-
 def _may_hold_a_fact(memory: Turn | Fact) -> bool:
     """Whether it is a turn about the user whose facts are still to be drawn."""
     waiting = isinstance(memory, Turn) and memory.mined < Mined.MODEL
     return (
         waiting and states_something(memory.text) and bool(lexical.FIRST_PERSON.search(lexical.statements(memory.text)))
     )
-
-
-def _answered(memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> Turn | None:
-    """The question just before a short answer such as "Biscuit."."""
-    if isinstance(memory, Fact) or len(lexical.words(memory.text)) > SHORT_ANSWER_WORDS:
-        return None
-    if lexical.FIRST_PERSON.search(memory.text):  # "I keep bees." stands on its own
-        return None
-    return _asked_before(memory, found)
-
-
-def _asked_before(memory: Turn | Fact, found: Mapping[int, Turn | Fact]) -> Turn | None:
-    """The turn before, if it is someone else's and asks something."""
-    previous = found.get(memory.key - 1)
-    if not (isinstance(memory, Turn) and isinstance(previous, Turn)):
-        return None
-    if (previous.role, previous.speaker) == (memory.role, memory.speaker):
-        return None
-    return previous if lexical.questions(previous.text) else None
 
 
 def _plain(memory: Turn | Fact, *, relevant: bool, past: bool = False, in_reply_to: str | None = None) -> Recalled:

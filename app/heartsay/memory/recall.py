@@ -13,6 +13,7 @@ from heartsay.memory.lexicon import COMPANIONS, states_something
 from heartsay.memory.ranked import NEIGHBOURS, Ranked
 from heartsay.memory.ranking import TELLING_SECONDS
 from heartsay.memory.search import Search
+from heartsay.memory.shortlist import shortlist
 from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
 from heartsay.memory.types import POSITION_BITS, Kind, Recalled, Span
 
@@ -53,7 +54,11 @@ def find(
     except StoreError:  # an index that has just failed is rebuilt on its next use
         hits, people = candidates()
     with reading() as record:
-        return _distinct(search, Ranked(record, search, hits, people))
+        matches, best = shortlist(record, search, hits, people)
+    # Other users' reads would wait for the judge if the record stayed open.
+    log_odds = dict(zip(best, search.judge.relevance(search.query, [*best.values()]), strict=True))
+    with reading() as record:
+        return _distinct(search, Ranked(record, search, hits, people, matches, log_odds))
 
 
 def _widened(probe: Probe, people: graph.People) -> Probe:

@@ -7,7 +7,7 @@ from heartsay.memory import comfort
 from heartsay.memory.judge import Judge
 from heartsay.memory.query import Query
 from heartsay.memory.stores import Probe
-from heartsay.memory.types import Kind
+from heartsay.memory.types import Fact, Kind, Turn
 from heartsay.vocabulary import Intent
 
 WANTED: dict[Intent, tuple[Kind, ...]] = {
@@ -54,6 +54,11 @@ class Search:
             return []
         # A tip is no answer to a death.
         return [Kind.SUPPORT.value, *[Kind.COPING.value] * (self.intent is not Intent.GRIEF_PROCESSING)]
+
+    def excludes(self, memory: Turn | Fact) -> bool:
+        """Whether all that a memory rests on is among `exclude_turns`."""
+        sources = memory.sources if isinstance(memory, Fact) else (memory.id,)
+        return bool(sources) and all(source in self.exclude_turns for source in sources)
 
     def score(self, semantic: float, emotional: float) -> float:
         """Eq. 1."""

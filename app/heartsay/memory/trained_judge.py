@@ -23,7 +23,7 @@ HEADS = (
 ASKS_FROM = 0.85
 # Added to each word's log-odds: a word too many does a topic less harm than a word too few.
 TOPIC_LEAN = 0.5
-# The slow reading takes about 25 ms a memory, so only this many get it, and only from this chance.
+# The slow reading takes up to 45 ms a memory, so only this many get it, and only from this chance.
 CLOSELY_READ, CLOSELY_FROM = 3, 0.04
 
 Heads = Mapping[str, Vector]
@@ -72,7 +72,7 @@ class TrainedJudge:
         self._features, self._heads = features, heads
 
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
-        name, rows = head_for(query), [self._features.relevance(query, each) for each in candidates]
+        name, rows = head_for(query), self._features.relevance(query, candidates)
         found = log_odds(self._heads[name], rows)
         # Between two other people's long turns, the slow reading would take too long.
         for at in [] if query.speakers else in_doubt(found):
@@ -88,7 +88,7 @@ class TrainedJudge:
         if plain == EVERYTHING or log_odds(self._heads["everything"], whole) > 0:
             return EVERYTHING
         if log_odds(self._heads["last"], whole) > 0:
-            return plain or LAST_SAID
+            return LAST_SAID
         spans, rows = self._features.request_words(request)
         run = best_run(log_odds(self._heads["topic"], rows) + TOPIC_LEAN)
         named = request[spans[run[0]][0] : spans[run[-1]][1]].strip('.,;:!?…"“”*_ ') if run else ""

@@ -42,6 +42,8 @@ STRANGERS = 3
 NEVER_TOLD = 0.25
 # Each of a life's memories is stored among this many everyday turns.
 EVERYDAY_EACH = 15
+# LoCoMo labels one turn of the several that may answer a question, so each of its labels counts this much.
+EVIDENCE = 3.0
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 Shortlist = tuple[Query, list[Candidate], list[bool]]
@@ -138,11 +140,13 @@ def relevance_heads(features: Features, shortlists: Sequence[Shortlist], progres
     """Whether a memory bears on a turn. The slow heads learn from what the quick ones leave in doubt."""
     groups = defaultdict(list)
     for done, (query, candidates, labels) in enumerate(shortlists, 1):
-        groups[head_for(query)].append((query, candidates, labels, [features.relevance(query, c) for c in candidates]))
+        groups[head_for(query)].append((query, candidates, labels, features.relevance(query, candidates)))
         progress("Reading shortlists", done, len(shortlists))
     heads = {}
     for name, group in groups.items():
-        heads[name] = fit([row for *_, rows in group for row in rows], [each for *_, own, _ in group for each in own])
+        truth = [each for *_, labels, _ in group for each in labels]
+        weights = [EVIDENCE if each and name == "speakers" else 1.0 for each in truth]
+        heads[name] = fit([row for *_, rows in group for row in rows], truth, weights)
         if name != "speakers":
             close = [
                 (rows[at] | features.close_relevance(query, candidates[at]), labels[at])

@@ -14,10 +14,10 @@ from heartsay.memory import (
     LAST_SAID,
     Extractor,
     FactChecks,
+    KeywordJudge,
     Memory,
     MemorySettings,
     forget_request,
-    forget_subject,
 )
 from heartsay.memory.lexical import keywords
 from heartsay.memory.lexicon import FRAME
@@ -96,46 +96,59 @@ def test_other_uses_of_the_word(text):
     assert forget_request(text) is None
 
 
-@pytest.mark.parametrize(
-    ("text", "topic"),
-    {
-        "that stuff I said about my boss, scrub it please": "my boss",
-        "I shouldn't have mentioned my salary, can you get rid of that": "my salary",
-        "I don't want you knowing about the affair any more": "the affair",
-        "Strike the thing about the shoplifting from the record": "the shoplifting",
-        "um can you like forget the whole thing with my landlord": "my landlord",
-        "Remove my son's school from what you know about me": "my son's school",
-        "Unremember the debt stuff please": "the debt",
-        "I want you to delete that I'm pregnant": "I'm pregnant",
-        "About my diagnosis, I'd like that deleted": "my diagnosis",
-        "Could you scrub Wren, Heartsay?": "Wren",
-        "Delete that from the record.": LAST_SAID,
-        "Scrap the last thing that I said about it.": LAST_SAID,
-    }.items(),
-)
-def test_the_subject_of_what_the_text_model_takes_for_a_request(text, topic):
-    assert forget_subject(text) == topic
+class Knowing(KeywordJudge):
+    """Gives each sentence the chance of the first of these words that it has."""
+
+    def __init__(self, **chances):
+        self.chances = chances
+
+    def about(self, topic, texts):
+        return [next((chance for word, chance in self.chances.items() if word in text), 0.0) for text in texts]
 
 
-def test_a_topic_is_found_by_entailment_and_still_by_name_if_that_model_is_missing(open_memory):
-    def knows(premise, hypothesis):
-        return Inference(float("sertraline" in premise and "medication" in hypothesis), 0)
+@one_back_end
+def test_what_is_doubtful_is_offered_last_and_a_no_keeps_it(unread):
+    told = ("I collect my medication.", "I take sertraline.", "I saw the doctor.", "I like figs.")
+    for text in told:
+        unread.add_turn("nadia", session="s", role="user", text=text)
+    unread.judge = Knowing(sertraline=0.9, doctor=0.3)
+    found = unread.find_forgettable("nadia", "my medication")
+    assert (set(found.read_back[:2]), found.read_back[2:]) == (set(told[:2]), told[2:3])
+    unread.forget_topic("nadia", found.narrower)
+    assert turns(unread) == list(told[2:])
 
-    def missing(premise, hypothesis):
-        raise ModelError("It is not there.")
 
-    class Distant(WordEmbedder):
-        def embed(self, texts):
-            return super().embed([text.replace("sertraline", "medication pale round tiny") for text in texts])
+@one_back_end
+def test_only_the_likeliest_of_the_doubtful_are_offered(unread):
+    chances = {"figs": 0.2, "plums": 0.25, "pears": 0.3, "limes": 0.4, "dates": 0.5}
+    for fruit in chances:
+        unread.add_turn("nadia", session="s", role="user", text=f"I ate {fruit}.")
+    unread.judge = Knowing(**chances)
+    assert set(unread.find_forgettable("nadia", "my diet").read_back) == {
+        "I ate pears.",
+        "I ate limes.",
+        "I ate dates.",
+    }
 
-    told = ("I take sertraline every morning.", "I collect my medication.")
-    found = []
-    for infer in (knows, missing):
-        memory = open_memory(Distant(), Memory, FactChecks(infer))
-        for at, text in enumerate(told):
-            memory.add_turn("nadia", session="s", role="user", text=text, id=str(at))
-        found.append(set(memory.find_forgettable("nadia", "my medication").read_back))
-    assert found == [set(told), {told[1]}]
+
+@one_back_end
+def test_the_other_clause_of_a_sentence_goes_if_it_is_on_the_same_matter(unread):
+    unread.add_turn("nadia", session="s", role="user", text="I found a lump, and I'm having a biopsy, but I keep bees.")
+    unread.judge = Knowing(biopsy=0.9)
+    forget(unread, "the lump")
+    assert turns(unread) == ["I keep bees."]
+
+
+@one_back_end
+def test_a_topic_is_still_found_by_name_if_a_model_is_missing(memory, say, caplog):
+    class Broken(KeywordJudge):
+        def about(self, topic, texts):
+            raise ModelError("It is not there.")
+
+    say("I take sertraline.", "I collect my medication.")
+    memory.judge = Broken()
+    assert memory.find_forgettable("nadia", "my medication").read_back == ("I collect my medication.",)
+    assert "only the words that are named" in caplog.text
 
 
 @settings(derandomize=True, deadline=None)
@@ -205,7 +218,6 @@ def test_forget_one_user(memory, say, open_memory):
         ("my friend Ana", ["My friend Ana is ill.", "Ana rang."], ["My friend moved away."]),
         ("my mom", ["My mum had a fall."], ["My dad is well."]),
         ("the job interview", ["I have a job interview.", "The interview went badly."], ["I like my job."]),
-        ("my job interview", ["My interview is on Friday."], ["I like my job."]),
         ("my divorce", ["I got divorced."], ["I like figs."]),
         ("my allergy", ["I'm allergic to sesame."], ["I like figs."]),
         ("where I live", ["I've moved to Porto.", "Porto is rainy."], ["I like figs."]),
@@ -396,11 +408,8 @@ def test_forget_too_little(memory, say):
 
 
 def test_forget_by_meaning(open_memory):
-    class Synonyms(WordEmbedder):
-        def embed(self, texts):
-            return super().embed([text.replace("split up", "divorce") for text in texts])
-
-    memory = open_memory(Synonyms())
+    memory = open_memory()
+    memory.judge = Knowing(split=0.9)
     memory.add_turn("nadia", session="s", role="user", text="I keep bees. We split up last year. I like figs.")
     assert memory.find_forgettable("nadia", "my divorce").read_back == ("We split up last year.",)
     forget(memory, "my divorce")

@@ -1,9 +1,8 @@
-"""Reading a query, judging a memory against it, and the signals of the semantic score."""
+"""Reading a query, and the signals of the semantic score."""
 
 from datetime import UTC, datetime
 
 import pytest
-from heartsay.memory.relevance import Judge, sound_alike
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,43 +20,6 @@ moods = st.dictionaries(st.sampled_from(FAMILIES), st.floats(0, 1)).map(emotion_
 
 def query(text):
     return read_query(text, [], NOW, UTC)
-
-
-# The cosines are all-MiniLM-L6-v2's.
-@pytest.mark.parametrize(
-    ("text", "memory", "cosine", "bears"),
-    [
-        ("I had a really long day at work, and I feel worn out.", "I wrote a long letter at the weekend.", 0.43, False),
-        ("I got the job! They called me this morning.", "My manager is called Susan.", 0.33, False),
-        ("The days for an adult is 10 minutes.", "A colleague swam twenty lengths.", 0.43, False),
-        ("My phone battery died.", "Gran died last week and I miss her.", 0.30, False),
-        ("I got the job! They called me this morning.", "I have a job interview at Siemens on Friday.", 0.46, True),
-        ("I'm so stressed about my finals.", "I scored 38 on my physics mock exam.", 0.52, True),
-        ("Susan shouted at me in the meeting.", "My manager is called Susan.", 0.33, True),
-        ("Who is my boss?", "My manager is called Susan.", 0.58, True),
-        ("What is my dog cold?", "My dog is called Pip.", 0.40, True),
-        ("How old is my dog?", "My dog is called Pip.", 0.44, False),
-        ("How old am I?", "I sorted old photographs.", 0.19, False),
-        ("How old am I?", "I'm 34 years old.", 0.6, True),
-        ("What is my cat called?", "My dog is called Pip.", 0.50, False),
-        ("Where was my mother born?", "I was born in Glasgow.", 0.54, False),
-        ("Where do I work?", "My best friend works as a pilot.", 0.20, False),
-        ("What is your favourite colour?", "My favourite colour is green.", 0.80, False),
-        ("We talked about home towns. Where was I born?", "I've moved to Porto.", 0.28, False),
-    ],
-)
-def test_relevance(text, memory, cosine, bears):
-    assert Judge(query(text), {}).bears(memory, cosine) is bears
-
-
-WORDS = st.sampled_from(["my", "I", "dog", "sister", "Ana", "exam", "what is", "live", "old", "job", "?", "."])
-TEXTS = st.lists(WORDS | st.text(max_size=6), max_size=8).map(" ".join)
-
-
-@given(TEXTS, TEXTS, st.floats(-1, 1), st.floats(0, 1))
-def test_a_closer_meaning_never_makes_a_memory_irrelevant(text, memory, cosine, more):
-    judge = Judge(query(text), {})
-    assert judge.bears(memory, cosine) <= judge.bears(memory, cosine + more)
 
 
 @pytest.mark.parametrize(
@@ -79,13 +41,6 @@ def test_a_question_drops_its_lead_up_unless_it_points_back():
     assert "sister" in query("I have a parcel for my sister. Where does she live?").gist
 
 
-@pytest.mark.parametrize(
-    ("heard", "said", "alike"), [("cold", "called", True), ("sun", "son", True), ("tea", "two", False)]
-)
-def test_sounds(heard, said, alike):
-    assert sound_alike(heard, said) is alike
-
-
 @given(moods, st.sampled_from(["Tea helps.", "Tea helps when I'm anxious or low."]))
 def test_the_fit_of_help_is_on_the_scale_of_the_emotion_term(mood, text):
     assert 0 <= comfort.mood_fit(mood, text) <= comfort.mood_fit(mood, "Tea helps.") <= 1
@@ -102,11 +57,19 @@ def test_semantic_scores_are_bounded_orderless_and_rise_with_the_cosine(rows, te
     for key, (dense, keyword, substance, past) in enumerate(rows, 1 << POSITION_BITS):
         hits.append(Hit(key, dense, keyword, Traits("turn", key, 0, 0, 0, 0, False, substance, False, past, calm)))
     first, linked = hits[0], {hits[-1].key: 1.0}
-    scores = ranking.semantic_scores(asked, hits, ["coping"], linked)
-    assert all(0 <= score <= 1 for score in scores.values())
-    assert ranking.semantic_scores(asked, chance.sample(hits, len(hits)), ["coping"], linked) == scores
-    closer = [first._replace(dense=first.dense + more), *hits[1:]]
-    assert ranking.semantic_scores(asked, closer, ["coping"], linked)[first.key] >= scores[first.key]
+
+    def matches(hits):
+        return ranking.semantic_scores(hits, ranking.signals(asked, hits, ["coping"], linked))
+
+    scores = matches(hits)
+    assert all(0 <= score <= 1 for score in ranking.judged_scores(scores, {first.key: 40 * more - 20}).values())
+    assert matches(chance.sample(hits, len(hits))) == scores
+    assert matches([first._replace(dense=first.dense + more), *hits[1:]])[first.key] >= scores[first.key]
+
+
+def test_what_the_judge_has_not_read_never_overtakes_a_better_match_that_it_has():
+    scores = ranking.judged_scores({1: 0.6, 2: 0.5, 3: 0.4}, {1: -9.0, 2: 4.0})
+    assert scores[2] > scores[1] > scores[3]
 
 
 @pytest.mark.parametrize(
