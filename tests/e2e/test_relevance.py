@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from heartsay.perception import Perceiver
 from heartsay_lab.harness import import_turns, search
 from heartsay_lab.harness.utterances import QUESTIONS, write_history
 
@@ -15,6 +16,19 @@ EVERYDAY_TURNS = 2_000
 FLOORS = {"asked": 0.8, "remarked": 0.8, "unknown": 0.75, "unrelated": 0.8}
 # Nearly all of these two people's cases share no word with their memory.
 PARAPHRASED = dict.fromkeys(("ines", "held_out_2"), FLOORS | {"asked": 0.55, "remarked": 0.6, "unrelated": 0.7})
+
+
+@pytest.fixture(scope="module", autouse=True)
+def feelings_read_once():
+    """All the people have the same everyday turns."""
+    read, known = Perceiver.feeling, {}
+
+    def feeling(perceiver, text):
+        return known.get(text) or known.setdefault(text, read(perceiver, text))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Perceiver, "feeling", feeling)
+        yield
 
 
 def relevant(runtime, text):

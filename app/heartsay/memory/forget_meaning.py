@@ -1,6 +1,7 @@
 """Finding what was said of a matter in other words: the embedder proposes sentences, and the judge reads them."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from heapq import nlargest
@@ -28,6 +29,8 @@ NEAR_TOPIC, NEAR_BEST, BEST = 20, 8, 2
 TAKEN_APART = 48
 MOST_SENTENCES = 200
 
+_OWNER = re.compile(r"\w+['’]s\b")
+
 
 class Found(NamedTuple):
     """Sentences and facts, as they are stored."""
@@ -52,7 +55,14 @@ class Meanings:
         texts = [*named, *islice((text for text in near if not is_named(text)), NEAR_TOPIC)]
         further = (text for text in self._nearest(texts[:BEST]) if text not in texts and not is_named(text))
         texts += [*islice(further, NEAR_BEST), *loose[:NEAR_BEST]]
-        return _judged(partial(self._judge.about, topic), list(dict.fromkeys(texts)))
+        # "My Siemens interview" may later be "the Siemens thing". "Ana's divorce" is not all that is said of Ana.
+        names = lexical.names(_OWNER.sub("", f"a {topic}"))
+
+        def chances(texts: Sequence[str]) -> list[float]:
+            floors = (DOUBTFUL_FROM * bool(names & lexical.keywords(text).keys()) for text in texts)
+            return [*map(max, self._judge.about(topic, texts), floors)]
+
+        return _judged(chances, list(dict.fromkeys(texts)))
 
     def related_to(self, sentence: str) -> Found:
         """The statements and facts on the same matter as a sentence."""

@@ -34,7 +34,7 @@ PAST_DISCOUNT = 0.6
 # The judge's log-odds are divided by this, so that the order among unlikely memories still counts for something.
 SOFTENING = 3.0
 # The judge's share of the semantic score.
-JUDGED = 0.7
+JUDGED = 0.5
 # The fact that says who someone is comes just after the one that needs it.
 BRIDGE_DISCOUNT = 0.95
 # People tell of things in the days after they happen.

@@ -95,7 +95,9 @@ def request_heads(runtime: Runtime, progress: Progress) -> dict[str, Vector]:
     features, requests = runtime.features, judge_examples.requests()
     hinted, plain, words, named = [], [], [], []
     for done, request in enumerate(requests, 1):
-        hinted.append(features.request(request.text, runtime.perceiver.text.read(request.text).acts[Act.FORGET]))
+        hinted.append(
+            features.request(request.text, runtime.perceiver.text.read(request.text).acts.get(Act.FORGET, 0.0))
+        )
         if request.kind != "none":
             spans, rows = features.request_words(request.text)
             plain.append(features.request(request.text))
