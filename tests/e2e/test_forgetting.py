@@ -95,10 +95,10 @@ def test_a_matter_is_found_in_other_words(runtime, life):
     matters = LIVES[life]["matters"]
     tell(runtime, *LIVES[life]["rest"], *(text for matter in matters for text in matter["said"]))
     requests = [(topic, set(matter["said"])) for matter in matters for topic in matter["ask"]]
-    offers = [({turn.text for turn, _ in runtime.memory.find_forgettable("u", t).turns}, said) for t, said in requests]
-    told = [(offered, said) for offered, said in offers if said]
+    offers = [(runtime.memory.find_forgettable("u", topic), said) for topic, said in requests]
+    told = [({turn.text for turn, _ in found.turns}, said) for found, said in offers if said]
     some, whole = sum(bool(offered & said) for offered, said in told), sum(said <= offered for offered, said in told)
-    stray = sum(bool(offered - said) for offered, said in offers)
-    print(f"{life}: of {len(told)}, some in {some} and all in {whole}; of {len(offers)}, something else in {stray}")
-    # A guard against slipping back: a little under the second life's shares.
-    assert some >= 0.6 * len(told) and stray <= 0.3 * len(offers)
+    stray = sum(bool({*found.read_back} - said) for found, said in offers)
+    print(f"{life}: of {len(told)}, some in {some}, all in {whole}; of {len(offers)}, more in {stray}")
+    # A guard against slipping back, well under the measured shares.
+    assert some >= 0.8 * len(told) and whole >= 0.55 * len(told) and stray <= 0.65 * len(offers)

@@ -13,15 +13,17 @@ import numpy as np
 from heartsay.errors import ModelError
 from heartsay.memory import lexical
 from heartsay.memory.judge import Judge
-from heartsay.memory.lexicon import states_something
+from heartsay.memory.lexicon import COMPANIONS, states_something
 from heartsay.memory.types import Embedder, Vector
 
 logger = logging.getLogger(__name__)
 
-# From the first chance a sentence is taken for part of the matter. All is read back before it goes, so from the
+# Above the first chance a sentence is taken for part of the matter. All is read back before it goes, so from the
 # second it is offered too, as a doubtful sentence is better shown than silently kept.
 SURE_FROM, DOUBTFUL_FROM = 0.6, 0.15
 MOST_DOUBTFUL = 3
+# Someone who points at one memory may well have told no more of it.
+RELATED_FROM = 0.4
 # The judge takes about 45 ms a sentence. It reads this many that are near the topic, and this many more that are near
 # the best few of those, since a matter's sentences are often nearer to each other than to its name.
 NEAR_TOPIC, NEAR_BEST, BEST = 20, 8, 2
@@ -55,20 +57,17 @@ class Meanings:
         texts = [*named, *islice((text for text in near if not is_named(text)), NEAR_TOPIC)]
         further = (text for text in self._nearest(texts[:BEST]) if text not in texts and not is_named(text))
         texts += [*islice(further, NEAR_BEST), *loose[:NEAR_BEST]]
-        # "My Siemens interview" may later be "the Siemens thing". "Ana's divorce" is not all that is said of Ana.
-        names = lexical.names(_OWNER.sub("", f"a {topic}"))
 
         def chances(texts: Sequence[str]) -> list[float]:
-            floors = (DOUBTFUL_FROM * bool(names & lexical.keywords(text).keys()) for text in texts)
-            return [*map(max, self._judge.about(topic, texts), floors)]
+            return [_bounded(topic, *each) for each in zip(texts, self._judge.about(topic, texts), strict=True)]
 
-        return _judged(chances, list(dict.fromkeys(texts)))
+        return _judged(chances, list(dict.fromkeys(texts)), DOUBTFUL_FROM)
 
     def related_to(self, sentence: str) -> Found:
         """The statements and facts on the same matter as a sentence."""
         near = self._nearest([sentence]) if states_something(sentence) else []
         stating = (text for text in near if text != sentence and not lexical.is_question(text))
-        return _judged(partial(self._judge.same_matter, sentence), [*islice(stating, NEAR_BEST)])
+        return _judged(partial(self._judge.same_matter, sentence), [*islice(stating, NEAR_BEST)], RELATED_FROM)
 
     @cached_property
     def _known(self) -> tuple[list[str], Vector]:
@@ -92,12 +91,22 @@ class Meanings:
         return sorted(filter(lexical.keywords, found), key=lambda text: -found[text])
 
 
-def _judged(judge: Callable[[Sequence[str]], Sequence[float]], texts: Sequence[str]) -> Found:
+def _bounded(topic: str, text: str, chance: float) -> float:
+    """The models tell people and names apart poorly, so a name raises a doubt, and so does the lack of one."""
+    said, owners = lexical.keywords(text).keys(), " ".join(_OWNER.findall(topic))
+    # "My Siemens interview" may later be "the Siemens thing". "Ana's divorce" is not all that is said of Ana.
+    if said & lexical.names(_OWNER.sub("", f"a {topic}")):
+        chance = max(chance, DOUBTFUL_FROM)
+    whose = (lexical.keywords(owners).keys() & COMPANIONS) | lexical.names(f"a {owners}")
+    return chance if whose <= said else min(chance, SURE_FROM)
+
+
+def _judged(judge: Callable[[Sequence[str]], Sequence[float]], texts: Sequence[str], least: float) -> Found:
     try:
         chances = dict(zip(texts, judge(texts), strict=True))
     except ModelError as error:  # a missing model must not stand in the way of forgetting
         logger.warning("%s Until then, forgetting finds only the words that are named.", error)
         return Found()
-    doubtful = [text for text in texts if DOUBTFUL_FROM <= chances[text] < SURE_FROM]
-    sure = frozenset(text for text in texts if chances[text] >= SURE_FROM)
+    doubtful = [text for text in texts if least <= chances[text] <= SURE_FROM]
+    sure = frozenset(text for text in texts if chances[text] > SURE_FROM)
     return Found(sure, frozenset(nlargest(MOST_DOUBTFUL, doubtful, key=chances.__getitem__)))

@@ -23,6 +23,8 @@ HEADS = (
 ASKS_FROM = 0.85
 # Added to each word's log-odds: a word too many does a topic less harm than a word too few.
 TOPIC_LEAN = 0.5
+# A case in training has about this many sentences. Among more, each is that much less likely to be the one meant.
+TRAINED_AMONG = 9
 # The slow reading takes up to 45 ms a memory, so only this many get it, and only from this chance.
 CLOSELY_READ, CLOSELY_FROM = 3, 0.04
 
@@ -78,7 +80,7 @@ class TrainedJudge:
         for at in [] if query.speakers else in_doubt(found):
             row = rows[at] | self._features.close_relevance(query, candidates[at])
             (found[at],) = log_odds(self._heads[f"{name}_closely"], [row])
-        return found.tolist()
+        return list(map(float, found))
 
     def asks_to_forget(self, text: str, hint: float) -> bool:
         return bool(expit(log_odds(self._heads["asks"], self._features.request(text, hint))) >= ASKS_FROM)
@@ -98,7 +100,8 @@ class TrainedJudge:
         if not texts:
             return []
         alone = log_odds(self._heads["about"], [self._features.aboutness(topic, text) for text in texts])
-        return list(map(float, expit(log_odds(self._heads["company"], self._features.company(texts, alone)))))
+        together = log_odds(self._heads["company"], self._features.company(texts, alone))
+        return list(map(float, expit(together - np.log(max(len(texts) / TRAINED_AMONG, 1)))))
 
     def same_matter(self, sentence: str, texts: Sequence[str]) -> Sequence[float]:
         rows = [self._features.likeness(sentence, text) for text in texts]
