@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from heartsay.memory.types import NEUTRAL
 from heartsay.perception import Perceiver
 from heartsay_lab.harness import import_turns, search
-from heartsay_lab.harness.utterances import QUESTIONS, write_history
+from heartsay_lab.harness.utterances import QUESTIONS, everyday_remarks, write_history
 
 PEOPLE = tomllib.loads(Path(__file__).with_name("relevance.toml").read_text("utf-8"))
 EVERYDAY_TURNS = 2_000
@@ -18,17 +19,11 @@ FLOORS = {"asked": 0.8, "remarked": 0.8, "unknown": 0.75, "unrelated": 0.8}
 PARAPHRASED = dict.fromkeys(("ines", "held_out_2"), FLOORS | {"asked": 0.55, "remarked": 0.6, "unrelated": 0.7})
 
 
-@pytest.fixture(scope="module", autouse=True)
-def feelings_read_once():
-    """All the people have the same everyday turns."""
-    read, known = Perceiver.feeling, {}
-
-    def feeling(perceiver, text):
-        return known.get(text) or known.setdefault(text, read(perceiver, text))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Perceiver, "feeling", feeling)
-        yield
+@pytest.fixture(autouse=True)
+def everyday_turns_are_neutral(monkeypatch):
+    """Reading their feelings would take most of the test's time."""
+    read, everyday = Perceiver.feeling, set(everyday_remarks())
+    monkeypatch.setattr(Perceiver, "feeling", lambda self, text: NEUTRAL if text in everyday else read(self, text))
 
 
 def relevant(runtime, text):
@@ -43,6 +38,30 @@ def remember(runtime, folder, told, everyday):
     for turn, text in zip(turns[:: everyday // len(told)], told, strict=False):
         turn["text"] = text
     import_turns(runtime.memory, "u", turns)
+
+
+@pytest.mark.parametrize(
+    ("told", "asked", "answered"),
+    [
+        (["My dog is called Biscuit.", "I failed my driving test."], "What is my dog called?", True),
+        (["My dog is called Biscuit."], "What is my cat called?", False),
+        (["My sister lives in Paris."], "Where does my sister live?", True),
+        (["My sister lives in Chicago, near the lake."], "Where does my sister live?", True),
+        (["Ana is a vet.", "My sister is called Ana."], "What does my sister do?", True),
+        (["I keep bees.", "I like figs."], "bees", True),
+        (["I keep bees."], "Hello.", False),
+    ],
+)
+def test_a_small_memory(runtime, told, asked, answered):
+    for text in told:
+        runtime.memory.add_turn("u", session=text, role="user", text=text)
+    assert (told[0] in relevant(runtime, asked)) is answered
+
+
+def test_a_short_answer_is_read_with_its_question(runtime):
+    for role, text in (("assistant", "Lovely. What is your dog called?"), ("user", "Biscuit.")):
+        runtime.memory.add_turn("u", session="s", role=role, text=text)
+    assert relevant(runtime, "What is my dog called?") == ["Biscuit."]
 
 
 @pytest.mark.parametrize("person", PEOPLE)

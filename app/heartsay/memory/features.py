@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 from scipy.special import logit
@@ -24,6 +25,8 @@ LEAST_CHANCE, TINY = 1e-4, 1e-9
 LEAST_LOGIT = -12.0
 # Past this count, more keywords say no more.
 MANY_WORDS = 3
+# A shortlist of fewer memories shows no crowd, and is given the cosine of an unrelated memory.
+CROWD, FAR = 6, 0.2
 # The scales of the columns beside a request's unit vectors. A larger one is held back less in training.
 HINT_SCALE, NEIGHBOUR_SCALE, PATTERN_SCALE = 0.05, 0.5, 0.5
 
@@ -97,7 +100,9 @@ class Features:
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> list[Row]:
         """The quick reading, which each memory on the shortlist gets."""
         if not query.speakers:
-            return [self._of_the_user(query, each) for each in candidates]
+            # A remark near many memories is near each by chance. A question may well be about a frequent subject.
+            usual = median(each.signals["dense"] for each in candidates) if len(candidates) >= CROWD else FAR
+            return [self._of_the_user(query, each) | ({} if query.recalls else {"crowd": usual}) for each in candidates]
         logits = [self._reranker.logit(query.text, _whole(each)) for each in candidates]
         best = dict.fromkeys((0.0, 1.0), LEAST_LOGIT)
         for each, own in zip(candidates, logits, strict=True):

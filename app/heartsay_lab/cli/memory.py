@@ -17,7 +17,7 @@ HOW_TO_INSTALL = "To measure mem0 beside it, install the peers extra: pip instal
 
 Task = StrEnum("Task", ["retrieval", "questions", "summaries", "dialogue"])
 Condition = StrEnum("Condition", ["none", "history", "heartsay"])
-Cases = StrEnum("Cases", ["facts", "changes", "forget", "helped"])
+Cases = StrEnum("Cases", ["facts", "changes", "forget", "forget-development", "helped"])
 
 app = Typer()
 
@@ -26,7 +26,7 @@ app = Typer()
 def facts(
     ctx: Invocation,
     out: Annotated[Path, Option(metavar="DIR", help="The run, to start or resume.")] = Path("facts-report"),
-    only: Annotated[Cases | None, Option(help="One set of cases, in place of all four.")] = None,
+    only: Annotated[Cases | None, Option(help="One set of cases, in place of the four held out.")] = None,
 ) -> None:
     """What memory keeps, updates, forgets and learns from."""
     from heartsay_lab.facts import SETS, evaluate, summarise

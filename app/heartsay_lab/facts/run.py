@@ -46,10 +46,10 @@ def evaluate(runtime: Runtime, out: Path, sets: Sequence[str] = SETS, progress: 
         converse = partial(Conversation, USER, settings, runtime.perceiver, memory, runtime.llm, lambda: TODAY)
         person = _Person(memory, extractor if extracts else None, converse)
         for name in sets:
-            cases = read_rows(f"sets/{name}")
+            cases, replay = read_rows(f"sets/{name}"), getattr(person, name.removesuffix("-development"))
             for at, case in enumerate(cases):
                 progress(f"Replaying {name}", at, len(cases))
-                rows.append(case | folder.records(name).once(f"{name}/{at}", partial(getattr(person, name), case)))
+                rows.append(case | folder.records(name).once(f"{name}/{at}", partial(replay, case)))
     return rows
 
 

@@ -29,7 +29,7 @@ def _identity(row: Row) -> tuple[str, ...]:
 
 
 def _counts(row: Row, verdict: Row | None) -> Iterator[tuple[str, int, int]]:
-    name = row["key"].partition("/")[0]
+    name = row["key"].partition("/")[0].removesuffix("-development")
     if name == "facts":
         kept, labelled = len(row["kept"]), len(row["facts"])
         if verdict := verdict or (None if kept and labelled else {"wrong": kept, "missed": labelled}):
