@@ -51,6 +51,12 @@ class Features:
         """Ten times as slow as the encoder, and better at matters told in other words."""
         return self._load_matcher()
 
+    def drop_caches(self) -> None:
+        """Let go of the texts lately read by the matcher and the reranker."""
+        self._reranker.logit.cache_clear()
+        if "matcher" in vars(self):
+            self.matcher.token_states.cache_clear()
+
     def request(self, text: str, hint: float = 0.5) -> Vector:
         """A whole request, and last the text model's opinion of it."""
         vectors = [each.embed([text])[0] for each in (self.matcher, self._encoder)]

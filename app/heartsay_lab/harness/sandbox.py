@@ -87,8 +87,10 @@ def first_sources(memories: Iterable[Recalled], most: int) -> list[str]:
 
 
 def clear_encoder_cache(runtime: Runtime) -> None:
-    """Make the next query compute its own embedding, so that its time includes that work."""
+    """Make the next query run the models afresh, so that its time includes their work."""
     runtime.encoder.token_states.cache_clear()
+    if "features" in vars(runtime):
+        runtime.features.drop_caches()
 
 
 def with_prefix(progress: Progress, prefix: str) -> Progress:
