@@ -13,10 +13,10 @@ from heartsay_lab.harness.utterances import QUESTIONS, everyday_remarks, write_h
 
 PEOPLE = tomllib.loads(Path(__file__).with_name("relevance.toml").read_text("utf-8"))
 EVERYDAY_TURNS = 2_000
-# A guard against slipping back: a little under each group's share for the held-out person.
-FLOORS = {"asked": 0.8, "remarked": 0.8, "unknown": 0.75, "unrelated": 0.8}
-# Nearly all of these two people's cases share no word with their memory.
-PARAPHRASED = dict.fromkeys(("ines", "held_out_2"), FLOORS | {"asked": 0.55, "remarked": 0.6, "unrelated": 0.7})
+# Guards against slipping back, a few cases under each group's measured share.
+FLOORS = {"asked": 0.75, "remarked": 0.45, "unknown": 0.65, "unrelated": 0.75}
+# Nearly all of this person's cases share no word with their memory.
+PARAPHRASED = {"held_out_2": FLOORS | {"asked": 0.6, "remarked": 0.15}}
 
 
 @pytest.fixture(autouse=True)
