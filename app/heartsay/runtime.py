@@ -239,8 +239,9 @@ class Runtime:
 
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""
-        self.judge.same_matter("Hello.", ["Hello."])
-        self.fact_checks.infer("Hello.", "Hello.")
+        self.judge.about("a greeting", ["Hello."])
+        if self.settings.extraction.enabled:
+            self.fact_checks.infer("Hello.", "Hello.")
 
     def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
         settings = self.settings

@@ -9,9 +9,11 @@ from heartsay.runtime import Runtime
 from memory_fakes import Clock, WordEmbedder, feel
 
 
-@pytest.fixture(autouse=True)
-def judge_without_weights(monkeypatch):
-    monkeypatch.setattr(Runtime, "judge", KeywordJudge())
+@pytest.fixture(scope="module", autouse=True)
+def judge_without_weights():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runtime, "judge", KeywordJudge())
+        yield
 
 
 @pytest.fixture

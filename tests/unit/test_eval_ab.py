@@ -14,6 +14,7 @@ from extraction_fakes import CHECKS
 from heartsay.cli import main
 from heartsay.config import Settings
 from heartsay.errors import EndpointError, InputError
+from heartsay.memory import KeywordJudge
 from heartsay_lab.harness import ModelSpec, Role, retries
 from heartsay_lab.studies.ab import CONDITIONS, Design, load_persona, run, runner, shipped_personas
 from heartsay_lab.studies.ab.claims import claims
@@ -89,7 +90,12 @@ def study(tmp_path, persona, monkeypatch):
         settings = Settings(data_dir=tmp_path / "own", memory={"neo4j_url": "bolt://unused.test"})
         llm = llm or ScriptedLlm(RESPONDER)
         runtime = SimpleNamespace(
-            settings=settings, perceiver=PERCEIVER, encoder=WordEmbedder(), llm=llm, fact_checks=CHECKS
+            settings=settings,
+            perceiver=PERCEIVER,
+            encoder=WordEmbedder(),
+            llm=llm,
+            fact_checks=CHECKS,
+            judge=KeywordJudge(),
         )
         specs = [ModelSpec(name) for name in judges or ()]
         usual = Design([persona], ["stateless", "full"], None, 2, 2, False, 0, ModelSpec("actor"), specs)

@@ -66,7 +66,7 @@ def test_a_rising_head_never_counts_a_feature_against():
 def test_training_gives_heads_of_the_shipped_shapes_that_tell_its_cases_apart(tmp_path, monkeypatch):
     requests, matters, lives = judge_examples.requests(), judge_examples.matters(), judge_examples.lives()
     assert all(request.topic for request in requests if request.kind == "topic")
-    for name, few in (("requests", requests[::12]), ("matters", matters[:12]), ("lives", lives[-1:])):
+    for name, few in (("requests", requests[::12]), ("matters", matters[:12]), ("lives", lives[-2:])):
         monkeypatch.setattr(judge_examples, name, lambda few=few: few)
     said = {"session": "s", "time": "2025-01-08T12:00", "role": "user"}
     turns = [
