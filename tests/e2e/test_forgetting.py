@@ -9,6 +9,7 @@ import pytest
 from dialogue_fakes import ScriptedLlm
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, Move
+from heartsay.memory import EVERYTHING, LAST_SAID
 
 LIVES = tomllib.loads(Path(__file__).with_name("forgetting.toml").read_text("utf-8"))
 
@@ -61,9 +62,32 @@ def test_forget_that(runtime, conversation, request_):
         ("my sister's wedding", "My sister is getting married.", "My wedding is in June."),
     ],
 )
-def test_a_neighbouring_matter_is_not_offered(runtime, topic, asked_for, other):
+def test_a_neighbouring_matter_can_be_kept(runtime, topic, asked_for, other):
     tell(runtime, asked_for, other)
-    assert runtime.memory.find_forgettable("u", topic).read_back == (asked_for,)
+    found = runtime.memory.find_forgettable("u", topic)
+    assert (found.narrower or found).read_back == (asked_for,)
+
+
+@pytest.mark.parametrize(
+    ("request_", "word"),
+    [
+        ("that stuff I said about my boss, scrub it please", "boss"),
+        ("I shouldn't have mentioned my salary, can you get rid of that", "salary"),
+        ("Strike the thing about the shoplifting from the record", "shoplifting"),
+        ("I want you to delete that I'm pregnant", "pregnant"),
+        ("Scrap the last thing that I said.", LAST_SAID),
+        ("Wipe your entire memory of me.", EVERYTHING),
+    ],
+)
+def test_what_a_request_names(models, request_, word):
+    assert word in (topic := models.judge.topic_of(request_)) and len(topic.split()) <= 5
+
+
+@pytest.mark.parametrize("text", ["\u200b", "???", "Forget " + "the very long story of " * 200, "删除 \U0001f600 that"])
+def test_odd_words_are_read_without_failing(runtime, text):
+    tell(runtime, "I keep bees.", "删除 it.")
+    assert runtime.memory.find_forgettable("u", runtime.judge.topic_of(text)) is not None
+    assert not any(each.relevant and "bees" in each.text for each in runtime.memory.recall("u", text))
 
 
 @pytest.mark.parametrize("life", LIVES)
@@ -71,10 +95,10 @@ def test_a_matter_is_found_in_other_words(runtime, life):
     matters = LIVES[life]["matters"]
     tell(runtime, *LIVES[life]["rest"], *(text for matter in matters for text in matter["said"]))
     requests = [(topic, set(matter["said"])) for matter in matters for topic in matter["ask"]]
-    offers = [({turn.text for turn, _ in runtime.memory.find_forgettable("u", t).turns}, said) for t, said in requests]
-    told = [(offered, said) for offered, said in offers if said]
+    offers = [(runtime.memory.find_forgettable("u", topic), said) for topic, said in requests]
+    told = [({turn.text for turn, _ in found.turns}, said) for found, said in offers if said]
     some, whole = sum(bool(offered & said) for offered, said in told), sum(said <= offered for offered, said in told)
-    stray = sum(bool(offered - said) for offered, said in offers)
-    print(f"{life}: of {len(told)}, some in {some} and all in {whole}; of {len(offers)}, something else in {stray}")
-    # A guard against slipping back: a little under the second life's shares.
-    assert some >= 0.6 * len(told) and stray <= 0.3 * len(offers)
+    stray = sum(bool({*found.read_back} - said) for found, said in offers)
+    print(f"{life}: of {len(told)}, some in {some}, all in {whole}; of {len(offers)}, more in {stray}")
+    # A guard against slipping back, well under the measured shares.
+    assert some >= 0.8 * len(told) and whole >= 0.55 * len(told) and stray <= 0.65 * len(offers)

@@ -4,8 +4,16 @@ from dialogue_fakes import PERCEIVER, ScriptedLlm
 from extraction_fakes import PromptMemory
 from heartsay.config import Settings
 from heartsay.dialogue import Conversation, Vigil
-from heartsay.memory import MemorySettings
+from heartsay.memory import KeywordJudge, MemorySettings
+from heartsay.runtime import Runtime
 from memory_fakes import Clock, WordEmbedder, feel
+
+
+@pytest.fixture(scope="module", autouse=True)
+def judge_without_weights():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runtime, "judge", KeywordJudge())
+        yield
 
 
 @pytest.fixture

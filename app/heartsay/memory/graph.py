@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from heartsay.memory import lexical
-from heartsay.memory.lexicon import COMPANIONS, RELATED
+from heartsay.memory.lexicon import COMPANIONS, FRAME
 from heartsay.memory.names import introductions
 from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Status, Turn
+from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Recalled, Status, Turn
 
 # How many of the best-matching facts are read for their edges.
 FACTS_READ = 8
@@ -28,6 +28,16 @@ class People:
     keys: set[int] = field(default_factory=set)
     """What is known about them."""
 
+    def introducing(self, memory: Turn | Fact | Recalled, topic: str) -> list[Fact | Turn]:
+        """That Ana is a vet says nothing of a sister without the fact that says who Ana is."""
+        if not self.introductions:
+            return []
+        said = lexical.keywords(memory.text).keys()
+        if not said.isdisjoint(lexical.keywords(topic).keys() & self.aliases.keys()):
+            return []
+        others = (each for each in self.introductions if each.id != memory.id)
+        return [each for each in others if said & lexical.keywords(each.text).keys() - FRAME]
+
 
 def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:
     """The people of a query, given the keys of the memories that share its words."""
@@ -35,7 +45,7 @@ def people_in(record: UserRecord, topic: str, keys: Sequence[int]) -> People:
     for memory in record.by_key(keys).values():
         for entity, role in _introduced(memory):
             terms = (lexical.keywords(role).keys() & COMPANIONS) | lexical.keywords(entity.name).keys()
-            if naming := [term for term in asked if not terms.isdisjoint(RELATED.get(term, (term,)))]:
+            if naming := asked & terms:
                 for term in naming:
                     people.aliases.setdefault(term, set()).update(terms)
                 people.introductions.append(memory)

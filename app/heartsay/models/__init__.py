@@ -1,6 +1,16 @@
 """Pretrained models: which ones the settings need, fetching and converting them, and where they run."""
 
-from heartsay.models.catalog import CHOICES, ENTAILMENT, READER, VOICE_ENCODER, Asset, Kind, asset_for, needed_assets
+from heartsay.models.catalog import (
+    CHOICES,
+    ENTAILMENT,
+    READER,
+    RERANKER,
+    VOICE_ENCODER,
+    Asset,
+    Kind,
+    asset_for,
+    needed_assets,
+)
 from heartsay.models.devices import Placement, cuda_obstacle, place
 from heartsay.models.store import ModelStore
 from heartsay.models.voices import auto_voice, installed_voices
@@ -9,6 +19,7 @@ __all__ = [
     "CHOICES",
     "ENTAILMENT",
     "READER",
+    "RERANKER",
     "VOICE_ENCODER",
     "Asset",
     "Kind",

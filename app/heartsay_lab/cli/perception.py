@@ -1,4 +1,4 @@
-"""`heartsay train voice`, `train text` and `train speech`, and `eval emotion`, which measures the first two."""
+"""`heartsay train voice`, `text`, `speech` and `memory`, and `eval emotion`, which measures the first two."""
 
 import functools
 import json
@@ -106,6 +106,19 @@ def train_speech_heads(
 
     figures = train_speech(data, out, ctx.runtime.encoder, ctx.terminal.progress)
     _report(ctx.terminal, "heads.speech", out, figures)
+
+
+@train.command("memory", cls=Command)
+def train_memory(
+    ctx: Invocation,
+    locomo: Annotated[Path, Argument(metavar="PATH", help="A file in the layout of locomo10.json.")],
+    out: Head = Path("judge.npz"),
+) -> None:
+    """Train memory's judge: relevance, and what a request to forget means."""
+    check_output(out)
+    from heartsay_lab.memory.judge_training import train_judge
+
+    _report(ctx.terminal, "heads.memory", out, train_judge(ctx.runtime, locomo, out, ctx.terminal.progress))
 
 
 def _default_cache(ctx: Invocation, name: str) -> Path:
