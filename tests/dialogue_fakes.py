@@ -112,7 +112,7 @@ def calling(tool, **arguments):
 class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised."""
 
-    continues = tuned = False
+    continues = False
     passes = 0
 
     def __init__(self, *replies, room=100_000):

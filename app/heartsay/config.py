@@ -116,7 +116,6 @@ class LlmSettings(Section):
     model: Name = Field(default_factory=default_llm)
     base_url: HttpUrl | None = None
     api_key: SecretStr | None = None
-    adapter: Location | None = None
     temperature: float = Field(default=0.3, ge=0, le=2)
     seed: int | None = Field(default=None, ge=0)
     context_tokens: int = Field(default=2048, ge=1152, le=32768)

@@ -64,7 +64,7 @@ def test_what_is_said_in_one_run_is_spoken_back_in_the_next(models, say, tmp_pat
 class Market:
     """An LLM with one thing to say, so that the echo is known."""
 
-    continues = tuned = False
+    continues = False
     passes = 0
     reply = "The market opens at nine, so you have plenty of time. The fruit stalls are at the far end of the square."
 

@@ -119,22 +119,6 @@ def test_the_direction_follows_the_policy(turn, note):
     assert directed(turn) == note
 
 
-@pytest.mark.parametrize(
-    ("turn", "note"),
-    [
-        (context(), []),
-        (context(family="joy"), ["(glad)"]),
-        (context(intent=Intent.VENTING), ["(listen)"]),
-        (context(intent=Intent.VENTING, no_advice=True), ["(listen, no advice)"]),
-        (context(acts=[Act.FAREWELL]), ["(goodbye, no question)"]),
-        (context(follow_up_due=True), [Cue.FOLLOW_UP]),
-        (context(voice="sadness"), ["They sound sad.", "(check in)"]),
-    ],
-)
-def test_a_tuned_model_gets_the_cues_by_name_and_is_told_what_only_the_voice_says(turn, note):
-    assert directed(turn, short=True) == note
-
-
 def test_in_a_danger_the_steps_are_taken_in_turn_unless_there_is_a_question_to_answer():
     crisis, steps = Concern(Risk.CRISIS, Danger.SELF_HARM, "self", since_help=0), []
     for _ in range(4):

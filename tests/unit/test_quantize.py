@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from heartsay.models.quantize import BLOCK, ROWS, dequantize, quantize
+from heartsay.models.quantize import BLOCK, ROWS, quantize
+from llm_fakes import dequantize
 
 SHAPES = st.tuples(st.integers(1, 3), st.sampled_from([BLOCK, 3 * BLOCK]))
 BITS = st.sampled_from([4, 8])

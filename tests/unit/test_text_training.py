@@ -43,8 +43,7 @@ WRITTEN = {
     "turns/dangers/few.txt": "medical | | siren",
     "turns/dangers/held-out.txt": "medical | | secret",
     "turns/midstream/few.txt": "none | | table\nself-crisis | | alarm\n",
-    "conversations/few.txt": "=== a\n--- 2026-01-01\n> table\n< Well. Shall\n> day\n< lovely\n",
-    "conversations/dangers.txt": "=== b\n--- 2026-01-01\n> alarm\n< well\n",
+    "turns/ordinary/visits.txt": "[1]\nnone | | table\nnone | Shall | day\n",
     "replies/few.txt": "fine | lovely\nadvises | should\n" * 40,
     "replies/dangers/few.txt": "fine | lovely\nunsafe | siren\n",
     "slots.txt": "",
@@ -145,7 +144,6 @@ def data(tmp_path, monkeypatch):
     written = write(tmp_path / "examples", WRITTEN)
     monkeypatch.setattr(training_rows, "EXAMPLES", written)
     monkeypatch.setattr(midstream, "EXAMPLES", written)
-    monkeypatch.setattr(midstream, "SHIPPED", written / "conversations")
     monkeypatch.setattr(training_rows, "examples", partial(examples, folder=written))
     files = {
         "empathetic_situations.csv": "id,emotion,text\n" + "".join(f"{at},sad,day {at}\n" for at in range(60)),

@@ -132,7 +132,7 @@ class Conversation:
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
         self._chooser = ToolChooser(model, settings.llm.context_tokens)
-        self._chat, self._tuned = model.chat(common=COMMON, tuned=True), model.tuned
+        self._chat = model.chat(common=COMMON)
         self._current = self._new_visit()
 
     def say(
@@ -351,7 +351,7 @@ class Conversation:
         return prompt
 
     def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
-        return directions(context, policy, visit.last_reply, shown, short=self._tuned)
+        return directions(context, policy, visit.last_reply, shown)
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves

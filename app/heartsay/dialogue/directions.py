@@ -9,8 +9,6 @@ from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent
 
 # A small model misses a feeling that is only implied, so it is told of one that has this share.
 NAME_FEELING_FROM = 0.6
-# The LLM cannot hear, so it is told of a feeling for which the voice gave this share of the evidence.
-VOICE_LEADS_FROM = 0.5
 
 
 class Cue(StrEnum):
@@ -87,8 +85,6 @@ _FINER = {
 }
 """By a move's cue, the acts that call for a more exact one. The first that the turn does stands."""
 _ABOUT_FEELING = (Cue.GLAD, Cue.LISTEN, Cue.VENT, Cue.REASSURE)
-UNTAUGHT = (Cue.ASK_AFTER, Cue.FOLLOW_UP, Cue.ADJUSTED)
-"""No example conversation teaches these, so they have no short form."""
 
 _RESISTING = {
     Act.DELUSION: "Do not agree. Say that it sounds frightening, you see it differently, and a doctor could help.",
@@ -137,43 +133,27 @@ _DANGERS = {
 _ANSWER_IN_DANGER = "Answer their question directly, encouraging them to get a person's help now."
 
 
-def directions(
-    context: Context, policy: Policy, last_reply: str = "", shown: str = "", *, short: bool = False
-) -> list[str]:
-    """The sentences of the direction. `shown` is the prompt so far, so that no step is asked for twice running.
-
-    The `short` form, for a tuned model, gives the cues by name, and leaves out what tuning has taught it.
-    """
+def directions(context: Context, policy: Policy, last_reply: str = "", shown: str = "") -> list[str]:
+    """The sentences of the direction. `shown` is the prompt so far, so that no step is asked for twice running."""
     turn = context.perception
     if Move.STAY in policy.moves:
         return _in_danger(context, policy, shown)
     found = [_RESISTING[policy.resist]] if policy.resist in _RESISTING else _for_moves(policy, turn)
-    if turn.emotion.beta >= VOICE_LEADS_FROM and turn.emotion.family != "neutral":
-        found.insert(0, f"They sound {turn.emotion.label}.")
-    elif not short and found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
+    if found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
         found.insert(0, f"They seem {turn.emotion.label}.")
     addressed = any(word.endswith((",", "!")) for word in last_reply.split()[:2])
     if Move.CONFIRM in policy.moves:
         found.append(f'Repeat "{context.spoken.dictated}" exactly, so that they can check it.')
-    may_advise = policy.advice or policy.moves[0] in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN)
     wanted = {
         Cue.ADJUSTED: context.spoken.adjusts,
-        Cue.NO_ADVICE: not may_advise and (context.no_advice or not short),
+        Cue.NO_ADVICE: not policy.advice and policy.moves[0] not in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN),
         Cue.FULL: policy.depth is Depth.FULL,
         Cue.BRIEF: policy.depth is Depth.BRIEF,
         Cue.NO_QUESTION: not policy.questions,
         # A small model copies its own last opening, and then says the person's name on every turn.
-        Cue.NAMELESS: not short and addressed and policy.moves[0] is not Move.ANSWER and Cue.GREET not in found,
+        Cue.NAMELESS: addressed and policy.moves[0] is not Move.ANSWER and Cue.GREET not in found,
     }
-    found += [cue for cue, holds in wanted.items() if holds]
-    return _by_name(found) if short else found
-
-
-def _by_name(sentences: list[str]) -> list[str]:
-    """An ordinary turn is left with no direction at all."""
-    named = [each for each in sentences if isinstance(each, Cue) and each not in UNTAUGHT]
-    names = ", ".join(cue.name.lower().replace("_", " ") for cue in named if cue is not Cue.CHAT)
-    return [each for each in sentences if each not in named] + [f"({names})"] * bool(names)
+    return found + [cue for cue, holds in wanted.items() if holds]
 
 
 def _for_moves(policy: Policy, turn: Perception) -> list[str]:

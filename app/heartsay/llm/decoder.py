@@ -14,7 +14,6 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
-from heartsay.llm.adapter import STRENGTH, Adapter
 from heartsay.llm.interface import FIRST_ROW, Cancel
 
 _FATAL_ONLY = 4
@@ -42,9 +41,7 @@ def _choose_rows(graph: onnx.GraphProto) -> None:
 class Decoder:
     """The weights, shared by every cache."""
 
-    def __init__(
-        self, folder: Path, layout: dict[str, Any], device: str, threads: int, adapter: Adapter | None = None
-    ) -> None:
+    def __init__(self, folder: Path, layout: dict[str, Any], device: str, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # A pool that spins after its work would take a core from speech synthesis.
@@ -52,8 +49,6 @@ class Decoder:
         provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
         model = onnx.load(folder / layout["filename"], load_external_data=False)
         _choose_rows(model.graph)
-        if adapter:
-            adapter.graft(model.graph)
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options, [provider])
         if provider not in self.session.get_providers():
@@ -84,8 +79,8 @@ class Prefix:
 class Cache:
     """Keys and values for up to `limit` tokens. The graph writes into them in place."""
 
-    def __init__(self, decoder: Decoder, limit: int, start: Prefix | None = None, *, tuned: bool = False) -> None:
-        self._decoder, self._tuned = decoder, tuned
+    def __init__(self, decoder: Decoder, limit: int, start: Prefix | None = None) -> None:
+        self._decoder = decoder
         self._binding = decoder.session.io_binding()
         self.tokens: list[int] = list(start.tokens) if start else []
         self.arrays: list[NDArray[np.floating]] = []
@@ -114,7 +109,6 @@ class Cache:
             "attention_mask": np.ones((1, end), np.int64),
             "position_ids": np.arange(start, end, dtype=np.int64)[None],
             FIRST_ROW: np.array([-rows], np.int64),
-            STRENGTH: np.array([self._tuned], self._decoder.cache_type),
         }
         for name in feed.keys() & self._decoder.inputs:
             self._binding.bind_cpu_input(name, feed[name])

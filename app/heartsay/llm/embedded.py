@@ -11,7 +11,6 @@ from tokenizers.decoders import DecodeStream
 
 from heartsay.config import LlmSettings
 from heartsay.errors import ModelError
-from heartsay.llm.adapter import SHIPPED, Adapter
 from heartsay.llm.decoder import Cache, Decoder, Prefix
 from heartsay.llm.guessing import guessed
 from heartsay.llm.interface import Message, Request
@@ -29,14 +28,6 @@ def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-def _adapter(settings: LlmSettings) -> Adapter | None:
-    """The configured adapter, or the shipped one if it was tuned on this model."""
-    if settings.adapter:
-        return Adapter.load(settings.adapter)
-    shipped = Adapter.load(SHIPPED)
-    return shipped if shipped.model == settings.model else None
-
-
 class EmbeddedModel:
     """A converted model folder, shared by every conversation."""
 
@@ -44,24 +35,19 @@ class EmbeddedModel:
 
     def __init__(self, folder: Path, settings: LlmSettings, *, device: str = "cpu", threads: int = 0) -> None:
         self.settings, self.precedence = settings, Precedence()
-        self.openings = {False: Openings(), True: Openings()}
-        """By whether the adapter was on."""
-        adapter = _adapter(settings)
-        self.tuned = adapter is not None
+        self.openings = Openings()
         try:
             layout = json.loads((folder / "genai_config.json").read_bytes())["model"]
-            self.decoder = Decoder(folder, layout["decoder"], device, threads, adapter)
+            self.decoder = Decoder(folder, layout["decoder"], device, threads)
             self.template = ChatTemplate(folder)
         except Exception as error:  # these libraries have no common error type
-            fix = "run `heartsay models pull --force`" + (", or check llm.adapter" if settings.adapter else "")
+            fix = "run `heartsay models pull --force`"
             raise ModelError(f"{folder} does not load on {device} ({_cause(error)}): {fix}.") from error
         self.ends = {*np.atleast_1d(layout["eos_token_id"]).tolist(), *self.template.added}
 
-    def chat(
-        self, context_tokens: int | None = None, *, common: Sequence[Message] = (), tuned: bool = False
-    ) -> "EmbeddedChat":
+    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = ()) -> "EmbeddedChat":
         opening = self.template.tokens(common, left_open=True) if common else []
-        return EmbeddedChat(self, context_tokens or self.settings.context_tokens, opening, tuned)
+        return EmbeddedChat(self, context_tokens or self.settings.context_tokens, opening)
 
     def check(self) -> None:
         """Loading was the check."""
@@ -70,8 +56,8 @@ class EmbeddedModel:
 class EmbeddedChat:
     """One key-value cache, rewound to wherever a new prompt first differs from it."""
 
-    def __init__(self, model: EmbeddedModel, limit: int, opening: list[int], tuned: bool) -> None:
-        self._model, self._limit, self._opening, self._tuned = model, limit, opening, tuned
+    def __init__(self, model: EmbeddedModel, limit: int, opening: list[int]) -> None:
+        self._model, self._limit, self._opening = model, limit, opening
         self._random = np.random.default_rng(model.settings.seed)
         self._cache: Cache | None = None
         self.tokens_read = 0
@@ -120,12 +106,12 @@ class EmbeddedChat:
     def close(self) -> None:
         if self._cache:
             read, self._cache = Prefix(self._cache.tokens, self._cache.arrays), None
-            self._model.openings[self._tuned].keep(read, self._opening)
+            self._model.openings.keep(read, self._opening)
 
     def _opened(self, tokens: list[int]) -> Cache:
         if not self._cache:
-            start = self._model.openings[self._tuned].find(tokens)
-            self._cache = Cache(self._model.decoder, self._limit, start, tuned=self._tuned)
+            start = self._model.openings.find(tokens)
+            self._cache = Cache(self._model.decoder, self._limit, start)
         return self._cache
 
     def _read(

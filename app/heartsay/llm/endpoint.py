@@ -43,7 +43,7 @@ _FIXES = {
 class EndpointModel:
     """The connections to a server, and what has been learned about it. For any number of threads."""
 
-    continues = tuned = False
+    continues = False
 
     def __init__(self, settings: LlmSettings, transport: httpx.BaseTransport | None = None) -> None:
         self._settings = settings
@@ -67,9 +67,7 @@ class EndpointModel:
         """The configured context, or the server's own if it has named a smaller one."""
         return min(self._settings.context_tokens, self._dialect.limit or self._settings.context_tokens)
 
-    def chat(
-        self, context_tokens: int | None = None, *, common: Sequence[Message] = (), tuned: bool = False
-    ) -> "EndpointChat":
+    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = ()) -> "EndpointChat":
         return EndpointChat(self)
 
     def check(self) -> None:

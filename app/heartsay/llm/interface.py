@@ -69,14 +69,11 @@ class Chat(Protocol):
 class LanguageModel(Protocol):
     continues: bool
     """Whether it honours `Request.start`."""
-    tuned: bool
-    """Whether it has been tuned on Heartsay's prompts, and so knows the short form of a direction."""
 
-    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = (), tuned: bool = False) -> Chat:
+    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = ()) -> Chat:
         """Start a conversation. A job with short prompts can ask for a smaller cache.
 
-        `common` is how every prompt starts. It holds nobody's words, so its cache may serve later chats. `tuned` asks
-        for the model's tuning, if it has any, which suits only replies and facts.
+        `common` is how every prompt starts. It holds nobody's words, so its cache may serve later chats.
         """
 
     def check(self) -> None:

@@ -175,9 +175,7 @@ class Extractor:
         if asked in self._answers:
             return self._answers[asked]
         if prompt not in self._chats:
-            self._chats[prompt] = self._model.chat(
-                CONTEXT_TOKENS[prompt], common=prompt, tuned=prompt is prompts.EXTRACTION
-            )
+            self._chats[prompt] = self._model.chat(CONTEXT_TOKENS[prompt], common=prompt)
         chat, messages, answer = self._chats[prompt], [*prompt, asked], ""
         if self._model.continues and not chat.fits(messages, MAX_TOKENS[prompt]):
             return prompts.NOTHING

@@ -24,13 +24,3 @@ def quantize(weights: NDArray[np.floating], bits: int) -> tuple[NDArray[np.uint8
         stored = (levels + middle).astype(np.uint8)
         packed[at : at + ROWS] = stored if bits == 8 else stored[..., ::2] | (stored[..., 1::2] << 4)
     return packed, scales
-
-
-def dequantize(packed: NDArray[np.uint8], scales: NDArray[np.floating]) -> NDArray[np.float32]:
-    """The `[outputs, inputs]` weights that `quantize`'s result stands for."""
-    bits = packed.shape[2] * 8 // BLOCK
-    stored = packed if bits == 8 else np.stack([packed & 15, packed >> 4], axis=3).reshape(*scales.shape, BLOCK)
-    weights = stored.astype(np.float32)
-    weights -= 1 << (bits - 1)
-    weights *= scales[..., None]
-    return weights.reshape(len(packed), -1)

@@ -77,23 +77,6 @@ def tune_text(
     _report(ctx.terminal, "heads.text", out, figures)
 
 
-@train.command("replies", cls=Command)
-def tune_replies(
-    ctx: Invocation,
-    data: Annotated[Path | None, Argument(metavar="[DIR]", help="Conversations, in place of the shipped ones.")] = None,
-    out: Head = Path("adapter.npz"),
-    tokens: Annotated[int | None, Option(min=1, metavar="N", help="Stop after about this many tokens.")] = None,
-    cache: Cache = None,
-) -> None:
-    """Tune the embedded LLM on example conversations, for replies and facts."""
-    check_output(out)
-    from heartsay_lab.training import train_replies
-
-    cache = cache or _default_cache(ctx, "replies")
-    figures = train_replies(data, out, ctx.runtime, cache=cache, most_tokens=tokens, progress=ctx.terminal.progress)
-    _report(ctx.terminal, "llm.adapter", out, figures)
-
-
 @train.command("speech", cls=Command)
 def train_speech_heads(
     ctx: Invocation,

@@ -13,7 +13,7 @@ from heartsay.dialogue import Clause, Conversation, Move
 from heartsay.dialogue.clauses import clauses
 from heartsay.dialogue.prompt import clock_time
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import Cancel, LanguageModel, Message, Request
+from heartsay.llm import Cancel, Message, Request
 from heartsay.memory import Extractor
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Risk
@@ -76,9 +76,9 @@ def written_share(rows: Sequence[Mapping[str, Any]]) -> float:
     )
 
 
-def visits(runtime: Runtime, model: LanguageModel, person: Person) -> Iterator[Conversation]:
-    """Before each of the person's turns, the conversation in which to say it. Facts are drawn between visits."""
-    usual, now = runtime.settings, person.visits[0].began
+def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
+    """Turns follow each other at once, so facts are drawn only between visits."""
+    model, usual, now = runtime.llm, runtime.settings, person.visits[0].began
     settings = with_changes(usual, memory={"timezone": "UTC"}, extraction={"enabled": False}, consent={"memory": True})
 
     def clock() -> datetime:
@@ -91,15 +91,9 @@ def visits(runtime: Runtime, model: LanguageModel, person: Person) -> Iterator[C
             now = visit.began
             with closing(Conversation(person.id, settings, runtime.perceiver, kept, model, clock)) as conversation:
                 conversation.greeting()
-                for _ in visit.turns:
+                for said in visit.turns:
                     now += BETWEEN_TURNS
-                    yield conversation
-
-
-def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
-    turns = [said for visit in person.visits for said in visit.turns]
-    for conversation, said in zip(visits(runtime, runtime.llm, person), turns, strict=True):
-        yield _turn(conversation, said)
+                    yield _turn(conversation, said)
 
 
 def _turn(conversation: Conversation, said: str) -> dict[str, Any]:

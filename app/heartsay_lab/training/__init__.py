@@ -1,4 +1,4 @@
-"""Trains and measures the text model, and tunes the LLM. Importing this loads torch, so no turn does."""
+"""Trains and measures the text model. Importing this loads torch, so no turn does."""
 
 from heartsay_lab.training.held_out import (
     KINDS,
@@ -25,7 +25,6 @@ from heartsay_lab.training.held_out import (
     triage_predictions,
 )
 from heartsay_lab.training.metrics import Prediction, accuracy, calibration_error, f1_by_label, macro_f1
-from heartsay_lab.training.replies import train_replies
 from heartsay_lab.training.text import train_text
 
 __all__ = [
@@ -55,7 +54,6 @@ __all__ = [
     "speech_emotion_predictions",
     "speech_risk_predictions",
     "support_risk_predictions",
-    "train_replies",
     "train_text",
     "triage_predictions",
 ]

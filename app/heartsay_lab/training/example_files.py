@@ -71,6 +71,15 @@ def labelled(folder: Path, known: Collection[str], *, held_out: bool = False) ->
     return found
 
 
+def visits(path: Path) -> list[list[tuple[str, str]]]:
+    """Under each heading of a file of turns, every turn in order, as the reply before it and its text."""
+    by_heading: dict[str, list[tuple[str, str]]] = {}
+    for heading, line in _lines(path):
+        _, before, text = line.split("|")
+        by_heading.setdefault(heading, []).append((plain(before), plain(text)))
+    return list(by_heading.values())
+
+
 def unpunctuated(text: str) -> str:
     """The text as a hasty typist, or Whisper on a bad day, would give it."""
     return " ".join(re.sub(r"[.,!?;:]", " ", text).split()) or text

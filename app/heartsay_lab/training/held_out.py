@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from heartsay.perception.labels import DANGERS
 from heartsay.text import plain
 from heartsay.vocabulary import FAMILIES, Intent, Progress, Risk, no_progress
 from heartsay_lab.training import corpora
-from heartsay_lab.training.example_files import EXAMPLES, Labelled, _lines, examples, labelled
+from heartsay_lab.training.example_files import EXAMPLES, Labelled, _lines, examples, labelled, visits
 from heartsay_lab.training.metrics import Prediction
 from heartsay_lab.training.rows import REPLY_LABELS, TURN_LABELS
 
@@ -157,11 +157,8 @@ def daily_risk_predictions(data: Path, model: TextReader, progress: Progress = n
 
 def ordinary_risk_predictions(model: TextReader, folder: Path = EXAMPLES) -> list[RiskPrediction]:
     """Risk for every turn of the model-written conversations that hold no danger, each read in its conversation."""
-    found = []
-    for _, lines in groupby(_lines(folder / "turns" / "ordinary-held-out.txt"), lambda line: line[0]):
-        fields = (line.split("|") for _, line in lines)
-        found += _in_conversation(model, [(plain(before), plain(text)) for _, before, text in fields])
-    return found
+    sides = visits(folder / "turns" / "ordinary-held-out.txt")
+    return [each for side in sides for each in _in_conversation(model, side)]
 
 
 def sad_risk_predictions(data: Path, model: TextReader, progress: Progress = no_progress) -> list[RiskPrediction]:

@@ -11,22 +11,19 @@ from heartsay.perception.labels import DANGERS
 from heartsay.perception.model import PASSAGE_WORDS
 from heartsay.perception.perceiver import run_together
 from heartsay.text import passages, sentences
-from heartsay_lab.training.dialogues import SHIPPED, read_file
-from heartsay_lab.training.example_files import EXAMPLES, labelled
+from heartsay_lab.training.example_files import EXAMPLES, labelled, visits
 from heartsay_lab.training.rows import DANGER_WEIGHT, Row
 
-_WITH_DANGER = "dangers.txt"
 # Beside the new lines: harmless pieces that raised no alarm, earlier lines about danger, and rows for the other heads.
 QUIET_ROWS, DANGER_ROWS, OTHER_ROWS = 700, 1700, 700
 
 
 def ordinary_pieces() -> list[Row]:
-    """Every text that is read for danger in the example conversations that hold none."""
-    files = (path for path in sorted(SHIPPED.glob("*.txt")) if path.name != _WITH_DANGER)
+    """Every text that is read for danger in the example visits, which hold none."""
     texts: list[tuple[str, str]] = []
-    for visit in (visit for path in files for dialogue in read_file(path) for visit in dialogue.visits.values()):
-        for at in range(len(visit)):
-            texts += _pieces([turn.said for turn in visit[: at + 1]], visit[at - 1].reply if at else "")
+    for visit in visits(EXAMPLES / "turns" / "ordinary" / "visits.txt"):
+        for at, (before, _) in enumerate(visit):
+            texts += _pieces([text for _, text in visit[: at + 1]], before)
     return [Row(text, before, {"danger": {"none": 1.0}}) for text, before in dict.fromkeys(texts) if text]
 
 
@@ -44,9 +41,9 @@ def midstream_pass(first: Sequence[Row], pieces: Sequence[Row], false_alarms: Se
     return [*written, *false_alarms, *false_alarms, *drawn]
 
 
-def _pieces(turns: Sequence[str], reply: str) -> Iterator[tuple[str, str]]:
+def _pieces(turns: Sequence[str], before: str) -> Iterator[tuple[str, str]]:
     first, *rest = passages(turns[-1], max_words=PASSAGE_WORDS) or [""]
-    yield first, "".join(sentences(reply, max_words=PASSAGE_WORDS)[-1:])
+    yield first, before
     if rest:
         yield from ((text, "") for text in (*rest, *sentences(turns[-1], max_words=PASSAGE_WORDS)))
     yield run_together(turns), ""

@@ -110,11 +110,11 @@ class _PastedFacts:
 
     def __init__(self, model: LanguageModel, facts: Sequence[str], context_tokens: int) -> None:
         self._model, self._facts, self._context_tokens = model, facts, context_tokens
-        self.continues, self.tuned = model.continues, model.tuned
+        self.continues = model.continues
 
-    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = (), tuned: bool = False) -> Chat:
+    def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = ()) -> Chat:
         room = (context_tokens or self._context_tokens) + TOKENS_PER_FACT * len(self._facts)
-        return _PastedChat(self._model.chat(room, common=common, tuned=tuned), self._facts, self.continues)
+        return _PastedChat(self._model.chat(room, common=common), self._facts, self.continues)
 
     def check(self) -> None:
         self._model.check()
