@@ -119,11 +119,11 @@ def test_a_voice_is_heard_chosen_and_kept_for_one_user(shared_models, tmp_path, 
 
 
 @pytest.fixture(scope="module")
-def kokoro(tmp_path_factory):
+def kokoro(tmp_path_factory, lacking):
     """Some mirrors of the hub lack Kokoro's voices, so they come from its makers' npm package."""
     folder, npm = tmp_path_factory.mktemp("kokoro"), shutil.which("npm")
     if not npm or subprocess.run([npm, "pack", "kokoro-js@1.2.1"], cwd=folder, capture_output=True).returncode:
-        pytest.skip("npm cannot fetch kokoro-js, which has Kokoro's voices")
+        lacking("npm cannot fetch kokoro-js, which has Kokoro's voices")
     with tarfile.open(folder / "kokoro-js-1.2.1.tgz") as package:
         for name in ("af_heart.bin", "bm_george.bin"):
             (folder / name).write_bytes(package.extractfile(f"package/voices/{name}").read())
