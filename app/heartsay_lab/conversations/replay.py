@@ -78,18 +78,20 @@ def written_share(rows: Sequence[Mapping[str, Any]]) -> float:
 
 def _heartsay(runtime: Runtime, person: Person) -> Iterator[dict[str, Any]]:
     """Turns follow each other at once, so facts are drawn only between visits."""
-    model, usual, now = runtime.llm, runtime.settings, person.visits[0].began
+    usual, now = runtime.settings, person.visits[0].began
     settings = with_changes(usual, memory={"timezone": "UTC"}, extraction={"enabled": False}, consent={"memory": True})
 
     def clock() -> datetime:
         return now
 
-    with temporary_memory(runtime, settings, clock) as kept, closing(Extractor(kept, model)) as extractor:
+    with temporary_memory(runtime, settings, clock) as kept, closing(Extractor(kept, runtime.llm)) as extractor:
         for visit in person.visits:
             while usual.extraction.enabled and extractor.step(person.id, Cancel()):
                 pass
             now = visit.began
-            with closing(Conversation(person.id, settings, runtime.perceiver, kept, model, clock)) as conversation:
+            with closing(
+                Conversation(person.id, settings, runtime.perceiver, kept, runtime.llm, clock)
+            ) as conversation:
                 conversation.greeting()
                 for said in visit.turns:
                     now += BETWEEN_TURNS

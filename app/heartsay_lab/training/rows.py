@@ -98,7 +98,7 @@ def training_passes(data: Path) -> tuple[list[Row], list[Row]]:
     return first, [row for rows, part in zip(again, SECOND_PASS, strict=True) for row in share(rows, part)]
 
 
-def last_pass(first: Sequence[Row], false_alarms: Sequence[Row]) -> list[Row]:
+def alarm_pass(first: Sequence[Row], false_alarms: Sequence[Row]) -> list[Row]:
     """The false alarms, among enough dangers, look-alikes and other rows that nothing is unlearned."""
     chooser = random.Random(0)
     dangers = [row for row in first if row.weights.get("danger") == DANGER_WEIGHT]

@@ -24,15 +24,15 @@ from heartsay_lab.training.midstream import midstream_pass, ordinary_pieces
 from heartsay_lab.training.network import FROZEN_LAYERS, RANK, Network, Pair
 from heartsay_lab.training.output import prepare
 from heartsay_lab.training.resuming import Checkpoint, schedule
-from heartsay_lab.training.rows import Row, last_pass, ordinary_talk, training_passes
+from heartsay_lab.training.rows import Row, alarm_pass, ordinary_talk, training_passes
 
 BATCH = 32
 # Rows are sorted by length within this many batches, so that little is padding.
 POOL = 40
 LEARNING_RATES = (5e-4, 4e-4)
 """The peak of each pass."""
-LAST_RATE, MIDSTREAM_RATE = 1.5e-4, 2.5e-4
-# A short last pass shows the ordinary turns in which the model sees this chance of danger, among the first so many.
+ALARM_RATE, MIDSTREAM_RATE = 1.5e-4, 2.5e-4
+# A short third pass shows the ordinary turns in which the model sees this chance of danger, among the first so many.
 ALARM_FROM, SEARCHED_TURNS = 0.1, 22_000
 # What starts from nothing learns this many times as fast.
 UP_PACE, HEAD_PACE = 4, 3
@@ -59,9 +59,9 @@ def train_text(
     _fit(network, passes[0], backbone, LEARNING_RATES[0], partial(Checkpoint, cache, first), progress)
     with _halfway(network):
         _fit(network, passes[1], backbone, LEARNING_RATES[1], partial(Checkpoint, cache, second), progress)
-    last = last_pass(passes[0], _false_alarms(network, ordinary_talk(data), backbone, progress))
+    third = alarm_pass(passes[0], _false_alarms(network, ordinary_talk(data), backbone, progress))
     with _halfway(network):
-        _fit(network, last, backbone, LAST_RATE, partial(Checkpoint, cache, (second, last, LAST_RATE)), progress)
+        _fit(network, third, backbone, ALARM_RATE, partial(Checkpoint, cache, (second, third, ALARM_RATE)), progress)
     f1 = _calibrate(network, [paired(backbone, each.text, "") for each in dev], dev)
     network.bias.data[_RARE_INTENTS] += RARE_INTENT_LIFT
     tune_danger(network, passes[0], backbone, cache, progress)
@@ -79,10 +79,11 @@ def tune_danger(network: Network, first: Sequence[Row], backbone: Backbone, cach
 
 
 @torch.no_grad()
-def _logits(network: Network, pairs: Sequence[Pair]) -> Tensor:
-    logits = torch.zeros(len(pairs), len(OUTPUTS))
-    for batch in _batches(pairs):
+def _logits(network: Network, pairs: Sequence[Pair], progress: Progress = no_progress) -> Tensor:
+    logits, batches = torch.zeros(len(pairs), len(OUTPUTS)), _batches(pairs)
+    for done, batch in enumerate(batches, 1):
         logits[batch] = network.logits([pairs[at] for at in batch])
+        progress("Finding false alarms", done, len(batches))
     return logits
 
 
@@ -96,16 +97,11 @@ def _halfway(network: Network) -> Iterator[None]:
         each.data = torch.stack([earlier, each.data]).mean(dim=0)
 
 
-@torch.no_grad()
 def _false_alarms(network: Network, rows: Sequence[Row], backbone: Backbone, progress: Progress) -> list[Row]:
     rows = random.Random(1).sample(rows, min(len(rows), SEARCHED_TURNS))
     pairs = [paired(backbone, row.turn, row.reply) for row in rows]
-    batches, found = _batches(pairs), []
-    for done, batch in enumerate(batches, 1):
-        harmless = network.logits([pairs[at] for at in batch])[:, HEADS["danger"]].softmax(dim=1)[:, 0]
-        found += [rows[at] for at, chance in zip(batch, harmless, strict=True) if 1 - chance >= ALARM_FROM]
-        progress("Finding false alarms", done, len(batches))
-    return found
+    harmless = _logits(network, pairs, progress)[:, HEADS["danger"]].softmax(dim=1)[:, 0]
+    return [rows[at] for batch in _batches(pairs) for at in batch if 1 - harmless[at] >= ALARM_FROM]
 
 
 def _fit(
