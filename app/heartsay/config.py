@@ -169,8 +169,15 @@ class ServerSettings(Section):
     tls_key: Location | None = None
     allowed_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], CommaList] = ()
     allowed_origins: Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], CommaList] = ()
+    phone: bool = False
     kiosk: bool = False
     kiosk_idle_seconds: float = Field(default=60, gt=0, le=3600)
+    kiosk_prompts: Annotated[tuple[Name, ...], Phrases, Field(max_length=8)] = (
+        "I've had a hard day",
+        "I'm nervous about something",
+        "Can we do a breathing exercise?",
+        "Tell me a joke",
+    )
     # Front ends resend the whole chat: this is some 300,000 words of it.
     max_body_kb: int = Field(default=2000, ge=1, le=100_000)
     # No more than a turn can hold.

@@ -128,9 +128,13 @@ class Runtime:
 
         return Call(conversation, self.analyzer, self.speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
-    def warm_up(self, voice: bool = True) -> None:
-        """Load every model and read the instructions. After this, threads can share the runtime."""
-        self.llm.check()
+    def warm_up(self, voice: bool = True, *, check: bool = True) -> None:
+        """Load every model and read the instructions. After this, threads can share the runtime.
+
+        Without `check`, an LLM at an endpoint need not answer yet.
+        """
+        if check:
+            self.llm.check()
         conversation = self.conversation(guest=True)
         conversation.prepare()
         conversation.close()

@@ -23,7 +23,7 @@ from server_fakes import serve as serve
 
 SOCKET = "WEBSOCKET"
 # The routes under /v1 and elsewhere that hold nothing about anyone.
-OPEN = re.compile(r"/v1/me|/healthz|/openapi\.json|/docs(\.css)?|/|/page/.*|/favicon\..*")
+OPEN = re.compile(r"/v1/me|/pair|/healthz|/openapi\.json|/docs(\.css)?|/|/page/.*|/favicon\..*")
 BODY = {"text": "I keep bees.", "query": "bees", "messages": [user("Hello.")]}
 
 

@@ -50,6 +50,15 @@ def aim(case, served):
     real = {"user_id": "default", "model": "heartsay"}
     if "memory_id" in case.path_parameters:
         real["memory_id"] = served.runtime.memory.add_fact("default", "I keep bees.")[0].id
+    if {"visit_id", "turn_id"} & case.path_parameters.keys():
+        real["visit_id"] = session = served.runtime.memory.new_session("default")
+        for role in ("user", "assistant"):
+            real["turn_id"] = served.runtime.memory.add_turn("default", session=session, role=role, text="Hi.").id
+    if case.path.endswith("/import"):
+        case.body = b'{"id": "a", "session": "s", "time": "2025-03-11T09:30:00Z", "role": "user", "text": "Hello."}'
+        served.http.patch("/v1/users/default/consent", json={"memory": True})
+    if "/settings" in case.path and isinstance(case.body, dict):
+        case.body = {name: it for name, it in case.body.items() if name not in ("voice", "region", "timezone")}
     case.path_parameters = {name: real.get(name, value) for name, value in case.path_parameters.items()}
     if case.path.endswith("/transcriptions"):
         case.body |= {"file": wav(silence(0.1)), "language": "en"}

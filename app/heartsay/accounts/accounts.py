@@ -21,8 +21,13 @@ FREE_TRIES = 5
 # The lock doubles with each further wrong PIN, until a guesser gets one try a day.
 FIRST_LOCK_SECONDS = 15 * 60
 LONGEST_LOCK_SECONDS = 24 * 60 * 60
+# Time to find the phone, and to get past its warning about the certificate.
+PAIRING_SECONDS = 10 * 60
 # Short enough to key in, and no secret: it only says whose PIN follows.
 ACCOUNT_NUMBERS = range(10_000_000, 100_000_000)
+# These two are made when first needed, which leaves the file's format as it is. The first is only a mark.
+_LOCK = "CREATE TABLE IF NOT EXISTS locked (unused)"
+_PAIRINGS = "CREATE TABLE IF NOT EXISTS pairings (hash PRIMARY KEY, name REFERENCES users ON DELETE CASCADE, expires)"
 
 
 def lock_seconds(wrong_pins: int) -> int:
@@ -112,8 +117,37 @@ class Accounts:
             if token_id is not None and token_id not in account.token_ids:
                 raise InputError(f"{account.name} has no token with that id: see `heartsay users list`.")
             _keep_locked(db, account)
+            if token_id is None and _has_pairings(db):
+                db.execute("DELETE FROM pairings WHERE name = ?", (account.name,))
             doomed = (account.name, f"{token_id or ''}%")
             return db.execute("DELETE FROM tokens WHERE name = ? AND hash LIKE ?", doomed).rowcount
+
+    def lock(self, name: str) -> None:
+        """Need tokens from now on, as if this user had been given one. They are added if they are new."""
+        if checked_name(name) not in {account.name for account in self.all()}:
+            self.add(name)
+        with self._changing(name) as (db, _):
+            db.execute(_LOCK)
+
+    def new_pairing(self, name: str) -> str:
+        """A code that `redeem` turns into a token for this user, once, within `PAIRING_SECONDS`."""
+        code, now = secrets.token_urlsafe(16), self._clock()
+        with self._changing(name) as (db, account):
+            db.execute(_LOCK)
+            db.execute(_PAIRINGS)
+            db.execute("DELETE FROM pairings WHERE expires <= ?", (now,))
+            db.execute("INSERT INTO pairings VALUES (?, ?, ?)", (hash_token(code), account.name, now + PAIRING_SECONDS))
+        return code
+
+    def redeem(self, code: str) -> str | None:
+        """A new token in place of a code, or None if that is unknown, used or too old."""
+        token, live = random_token(shared=False), (hash_token(code), self._clock())
+        with transaction(self._path, write=True) as db:
+            taken = "DELETE FROM pairings WHERE hash = ? AND expires > ? RETURNING name"
+            if not _has_pairings(db) or not (found := db.execute(taken, live).fetchall()):
+                return None
+            db.execute("INSERT INTO tokens VALUES (?, ?)", (hash_token(token), found[0][0]))
+        return token
 
     def user_for_token(self, token: str) -> str | None:
         """Whose token this is, or None if it is unknown or revoked."""
@@ -201,9 +235,12 @@ class Accounts:
 
 
 def _keep_locked(db: sqlite3.Connection, losing_tokens: Account) -> None:
-    """An empty table marks that there have been tokens, which leaves the file's format as it is."""
     if losing_tokens.token_ids:
-        db.execute("CREATE TABLE IF NOT EXISTS locked (unused)")
+        db.execute(_LOCK)
+
+
+def _has_pairings(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master WHERE name = 'pairings'").fetchone() is not None
 
 
 def _owner(db: sqlite3.Connection, digits: str | None) -> str | None:

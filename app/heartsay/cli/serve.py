@@ -2,16 +2,19 @@
 
 import gc
 import signal
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
 from heartsay.cli.command import Command, Invocation, setting
 from heartsay.cli.terminal import Terminal, plain
+from heartsay.cli.users import show_link
 from heartsay.errors import InputError
 
 if TYPE_CHECKING:
     from heartsay.rooms import LiveKitServer
+    from heartsay.server import Server
 
 app = Typer()
 
@@ -34,26 +37,66 @@ def serve(
     kiosk: Annotated[
         bool, setting("server.kiosk", "--kiosk", None, "For a shared screen: all are guests, and nothing is stored.")
     ] = False,
+    phone: Annotated[
+        bool, setting("server.phone", "--phone", None, "Serve HTTPS at home, and show a QR code that signs --user in.")
+    ] = False,
 ) -> None:
     """Serve the page, the HTTP API and the voice WebSocket."""
     from heartsay.server import Server
+    from heartsay.server.kiosk import without_stores
 
     runtime, terminal = ctx.runtime, ctx.terminal
+    addresses = _open_to_phones(ctx) if runtime.settings.server.phone else []
     settings = runtime.settings.server
-    with Server(runtime) as server:
+    with Server(runtime) as server, ExitStack() as stack:
         terminal.status("Loading the models")
-        runtime.warm_up()
+        if settings.kiosk:
+            stack.enter_context(without_stores(runtime))
+        # Nobody is there to start a kiosk again, so it serves its screen while it waits for an LLM's server.
+        runtime.warm_up(check=not settings.kiosk)
+        if settings.kiosk:
+            server.state.llm_watch.answers()
 
         def ready() -> None:
             address = {"url": server.url, "host": settings.host, "port": server.port, "kiosk": settings.kiosk}
-            terminal.result(address, plain(f"Heartsay is ready at {server.url}", "bold cyan"))
+            links = _links(ctx, addresses[0], server) if addresses else {}
+            terminal.result(address | links, plain(f"Heartsay is ready at {server.url}", "bold cyan"))
             terminal.show(plain(f"The API is at {server.url}/v1, and its docs at /docs. Ctrl+C stops it.", "dim"))
+            if links:
+                show_link(terminal, links["phone_link"], runtime.settings.user)
+                terminal.note(f"To sign in on this machine, open {links['own_link']}")
+            if addresses[1:]:
+                terminal.note(f"If the phone cannot connect, give --host one of {', '.join(addresses[1:])}.")
             if server.on_network and not settings.tls_cert:
                 terminal.note(
                     "Without TLS, here or in a proxy, tokens travel unencrypted and phones get no microphone."
                 )
 
         server.serve_until_stopped(ready)
+
+
+def _open_to_phones(ctx: Invocation) -> list[str]:
+    """Change the settings to HTTPS on the home network, behind tokens. Gives the addresses, the likeliest first."""
+    from heartsay.accounts import Accounts
+    from heartsay.server import phone
+    from heartsay.server.addresses import is_loopback
+
+    usual = ctx.runtime.settings
+    host = "0.0.0.0" if is_loopback(usual.server.host) and "server.host" not in ctx.flags else usual.server.host
+    addresses = phone.addresses_for(host)
+    changes = {"host": host, "tls_cert": usual.server.tls_cert or phone.certificate(usual.data_dir, addresses)}
+    Accounts(usual.data_dir).lock(usual.user)
+    ctx.runtime.settings = usual.model_copy(update={"server": usual.server.model_copy(update=changes)})
+    return addresses
+
+
+def _links(ctx: Invocation, address: str, server: "Server") -> dict[str, str]:
+    from heartsay.accounts import Accounts
+    from heartsay.server.phone import pairing_link, url_at
+
+    settings = ctx.runtime.settings
+    accounts, urls = Accounts(settings.data_dir), {"phone_link": url_at(address, server.port), "own_link": server.url}
+    return {name: pairing_link(url, accounts.new_pairing(settings.user)) for name, url in urls.items()}
 
 
 @app.command(cls=Command)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from heartsay.cli.command import Command, Invocation, exclusive
-from heartsay.cli.terminal import plain, stdin_lines, table
+from heartsay.cli.terminal import Terminal, plain, stdin_lines, table
 from heartsay.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ Name = Annotated[str | None, Argument(metavar="NAME", help="The user, or else --
 Phone = Annotated[
     str | None, Option("--phone", metavar="NUMBER", help="The number that they call from, with its country code.")
 ]
+
+# A longer one makes a QR code wider than a terminal.
+MAX_URL_CHARS = 200
 
 app = Typer(name="users", help="Say who may connect.")
 
@@ -57,6 +60,33 @@ def token(
     if not ctx.terminal.as_json:
         print(made, flush=True)  # alone and unwrapped, for a script to take
         ctx.terminal.note(f"That is token {token_id(made)} for {name}. It cannot be shown again.")
+
+
+@app.command(cls=Command)
+def pair(
+    ctx: Invocation,
+    url: Annotated[str, Option("--url", metavar="URL", help="Where the phone reaches the server.")],
+    name: Name = None,
+) -> None:
+    """Show a QR code that signs a user in once."""
+    from heartsay.server.phone import pairing_link
+
+    if not url.startswith(("https://", "http://")) or len(url) > MAX_URL_CHARS:
+        raise InputError("That is not the server's address: give one such as https://192.168.1.20:8000.")
+    name = _name(ctx, name)
+    link = pairing_link(url, _accounts(ctx).new_pairing(name))
+    ctx.terminal.result({"user": name, "link": link}, None)
+    show_link(ctx.terminal, link, name)
+
+
+def show_link(terminal: Terminal, link: str, user: str) -> None:
+    """Draw a link that signs in as a QR code."""
+    from heartsay.server.phone import qr_code
+
+    for line in qr_code(link).splitlines():
+        terminal.show(plain(line, "bright_white on black"))
+    terminal.show(plain(f"Scan that to sign in as {user}. It works once, within ten minutes:"))
+    terminal.show(plain(link))
 
 
 @app.command(cls=Command)

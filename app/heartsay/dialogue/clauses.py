@@ -4,8 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from heartsay.dialogue.helplines import Help
+
+Cue = Literal["in", "out", "notice"]
 
 # The first piece is spoken as soon as it has this many words: fewer would end before the next is ready.
 FIRST_WORDS = 4
@@ -49,6 +52,8 @@ class Clause:
     """Seconds of silence to leave after it."""
     help: Help | None = None
     """Set if it says whom to call."""
+    cue: Cue | None = None
+    """In an exercise, what the person is to do until the next."""
 
     @property
     def speech(self) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from threading import Event
 from time import perf_counter
+from zoneinfo import ZoneInfo
 
 from heartsay.config import Settings
 from heartsay.dialogue import scripts
@@ -23,10 +24,11 @@ from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
+from heartsay.dialogue.resuming import carry_on
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
 from heartsay.dialogue.tools import ToolChooser, with_results
-from heartsay.dialogue.turn import Timing, TurnResult
+from heartsay.dialogue.turn import Timing, TurnResult, new_turn_id
 from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
 from heartsay.dialogue.watch import Watch
@@ -77,6 +79,7 @@ class Plan:
     steering: Steering = field(default_factory=Steering)
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
+    turn_id: str = field(default_factory=new_turn_id, compare=False)
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
         """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
@@ -103,6 +106,7 @@ class Plan:
             calls=reply.calls,
             tool_error=reply.tool_error,
             too_long=reply.too_long,
+            id=self.resumes or self.turn_id,
         )
 
 
@@ -129,6 +133,7 @@ class Conversation:
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
+        self._zone_hint: tzinfo | None = None
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
         self._chooser = ToolChooser(model, settings.llm.context_tokens)
@@ -206,7 +211,17 @@ class Conversation:
         return self._watch.concern
 
     def help(self, danger: Danger | None = None) -> Help:
-        return help_for(likeliest_region(self._settings.region, self.region_hint), danger)
+        region = self.profile.preferences.region or likeliest_region(self._settings.region, self.region_hint)
+        return help_for(region, danger)
+
+    def suggest_zone(self, zone: tzinfo) -> None:
+        """Before the first turn, give the time zone of the caller's device. One that they have chosen goes first."""
+        self._zone_hint, history = zone, self._current.history
+        history.background = replace(history.background, began=self._now())
+
+    def carry_on(self, session: str) -> None:
+        """Before the first turn, pick up the user's stored conversation of this id, if there is one."""
+        carry_on(self._visit(), session, self.profile, self._perceiver.text, self._now())
 
     def take_over(self, other: "Conversation") -> None:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
@@ -220,7 +235,7 @@ class Conversation:
     def begin(self, plan: Plan) -> None:
         """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
         if not (plan.context.forget or plan.resumes):
-            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now)
+            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now, plan.turn_id)
 
     @property
     def progress(self) -> int:
@@ -405,4 +420,5 @@ class Conversation:
         return self._current
 
     def _now(self) -> datetime:
-        return self._clock().astimezone(self._settings.memory.zone)
+        chosen = self.profile.preferences.timezone
+        return self._clock().astimezone(ZoneInfo(chosen) if chosen else self._zone_hint or self._settings.memory.zone)

@@ -2,11 +2,11 @@
 
 import json
 import logging
-import secrets
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import reduce
 from typing import TypeVar
 
 from rapidfuzz import fuzz
@@ -15,14 +15,16 @@ from heartsay.config import Settings
 from heartsay.dialogue.consent import BASELINE_KEY, read_consent
 from heartsay.dialogue.deletions import DeletionWatch
 from heartsay.dialogue.extraction import ExtractionScheduler
+from heartsay.dialogue.preferences import PREFERENCES_KEY, KeptPreferences
 from heartsay.dialogue.prompt import MAX_QUOTED_WORDS
+from heartsay.dialogue.reasons import reasons_for
 from heartsay.dialogue.recorder import Recorder
-from heartsay.dialogue.turn import TurnResult
+from heartsay.dialogue.turn import TurnResult, new_turn_id
 from heartsay.dialogue.vigil import Held, Vigil
 from heartsay.dialogue.wishes import SENTENCE_WORDS, Wishes
 from heartsay.errors import StoreError
 from heartsay.llm import LanguageModel
-from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Judge, Kind, Memory, Recalled, Turn
+from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Judge, Kind, Memory, Pair, Recalled, Turn
 from heartsay.perception import Perception, TextReader
 from heartsay.text import passages
 from heartsay.vocabulary import Risk
@@ -47,17 +49,13 @@ SEARCHES = 4
 SAME_QUESTION = 85
 
 
-def _turn_id() -> str:
-    return f"t{secrets.token_hex(6)}"
-
-
 def _asks_the_same(memory: Recalled, text: str) -> bool:
     both = "?" in text and "?" in memory.text and memory.kind is Kind.TURN
     return both and fuzz.ratio(text.lower(), memory.text.lower()) >= SAME_QUESTION
 
 
 class Profile:
-    """For a user who has turned memory off, it reads only a concern from before that, and writes only its end."""
+    """For a user who has turned memory off, it reads only their settings and any concern, and writes only its end."""
 
     def __init__(
         self,
@@ -92,11 +90,14 @@ class Profile:
         self.names: list[str] = []
         self.has_met = False
         """Whether they have heard, on any visit, that this is an AI."""
+        self.preferences = KeptPreferences()
+        if settings.consent.memory:
+            self.preferences = KeptPreferences.from_bytes(memory.get_state(user, PREFERENCES_KEY))
+            self.manner = memory.get_state(user, MANNER_KEY)
         if self.remembers:
             memory.prepare(user)
             self.crisis_session = (memory.get_state(user, _CRISIS_KEY) or b"").decode() or None
             self.voice_baseline = memory.get_state(user, BASELINE_KEY)
-            self.manner = memory.get_state(user, MANNER_KEY)
             self.has_met = memory.get_state(user, _MET_KEY) is not None
             self._learn_names()
 
@@ -126,17 +127,24 @@ class Profile:
     def latest_turns(self) -> list[Turn]:
         return self._read(lambda: self._memory.latest_turns(self.user, LATEST_TURNS)) or []
 
+    def last_pairs(self, session: str, turns: int) -> list[Pair]:
+        """The end of a stored conversation."""
+        return self._read(lambda: self._memory.past(self.user).stretch(session, turns).pairs) or []
+
+    def has_turn(self, turn_id: str) -> bool:
+        return bool(self._read(lambda: self._memory.turns(self.user, [turn_id])))
+
     def wishes(self, facts: Sequence[Fact], reader: TextReader) -> Wishes:
-        """From facts about support and the turns that made a wish. Only their ids are kept, so forgetting works."""
+        """From settings, facts about support, and turns that made a wish, which are kept by id so forgetting works."""
 
         def turns() -> list[Turn]:
             return self._memory.turns(self.user, json.loads(self._memory.get_state(self.user, _WISHES_KEY) or "[]"))
 
         told = [(fact.valid_from, fact.text, "") for fact in facts if fact.kind is Kind.SUPPORT]
         told += [(turn.time, turn.text, turn.id) for turn in self._read(turns) or ()]
-        wishes = Wishes()
-        for _, text, turn_id in sorted(told, key=lambda each: each[0]):
-            wishes = wishes.told(text, reader, turn_id)
+        wishes, chosen = Wishes(), self.preferences.wishes()
+        for _, text, turn_id in sorted([*told, (self.preferences.wished_at, "", "")], key=lambda each: each[0]):
+            wishes = wishes.told(text, reader, turn_id) if text else reduce(Wishes.adding, chosen, wishes)
         return wishes
 
     def keep_wishes(self, wishes: Wishes) -> None:
@@ -199,13 +207,13 @@ class Profile:
         self.recorder.submit(lambda: self._watch.own(lambda: self._memory.forget_topic(self.user, forgetting)))
         self.recorder.submit(self._extraction.drop_cache)
 
-    def begin(self, turn: Perception, session: str, time: datetime) -> Turn:
+    def begin(self, turn: Perception, session: str, time: datetime, turn_id: str) -> Turn:
         """Put the person's words on disk, to be stored even if this process never gets to. They replace a draft's."""
         begun, journal = self._begun, self._memory.journal
-        if begun and (begun.text, begun.time) == (turn.transcript, time):
+        if begun and begun.id == turn_id:
             return begun
         feeling = Feeling(turn.emotion.label, turn.emotion.unified)
-        self._begun = Turn(_turn_id(), session, "user", turn.transcript, time, feeling)
+        self._begun = Turn(turn_id, session, "user", turn.transcript, time, feeling)
         if journal and self.remembers:
             journal.keep(self.user, self._begun, self._watch.epoch)
         if journal and begun:
@@ -215,7 +223,7 @@ class Profile:
     def store(self, result: TurnResult, time: datetime) -> str:
         """Queue both sides of a turn, and give the id of the person's. The ids make a retried write safe."""
         memory, user, session = self._memory, self.user, result.session
-        turn, self._begun = self.begin(result.perception, session, time), None
+        turn, self._begun = self.begin(result.perception, session, time, result.id), None
         said, words, feeling = turn.id, turn.text, turn.feeling
         self._write(
             lambda: memory.add_turn(user, id=said, session=session, role="user", text=words, feeling=feeling, time=time)
@@ -234,12 +242,19 @@ class Profile:
     def store_reply(self, result: TurnResult, time: datetime) -> None:
         """Queue Heartsay's side of a turn, if it said anything."""
         memory, user, session = self._memory, self.user, result.session
-        self._reply_id = answered = _turn_id()
+        self._reply_id = answered = new_turn_id()
         if result.reply and not result.error:
-            reply, cut = result.reply, result.interrupted
+            reply, cut, reasons = result.reply, result.interrupted, reasons_for(result)
             self._write_derived(
                 lambda: memory.add_turn(
-                    user, id=answered, session=session, role="assistant", text=reply, time=time, interrupted=cut
+                    user,
+                    id=answered,
+                    session=session,
+                    role="assistant",
+                    text=reply,
+                    time=time,
+                    interrupted=cut,
+                    reasons=reasons,
                 )
             )
 

@@ -1,5 +1,6 @@
 """A finished turn, as every way in reports it."""
 
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,10 @@ from heartsay.dialogue.policy import Policy
 from heartsay.llm import ToolCall
 from heartsay.memory import Recalled
 from heartsay.perception import Perception
+
+
+def new_turn_id() -> str:
+    return f"t{secrets.token_hex(6)}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class TurnResult:
     """Why the LLM could not choose among its tools."""
     too_long: bool = False
     """Whether its `max_tokens` cut the reply."""
+    id: str = field(default_factory=new_turn_id, compare=False)
+    """What the person's words are stored under, if they are stored."""
 
     def to_json(self) -> dict[str, Any]:
         return self.perception.to_json() | {

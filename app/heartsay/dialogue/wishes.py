@@ -43,12 +43,15 @@ class Wishes:
         parts = sentences(text, max_words=SENTENCE_WORDS)
         words = " ".join([each for each in parts if reader.read(each).acts.get(Act.WISH, 0) >= 1 / 2] or parts)
         likeliest = (max(matter, key=lambda kind: acts.get(kind, 0)) for matter in _MATTERS)
-        new = Wish(words, frozenset(kind for kind in likeliest if acts.get(kind, 0) >= 1 / 2), turn_id)
+        return self.adding(Wish(words, frozenset(kind for kind in likeliest if acts.get(kind, 0) >= 1 / 2), turn_id))
+
+    def adding(self, new: Wish) -> "Wishes":
+        """These wishes, and one that is later than all of them."""
         settled = {kind for matter in _MATTERS if matter & new.kinds for kind in matter}
         kept = [
             Wish(wish.words, wish.kinds - settled, wish.turn_id)
             for wish in self.held
-            if wish.words != words and (not wish.kinds or wish.kinds - settled)
+            if wish.words != new.words and (not wish.kinds or wish.kinds - settled)
         ]
         too_old = [wish for wish in (*kept, new) if not wish.kinds][:-MOST_OTHERS]
         return Wishes(tuple(wish for wish in (*kept, new) if wish not in too_old))

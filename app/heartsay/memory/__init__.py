@@ -10,14 +10,28 @@ from heartsay.memory.importing import ImportReport
 from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
+from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
-from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
+from heartsay.memory.types import (
+    NEUTRAL,
+    Embedder,
+    Entity,
+    Fact,
+    Feeling,
+    Kind,
+    Recalled,
+    Status,
+    Turn,
+    TurnFilter,
+    VisitSpan,
+)
 
 __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "NEUTRAL",
     "Embedder",
     "Entity",
     "Extractor",
@@ -32,11 +46,15 @@ __all__ = [
     "Kind",
     "Memory",
     "MemorySettings",
+    "Pair",
+    "Past",
     "Recalled",
     "Status",
     "Topic",
     "TrainedJudge",
     "Turn",
+    "TurnFilter",
+    "VisitSpan",
     "forget_request",
     "load_heads",
     "profile_of",

@@ -15,10 +15,10 @@ from heartsay.memory.changes import related
 from heartsay.memory.evidence import FactChecks, Passage, checked_kind, evidence_for, is_safe
 from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.lexicon import subject_terms
-from heartsay.memory.memory import MAX_ATTEMPTS, NOTES, Memory
+from heartsay.memory.memory import MAX_ATTEMPTS, Memory
 from heartsay.memory.names import names_in
 from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
-from heartsay.memory.types import Turn
+from heartsay.memory.types import NOTES, Turn
 from heartsay.text import Inference
 
 logger = logging.getLogger(__name__)

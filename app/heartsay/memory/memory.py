@@ -3,7 +3,7 @@
 import logging
 import secrets
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from functools import partial
@@ -25,13 +25,14 @@ from heartsay.memory.journal import Journal, replay
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.names import introductions, names_in
 from heartsay.memory.passage import with_passage
+from heartsay.memory.past import Past
 from heartsay.memory.query import is_factual, only_asks_a_fact, read_query
 from heartsay.memory.recall import Search, find, last_conversation
 from heartsay.memory.statements import Claim
 from heartsay.memory.stores import Index, Probe, Record, open_stores
 from heartsay.memory.stressors import to_ask_about
 from heartsay.memory.transfer import export_user
-from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Mined, Recalled, Role, Turn
+from heartsay.memory.types import NOTES, Embedder, Entity, Fact, Feeling, Mined, Recalled, Role, Turn
 from heartsay.vocabulary import Intent, Progress, Scores, no_progress
 
 logger = logging.getLogger(__name__)
@@ -40,8 +41,6 @@ logger = logging.getLogger(__name__)
 TOPICAL_INTENTS = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)
 # A model that has three times given no usable answer for a turn is not going to.
 MAX_ATTEMPTS = 3
-# The session of what the user writes in with `memory add` and `memory edit`.
-NOTES = "notes"
 # For hints to Whisper, people come first, as theirs are the names most often said and misheard.
 NAMED = ("person", "pet", "place", "name")
 # How far back to look for the names in use, when there are more than fit.
@@ -142,6 +141,7 @@ class Memory:
         time: datetime | None = None,
         interrupted: bool = False,
         id: str | None = None,
+        reasons: Mapping[str, Any] | None = None,
     ) -> Turn:
         """Store a turn, which can be recalled at once. It is durable on return. An `Extractor` draws its facts.
 
@@ -158,6 +158,7 @@ class Memory:
             time=checked_time(time, self._zone) if time else self._now(),
             feeling=feeling or (self._feel(text) if role == "user" else None),
             interrupted=interrupted,
+            reasons=reasons,
         )
         with self._record.writing(_checked(user)) as record:
             if stored := record.turns([turn.id]).get(turn.id):
@@ -226,6 +227,10 @@ class Memory:
         """Those of these turns that are still stored."""
         with self._record.reading(_checked(user)) as record:
             return list(record.turns(ids).values())
+
+    def past(self, user: str) -> Past:
+        """The user's conversations, to list, read and mark."""
+        return Past(self._record, _checked(user))
 
     def latest_turns(self, user: str, limit: int) -> list[Turn]:
         """What the user said in their latest conversations, newest first. What they wrote in as facts is left out."""

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, JsonValue, TypeAdapter, ValidationError
 
 from heartsay.errors import InputError
 from heartsay.memory.checks import checked_name, checked_text, checked_time, storable
@@ -24,6 +24,8 @@ MARK = "heartsay_export"
 VERSION = 1
 # Far above any retry limit, and within every back end's integers.
 MAX_ATTEMPTS = 1_000_000
+# Most turns have neither, and are exported without them.
+_OPTIONAL = ("reasons", "helpful")
 
 Name = Annotated[str, AfterValidator(lambda name: checked_name("name", name))]
 Text = Annotated[str, AfterValidator(checked_text)]
@@ -49,6 +51,8 @@ class _Turn(BaseModel):
     interrupted: bool
     mined: Mined
     attempts: int = Field(ge=0, le=MAX_ATTEMPTS)
+    reasons: dict[str, JsonValue] | None = None
+    helpful: bool | None = None
 
 
 class _Fact(BaseModel):
@@ -106,7 +110,8 @@ def export_user(record: UserRecord) -> Iterator[dict[str, Any]]:
         facts = [replace(fact, sources=tuple(id for id in fact.sources if id in ids)) for fact in facts]
     yield {MARK: VERSION, "turns": len(turns), "facts": len(facts), "states": len(states)}
     for turn in turns:
-        yield {"type": "turn"} | {name: _plain(getattr(turn, name)) for name in _Turn.model_fields if name != "type"}
+        fields = {name: _plain(getattr(turn, name)) for name in _Turn.model_fields if name != "type"}
+        yield {"type": "turn"} | {name: it for name, it in fields.items() if it is not None or name not in _OPTIONAL}
     for fact in facts:
         yield {"type": "fact"} | {name: _plain(getattr(fact, name)) for name in _Fact.model_fields if name != "type"}
     for key in sorted(states):

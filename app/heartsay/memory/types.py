@@ -1,7 +1,7 @@
 """The things that memory holds and hands back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any, Literal, NamedTuple, Protocol
@@ -17,6 +17,8 @@ Vector = NDArray[np.float32]
 # A turn's key is its session's number above its position, so neighbours have adjacent keys.
 # Sessions count from 1, which leaves the keys below the first session to facts.
 POSITION_BITS = 24
+# The session of what the user writes in with `memory add` and `memory edit`.
+NOTES = "notes"
 
 
 class Embedder(Protocol):
@@ -97,6 +99,30 @@ class Turn:
     mined: Mined = Mined.NOT_YET
     attempts: int = 0
     key: int = 0
+    reasons: Mapping[str, Any] | None = field(default=None, hash=False)
+    """On a reply: what was read, decided and recalled for it, as JSON without words."""
+    helpful: bool | None = None
+    """On a reply: the person's mark."""
+
+
+@dataclass(frozen=True)
+class TurnFilter:
+    """Which turns of a user's conversations are wanted. `words` must be in the text as written, in any case."""
+
+    session: str | None = None
+    role: Role | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    words: str = ""
+
+
+class VisitSpan(NamedTuple):
+    """One session: its first and last time, and how many turns in it are the user's."""
+
+    id: str
+    began: datetime
+    ended: datetime
+    turns: int
 
 
 class Entity(NamedTuple):

@@ -56,7 +56,7 @@ class Authenticator:
         self.addresses = Addresses(settings.server)
         self._rate = RateLimiter(settings.server.requests_per_minute)
         self._locked = self._accounts.is_locked()
-        if self.addresses.exposed and not self._accounts.has_tokens():
+        if self.addresses.exposed and not (self._accounts.has_tokens() or (settings.server.phone and self._locked)):
             raise ConfigError(
                 "Other machines could reach this server, and nobody has a token: run `heartsay users add NAME` and "
                 "`heartsay users token NAME` first, or serve on 127.0.0.1 without server.allowed_hosts."
@@ -75,6 +75,13 @@ class Authenticator:
                 cause = "Only the account of this machine that runs Heartsay gets in without a token"
             message = f"{cause}: send one from `heartsay users token` as Authorization: Bearer."
             raise Refusal(401, "invalid_api_key", message)
+
+    async def redeem(self, connection: HTTPConnection, code: str) -> str:
+        """The token for a code that signs in once. Raises a 401 `Refusal` if there is none."""
+        if token := await run_in_threadpool(self._accounts.redeem, code):
+            return token
+        self.count_failure(connection)
+        raise Refusal(401, "invalid_api_key", "That link has been used, or is over ten minutes old. Ask for a new one.")
 
     def count_failure(self, connection: HTTPConnection) -> None:
         """Wrong tokens are limited by address. That never holds up a right one, which may share a proxy with them."""

@@ -1,6 +1,7 @@
 """What every request passes before it reaches a route, so that a new route is guarded without asking to be."""
 
 import asyncio
+import re
 import time
 from urllib.parse import quote, unquote_to_bytes
 
@@ -14,6 +15,8 @@ from heartsay.server.state import ServerState
 # These need a token, wherever tokens are in use. The rest is the page, the docs and the health check.
 GUARDED = ("/v1/", "/metrics")
 WHO_AM_I = "/v1/me"
+# This route reads its own body, a piece at a time and within its own limit.
+UPLOAD = re.compile(r"/v1/users/[^/]+/import")
 # The largest body takes this long on a poor mobile connection.
 BODY_SECONDS = 60.0
 # A call goes on for at most this long after its token is revoked.
@@ -104,7 +107,7 @@ class SecurityMiddleware:
             scope["path"] = _still_escaped(scope)
             if scope["type"] == "websocket":
                 return self._while_signed_in(connection, receive)
-        if scope["type"] != "http":
+        if scope["type"] != "http" or (scope["method"] == "POST" and UPLOAD.fullmatch(scope["path"])):
             return receive
         waiting = [await self._whole_body(connection, receive)]
 

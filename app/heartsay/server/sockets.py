@@ -43,6 +43,12 @@ class SocketWatch:
         self._socket, self._outbox, self._state, self._slot = socket, outbox, state, slot
         self._active_at, self._replying = time.monotonic(), False
 
+    @property
+    def idle_seconds(self) -> float:
+        """How long the call lasts with no sign of anyone."""
+        settings = self._state.settings
+        return settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
+
     def stay(self) -> None:
         """Somebody is still there."""
         self._active_at = time.monotonic()
@@ -56,7 +62,7 @@ class SocketWatch:
 
     async def run(self, reading: asyncio.Task[NoReturn]) -> NoReturn:
         """Raise `HangUp` when the call must end, or whatever ends the task that is `reading` the socket."""
-        settings, checked_at = self._state.settings, time.monotonic()
+        checked_at = time.monotonic()
         self.stay()
         while True:
             await asyncio.wait([reading], timeout=WATCH_SECONDS)
@@ -66,8 +72,7 @@ class SocketWatch:
                 raise HangUp(*_ENDINGS[ending])
             if self._outbox.jammed:
                 raise HangUp("too_slow", "The client is not taking its audio as fast as it is spoken.")
-            idle_seconds = settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
-            if not self._replying and time.monotonic() - self._active_at > idle_seconds:
+            if not self._replying and time.monotonic() - self._active_at > self.idle_seconds:
                 raise HangUp("idle", "It was quiet for a while, so the conversation has ended.")
             if time.monotonic() - checked_at > TOKEN_SECONDS:
                 if not (await self._state.auth.identify(self._socket)).signed_in:

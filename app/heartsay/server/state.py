@@ -18,7 +18,9 @@ from heartsay.server.auth import SUBPROTOCOL, Authenticator, Identity
 from heartsay.server.chat.pool import ConversationPool
 from heartsay.server.chat.repeats import ChatTurn
 from heartsay.server.chat.typed import Outcome, TypedConversation
+from heartsay.server.deliveries import Deliveries
 from heartsay.server.errors import Refusal, busy, stopping
+from heartsay.server.kiosk import LlmWatch
 from heartsay.server.metrics import Metrics
 from heartsay.vocabulary import Risk
 from heartsay.voice.supervisor import CallSlot, CallSupervisor
@@ -47,6 +49,9 @@ class ServerState:
         self.metrics = Metrics()
         self.pool = ConversationPool(runtime)
         self.calls = CallSupervisor(self.settings.max_calls, self.settings.max_call_minutes * 60)
+        self.deliveries, self.llm_watch = Deliveries(), LlmWatch(runtime)
+        self.importing: set[str] = set()
+        """The users whose file is being imported."""
         self.audio_jobs = 0
         self._audio_turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -97,7 +102,7 @@ class ServerState:
         """Count a call's finished turn. If it forgot something, the user's other conversations lose that too."""
         self.metrics.observe(turn, "call", turn.timing.stages)
         if slot.user is not None and Move.FORGET in turn.policy.moves:
-            self._spawn(self._spread_forgetting(slot.user, slot))
+            self.spawn(self._spread_forgetting(slot.user, slot))
 
     def typed_turn(
         self, user: str | None, asked: ChatTurn, on_clause: Callable[[str], None], gone: Event
@@ -109,7 +114,7 @@ class ServerState:
         """
         if self.calls.draining:
             raise stopping()
-        return self._spawn(self._typed_turn(user, asked, on_clause, gone))
+        return self.spawn(self._typed_turn(user, asked, on_clause, gone))
 
     async def audio_job(self, job: Callable[[], T]) -> T:
         """Run a transcription or a speech on a thread, one at a time, as each takes every core.
@@ -184,8 +189,8 @@ class ServerState:
             del self._waited_for[gone]
         if user is not None:
             if Move.FORGET in outcome.turn.policy.moves and not outcome.repeated:
-                self._spawn(self._spread_forgetting(user, None))
-            self._spawn(self.pool.trim())
+                self.spawn(self._spread_forgetting(user, None))
+            self.spawn(self.pool.trim())
         return outcome
 
     def _speaks_of_danger(self, text: str) -> bool:
@@ -203,9 +208,10 @@ class ServerState:
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            self._spawn(self.pool.trim())
+            self.spawn(self.pool.trim())
 
-    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start work that outlives its request, and that shutting down waits for."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -63,6 +63,7 @@ class Start(_FromClient):
     push_to_talk: bool = False
     input_rate: Rate = 16000
     output_rate: Rate = 24000
+    timezone: str | None = Field(default=None, max_length=64, description="The device's, such as `Asia/Tokyo`.")
 
 
 class Typed(_FromClient):
@@ -70,6 +71,25 @@ class Typed(_FromClient):
 
     type: Literal["text"]
     text: str
+    id: str | None = Field(
+        default=None,
+        pattern="^t[0-9a-f]{16,64}$",
+        description="`t` and 16 to 64 random hex digits. It is answered once.",
+    )
+
+
+class Resume(_FromClient):
+    """Before the first turn, pick up a stored conversation."""
+
+    type: Literal["resume"]
+    session: str = Field(max_length=256)
+
+
+class Muted(_FromClient):
+    """Whether the person reads the replies and does not listen. They then come without audio, and count as read."""
+
+    type: Literal["mute"]
+    muted: bool
 
 
 class Command(_FromClient):
@@ -93,7 +113,7 @@ class Chosen(_FromClient):
     volume: Volume = 1.0
 
 
-FromClient = Start | Typed | Command | Pushed | Chosen
+FromClient = Start | Typed | Resume | Muted | Command | Pushed | Chosen
 _ANY: TypeAdapter[FromClient] = TypeAdapter(Annotated[FromClient, Field(discriminator="type")])
 
 
@@ -104,7 +124,7 @@ def parse(text: str) -> FromClient:
     except ValidationError as error:
         first = error.errors()[0]
     if len(first["loc"]) < 2:
-        types = "start, text, interrupt, press, release, hands_free, voice, stay, ping or end"
+        types = "start, text, resume, mute, interrupt, press, release, hands_free, voice, stay, ping or end"
         raise InputError(f"A message is a JSON object whose type is {types}.")
     kind, field = first["loc"][:2]
     raise InputError(f"In a {kind} message, {str(field)[:40]!r} is wrong: {first['msg']}.")
@@ -116,8 +136,10 @@ def event_message(event: CallEvent) -> Message:
         return {"type": "state", "state": event.state}
     if isinstance(event, Transcribed):
         doubt = {"doubt": event.doubt} if event.doubt else {}
-        return {"type": "transcript", "text": event.text, "final": event.final, **doubt}
-    return {"type": "reply", "text": event.text}
+        named = {"id": event.id} if event.id else {}
+        return {"type": "transcript", "text": event.text, "final": event.final, **doubt, **named}
+    paced = {"seconds": round(event.seconds, 3), "cue": event.cue} if event.seconds else {}
+    return {"type": "reply", "text": event.text, **paced}
 
 
 class Outbox:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from threading import Event
 
@@ -77,6 +78,7 @@ class Drafter:
             reply.changes = frozenset() if doubt else heads.changes_asked(utterance.text)
             spoken = Spoken(adjusts=bool(reply.changes), dictated=_dictated(words_of(segments)))
             plan = conversation.plan(utterance.text, emotion, spoken)
+            plan = replace(plan, turn_id=utterance.id or plan.turn_id)
             # Even a doubtful word of a danger is answered.
             if doubt and plan.context.perception.risk is Risk.NONE:
                 reply.drop_turn(doubt)

@@ -27,6 +27,8 @@ class Transcribed:
     final: bool
     doubt: Doubt | None = None
     """Set if it was no turn because it was not understood. The person is then asked to repeat it."""
+    id: str | None = None
+    """What the client named a typed turn."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class ReplyClause:
     text: str
     help: Help | None = None
     """Set if it says whom to call."""
+    seconds: float | None = None
+    """In a paced exercise, how long its audio lasts, with the silence after it."""
+    cue: str | None = None
+    """What the person is to do for that time: `in`, `out` or `notice`."""
 
 
 CallEvent = StateChanged | Transcribed | ReplyClause

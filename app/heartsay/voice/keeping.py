@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from heartsay.dialogue import Conversation, TurnResult
 from heartsay.voice.analyzer import SpeechAnalyzer, doubt_about
@@ -43,6 +44,7 @@ class TurnKeeper:
                 return None
             # A draft that was cancelled before its start has no plan yet.
             plan = reply.plan or conversation.plan(utterance.text)
+            plan = replace(plan, turn_id=utterance.id or plan.turn_id)
             result = conversation.commit(plan, reply.clauses or conversation.reply(plan), heard=heard, timing=timing)
             profile = conversation.profile
             if profile.hears_emotion and utterance.segments:

@@ -11,7 +11,7 @@ from livekit import rtc
 from heartsay.dialogue import APOLOGY, Clause, Plan, Reply, Timing, Tone
 from heartsay.llm import Cancel
 from heartsay.perception import Reading
-from heartsay.voice.events import Doubt
+from heartsay.voice.events import Doubt, ReplyClause
 from heartsay.voice.frames import to_frames
 from heartsay.voice.heads import Change
 from heartsay.voice.timing import COUNTED_WORD, timing
@@ -29,6 +29,7 @@ _DELIVERY = {
 }
 # The most that the person's voice moves the pace, either way: one step between the tones above.
 _AROUSAL_PACE = 0.05
+_WORD_SECONDS = 0.3
 
 
 def delivery_for(tone: Tone, voice: Reading | None) -> Delivery:
@@ -86,7 +87,7 @@ class SpokenReply:
         self._planned_at = 0.0
         self._loop = asyncio.get_running_loop()
         self._more = asyncio.Event()
-        self._complete = False
+        self._complete = self._whole = False
 
     def set_plan(self, plan: Plan, clauses: Reply) -> None:
         """Keep what the turn will be committed with, and set `planned`."""
@@ -104,7 +105,9 @@ class SpokenReply:
             if self.cancel.is_set():
                 return
             written_at, audio = time.time(), self._tts(clause.speech, delivery, self.changes)
-            audio = np.pad(audio, (0, int(clause.pause * self._rate)))
+            # An exercise keeps its pace when it is only read.
+            reading = 0 if len(audio) or not clause.pause else len(clause.text.split()) * _WORD_SECONDS
+            audio = np.pad(audio, (0, int((clause.pause + reading) * self._rate)))
             if not self.cancel.is_set():
                 piece = _Piece(clause, audio, len(audio) / self._rate, written_at, time.time())
                 self._loop.call_soon_threadsafe(self._arrive, piece)
@@ -115,7 +118,7 @@ class SpokenReply:
             self.cancel.set()
             self.failed = True
             self._arrive(_Piece(Clause(APOLOGY), apology, len(apology) / self._rate, 0, 0))
-        self._complete = True
+        self._complete, self._whole = True, not self.cancel.is_set()
         self.planned.set()
         self._more.set()
 
@@ -129,11 +132,12 @@ class SpokenReply:
         async for piece in self._each():
             yield piece.clause.text + " "
 
-    async def frames(self, on_clause: Callable[[Clause], None]) -> AsyncIterator[rtc.AudioFrame]:
+    async def frames(self, on_clause: Callable[[ReplyClause], None]) -> AsyncIterator[rtc.AudioFrame]:
         """Yield the audio until `end`. `on_clause` gets each clause just before its first frame."""
         async for piece in self._each():
             piece.handed_at = time.time()
-            on_clause(piece.clause)
+            clause = piece.clause
+            on_clause(ReplyClause(clause.text, clause.help, piece.seconds if clause.pause else None, clause.cue))
             for frame in to_frames(piece.audio, self._rate):
                 yield frame
 
@@ -150,6 +154,13 @@ class SpokenReply:
             words += text.split() if reached >= len(text) else text[: reached + 1].split(" ")[:-1]
             left -= piece.seconds
         return " ".join(words)
+
+    def read(self) -> str | None:
+        """As `heard`, for a person who reads the reply and does not listen. None if they were shown all of it."""
+        shown = [piece for piece in self._pieces if piece.handed_at]
+        if any(piece.clause.pause for piece in shown):  # an exercise is followed, and not read ahead
+            return self.heard()
+        return None if self._whole and len(shown) == len(self._pieces) else " ".join(each.clause.text for each in shown)
 
     def timing(self) -> Timing:
         """The wait for this reply. It is empty if the turn was typed, or nothing was played."""

@@ -27,7 +27,7 @@ from heartsay.errors import InputError
 from heartsay.voice.agent import StreamingStt, TurnAgent, local_session
 from heartsay.voice.analyzer import SpeechAnalyzer, SpeechSegment, words_of
 from heartsay.voice.drafting import Drafter
-from heartsay.voice.events import Button, CallEvent, ReplyClause, StateChanged, Transcribed
+from heartsay.voice.events import Button, CallEvent, StateChanged, Transcribed
 from heartsay.voice.keeping import TurnKeeper
 from heartsay.voice.manner import Manner
 from heartsay.voice.playback import SpokenReply
@@ -174,7 +174,7 @@ class Call:
         if not isinstance(self.state, Thinking) or self.state.speech:
             return
         reply = self.state.reply
-        audio = reply.frames(lambda clause: self._on_event(ReplyClause(clause.text, clause.help)))
+        audio = reply.frames(self._on_event)
         speech = self.session.say(reply.captions(), audio=audio, add_to_chat_ctx=False)
         self._enter(Thinking(reply, speech))
         self._drafter.follow(reply)
@@ -201,7 +201,7 @@ class Call:
         if cut and self._detector.active and reply.utterance and reply.played_seconds < CONTINUATION_SECONDS:
             first_half = reply.utterance.segments
         if not first_half:
-            self._commit(reply, reply.heard() if cut else None)
+            self._commit(reply, (reply.heard() if self._drafter.aloud else reply.read()) if cut else None)
         spoken_over = reply.text if isinstance(self.state, Speaking) else ""
         self._enter(Hearing(first_half, spoken_over) if self._detector.active else Listening())
 
@@ -266,11 +266,11 @@ class Call:
             self._start(self._drafter.recite(text))
         return text
 
-    async def type(self, text: str) -> None:
+    async def type(self, text: str, turn_id: str | None = None) -> None:
         """Take a typed turn in place of any speech, and start to speak its reply. Raises `InputError` if empty."""
         if not text.strip():
             raise InputError("The turn is empty: say something.")
-        await self.answer(Utterance((), time.time(), typed=text))
+        await self.answer(Utterance((), time.time(), typed=text, id=turn_id))
 
     async def answer(self, utterance: Utterance) -> None:
         """As `type`, for a turn that may have been spoken, and that the client has marked out itself."""
@@ -278,7 +278,7 @@ class Call:
             if not self._closing:
                 await self._stop_both()
                 self.conversation.profile.pause_extraction()
-                self._on_event(Transcribed(utterance.text, final=True))
+                self._on_event(Transcribed(utterance.text, final=True, id=utterance.id))
                 self._start(self._drafter.draft(utterance))
 
     async def announce(self, text: str) -> None:

@@ -52,6 +52,8 @@ class Utterance:
     """The words, if they were not spoken."""
     finished: Mapping[str, float] = field(default_factory=dict)
     """When its pause was noticed, and when its words were known."""
+    id: str | None = None
+    """What its client has named it, which it is then stored under."""
 
     @property
     def text(self) -> str:

@@ -21,8 +21,17 @@ import numpy as np
 from heartsay.errors import StoreError
 from heartsay.memory.stores.bolt import Row, Transaction
 from heartsay.memory.stores.record import Revision
-from heartsay.memory.stores.values import dump_feeling, fact_fields, new_epoch, read_fact, read_turn, turn_fields
-from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Turn, Vector
+from heartsay.memory.stores.values import (
+    dump_feeling,
+    fact_fields,
+    filter_fields,
+    new_epoch,
+    read_fact,
+    read_turn,
+    read_visit,
+    turn_fields,
+)
+from heartsay.memory.types import NOTES, POSITION_BITS, Entity, Fact, Mined, Turn, TurnFilter, Vector, VisitSpan
 
 # Nodes a statement, so that none nears the time limit however much a user has said.
 PAGE = 1000
@@ -124,6 +133,37 @@ class Neo4jUserRecord:
             limit=limit,
         )
         return [_turn(row) for row in rows]
+
+    def visits(self) -> list[VisitSpan]:
+        rows = self._run(
+            KEY_RANGE + "RETURN m.session AS id, min(m.time) AS began, max(m.time) AS ended, "
+            "count(CASE m.role WHEN 'user' THEN 1 END) AS turns",
+            after=FIRST_TURN_KEY,
+            before=1 << 62,
+        )
+        return [*map(read_visit, rows)]
+
+    def turn_keys(self, wanted: TurnFilter) -> list[int]:
+        after, before = FIRST_TURN_KEY, 1 << 62
+        if wanted.session is not None:
+            found = self._run("MATCH (s:Session {owner: $owner, id: $id}) RETURN s.number AS n", id=wanted.session)
+            if not found:
+                return []
+            after, before = found[0]["n"] * FIRST_TURN_KEY, (found[0]["n"] + 1) * FIRST_TURN_KEY
+        rows = self._run(
+            KEY_RANGE + "AND m.session <> $notes AND ($role IS NULL OR m.role = $role) "
+            "AND ($since IS NULL OR m.time >= $since) AND ($until IS NULL OR m.time < $until) "
+            "AND ($words IS NULL OR toLower(m.text) CONTAINS $words) "
+            "WITH m ORDER BY m.time DESC, m.key DESC RETURN collect(m.key) AS keys",
+            after=after,
+            before=before,
+            notes=NOTES,
+            **filter_fields(wanted),
+        )
+        return list(rows[0]["keys"])
+
+    def mark_helpful(self, turn_id: str, helpful: bool | None) -> None:
+        self._run("WITH $id AS id " + BY_ID + "SET t.helpful = $helpful", id=turn_id, helpful=helpful)
 
     def speakers(self) -> list[str]:
         return sorted(self._user.get("speakers", ()))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from heartsay.memory.types import Entity, Fact, Mined, Turn, Vector
+from heartsay.memory.types import Entity, Fact, Mined, Turn, TurnFilter, Vector, VisitSpan
 
 
 class Revision(NamedTuple):
@@ -44,6 +44,15 @@ class UserRecord(Protocol):
 
     def latest_turns(self, limit: int) -> list[Turn]:
         """The user's own turns, backwards from the end of the newest session."""
+
+    def visits(self) -> list[VisitSpan]:
+        """Every session, in any order."""
+
+    def turn_keys(self, wanted: TurnFilter) -> list[int]:
+        """The keys of the turns that fit, newest first. What the user wrote in as facts is left out."""
+
+    def mark_helpful(self, turn_id: str, helpful: bool | None) -> None:
+        """Keep the person's mark on a reply, or with None remove it."""
 
     def speakers(self) -> list[str]:
         """The names on the user's turns."""

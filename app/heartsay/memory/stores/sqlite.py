@@ -14,7 +14,7 @@ from heartsay.memory.stores.sqlite_damage import decode
 from heartsay.memory.stores.sqlite_user import SqliteUserRecord
 
 # Script n takes a store from format n to format n + 1; an empty file is format 0.
-MIGRATIONS = ("format1.sql", "format2.sql")
+MIGRATIONS = ("format1.sql", "format2.sql", "format3.sql")
 FORMAT = len(MIGRATIONS)
 # "HSAY" in the file's header tells a Heartsay record from any other database.
 APPLICATION_ID = 0x48534159
@@ -134,6 +134,8 @@ class SqliteRecord:
 def _connect(path: Path, busy_seconds: float) -> sqlite3.Connection:
     db = sqlite3.connect(path, busy_seconds, isolation_level=None, check_same_thread=False)
     db.row_factory, db.text_factory = sqlite3.Row, decode
+    # SQLite's own `lower` knows only ASCII. Bytes, as a damaged text cannot be handed to a function.
+    db.create_function("holds", 2, lambda text, words: words in decode(text).lower(), deterministic=True)
     return db
 
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from heartsay.memory.stores.values import ROLES, Fields, dump_feeling, read_feeling, read_time
+from heartsay.memory.stores.values import ROLES, Fields, dump_feeling, read_feeling, read_reasons, read_time
 from heartsay.memory.types import NEUTRAL, Kind, Mined
 
 T = TypeVar("T")
@@ -19,6 +19,7 @@ STAND_INS: dict[str, tuple[Callable[[Any], object], object]] = {
     "mined": (Mined, Mined.MODEL.value),
     "feeling": (read_feeling, dump_feeling(NEUTRAL)),
     "evidence": (json.loads, "[]"),
+    "reasons": (read_reasons, None),
     **dict.fromkeys(TIMES, (read_time, 0)),
 }
 

@@ -16,12 +16,14 @@ from heartsay.memory.stores.values import (
     Fields,
     dump_feeling,
     fact_fields,
+    filter_fields,
     new_epoch,
     read_fact,
     read_turn,
+    read_visit,
     turn_fields,
 )
-from heartsay.memory.types import POSITION_BITS, Entity, Fact, Mined, Turn, Vector
+from heartsay.memory.types import NOTES, POSITION_BITS, Entity, Fact, Mined, Turn, TurnFilter, Vector, VisitSpan
 
 Stored = TypeVar("Stored", Turn, Fact)
 
@@ -92,6 +94,34 @@ class SqliteUserRecord:
     def latest_turns(self, limit: int) -> list[Turn]:
         rows = self._run("SELECT * FROM turns WHERE user = ? AND role = 'user' ORDER BY key DESC LIMIT ?", limit)
         return [self._turn(row) for row in rows]
+
+    def visits(self) -> list[VisitSpan]:
+        rows = self._run(
+            "SELECT session AS id, min(time) AS began, max(time) AS ended, sum(role = 'user') AS turns "
+            "FROM turns WHERE user = ? AND typeof(time) = 'integer' GROUP BY session"
+        )
+        return [*map(read_visit, rows)]
+
+    def turn_keys(self, wanted: TurnFilter) -> list[int]:
+        # A session's keys are one range of the primary key.
+        first = f"(SELECT number << {POSITION_BITS} FROM sessions WHERE user = :user AND id = :session)"
+        conditions = {
+            "session": f"key BETWEEN {first} AND {first} + {(1 << POSITION_BITS) - 1}",
+            "role": "role = :role",
+            "since": "time >= :since",
+            "until": "time < :until",
+            "words": "holds(CAST(text AS BLOB), :words)",
+        }
+        values = filter_fields(wanted)
+        fitting = "".join(f" AND {condition}" for name, condition in conditions.items() if values[name] is not None)
+        rows = self._db.execute(
+            f"SELECT key FROM turns WHERE user = :user AND session != :notes{fitting} ORDER BY time DESC, key DESC",
+            values | {"user": self._user, "notes": NOTES},
+        )
+        return [key for (key,) in rows]
+
+    def mark_helpful(self, turn_id: str, helpful: bool | None) -> None:
+        self._run("UPDATE turns SET helpful = ?3 WHERE user = ?1 AND id = ?2", turn_id, helpful)
 
     def speakers(self) -> list[str]:
         # One index seek for each name: DISTINCT would walk every turn, on every recall.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
-from heartsay.memory.types import Entity, Fact, Feeling, Kind, Link, Mined, Role, Span, Turn
+from heartsay.memory.types import Entity, Fact, Feeling, Kind, Link, Mined, Role, Span, Turn, TurnFilter, VisitSpan
 
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -37,6 +37,8 @@ def turn_fields(turn: Turn) -> dict[str, Any]:
         "interrupted": turn.interrupted,
         "mined": int(turn.mined),
         "attempts": turn.attempts,
+        "reasons": json.dumps(turn.reasons) if turn.reasons else None,
+        "helpful": turn.helpful,
     }
 
 
@@ -74,6 +76,21 @@ def read_feeling(dumped: str) -> Feeling:
     return Feeling(**json.loads(dumped))
 
 
+def read_reasons(dumped: str) -> dict[str, Any]:
+    return dict(json.loads(dumped))
+
+
+def filter_fields(wanted: TurnFilter) -> dict[str, Any]:
+    """A filter as plain values, each None if it lets every turn through."""
+    since, until = _micros(wanted.since), _micros(wanted.until)
+    words = wanted.words.lower() or None
+    return {"session": wanted.session, "role": wanted.role, "since": since, "until": until, "words": words}
+
+
+def read_visit(row: Fields) -> VisitSpan:
+    return VisitSpan(row["id"], read_time(row["began"]), read_time(row["ended"]), row["turns"])
+
+
 def read_turn(row: Fields) -> Turn:
     return Turn(
         id=row["id"],
@@ -87,6 +104,8 @@ def read_turn(row: Fields) -> Turn:
         mined=Mined(row["mined"]),
         attempts=row["attempts"],
         key=row["key"],
+        reasons=read_reasons(row["reasons"]) if row["reasons"] else None,
+        helpful=None if row["helpful"] is None else bool(row["helpful"]),
     )
 
 

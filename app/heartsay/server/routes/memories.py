@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from datetime import datetime
+from collections.abc import Callable, Collection
+from datetime import datetime, tzinfo
 from typing import Annotated
 from urllib.parse import unquote
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from heartsay.dialogue.consent import change_consent, erase_user, has_chosen, read_consent
+from heartsay.dialogue.preferences import PREFERENCES_KEY, KeptPreferences
 from heartsay.memory import Fact, Forgetting, Memory
 from heartsay.server.errors import Refusal
 from heartsay.server.routes import memory_models as models
@@ -22,7 +25,7 @@ JSON_LINES = "application/x-ndjson"
 router = APIRouter(prefix="/v1/users/{user_id}", tags=["Memory"])
 
 
-def _unescaped(segment: str) -> str:
+def unescaped(segment: str) -> str:
     """The middleware leaves each segment of a path escaped."""
     try:
         return unquote(segment, errors="strict")
@@ -33,13 +36,32 @@ def _unescaped(segment: str) -> str:
 async def _owner(
     request: Request, state: AppState, user_id: Annotated[str, Path(description="Percent-encoded.")]
 ) -> str:
-    if (user := state.caller(request, _unescaped(user_id))) is None:
+    if (user := state.caller(request, unescaped(user_id))) is None:
         raise Refusal(403, "kiosk", "This is a kiosk, where everyone is a guest: it shows no memories.")
     return user
 
 
 User = Annotated[str, Depends(_owner)]
 MemoryId = Annotated[str, Path(description="A fact's id. To forget, a turn's will do too.")]
+Shown = Annotated[str | None, Query(description="From the preview. If that has changed, the answer is 409.")]
+Related = Annotated[bool, Query(description="Forget the related words too. It needs `shown`.")]
+
+
+def _zone(
+    user: User,
+    state: AppState,
+    timezone: Annotated[
+        str, Query(max_length=64, description="The device's, for a user whose settings name none.")
+    ] = "",
+) -> tzinfo:
+    memory = state.runtime.memory
+    try:
+        return ZoneInfo(KeptPreferences.from_bytes(memory.get_state(user, PREFERENCES_KEY)).timezone or timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):  # none is named, or one that this machine does not know
+        return memory.zone
+
+
+Zone = Annotated[tzinfo, Depends(_zone)]
 
 
 @router.get("/memories", summary="List the facts")
@@ -72,7 +94,7 @@ def search_memories(user: User, state: AppState, search: models.Search) -> model
 def correct_memory(user: User, state: AppState, memory_id: MemoryId, words: models.Words) -> models.Facts:
     """The old fact is closed, and stays as history until it is forgotten."""
     state.check_length(words.text)
-    memory, memory_id = state.runtime.memory, _unescaped(memory_id)
+    memory, memory_id = state.runtime.memory, unescaped(memory_id)
     _require(memory, user, memory_id, or_turn=False)
     return _written(state, user, memory.edit_fact(user, memory_id, words.text))
 
@@ -80,40 +102,21 @@ def correct_memory(user: User, state: AppState, memory_id: MemoryId, words: mode
 @router.get("/memories/{memory_id}/forgetting", summary="What forgetting would remove")
 def preview_forgetting(user: User, state: AppState, memory_id: MemoryId) -> models.Forgetting:
     """Nothing changes."""
-    return _preview(_forgettable(state.runtime.memory, user, _unescaped(memory_id)))
+    return preview_ids(state, user, lambda: [unescaped(memory_id)])
 
 
 @router.delete("/memories/{memory_id}", summary="Forget a fact or a turn")
 async def forget_memory(
-    user: User,
-    state: AppState,
-    memory_id: MemoryId,
-    shown: Annotated[str | None, Query(description="From the preview. If that has changed, the answer is 409.")] = None,
-    related: Annotated[bool, Query(description="Forget the related words too. It needs `shown`.")] = False,
+    user: User, state: AppState, memory_id: MemoryId, shown: Shown = None, related: Related = False
 ) -> models.Forgotten:
     """It goes for good in every version, with the words that it came from. Open conversations start afresh."""
-    memory, memory_id = state.runtime.memory, _unescaped(memory_id)
-    if related and shown is None:
-        raise Refusal(400, "invalid_input", "Related words go only once they are shown: send the preview's `shown`.")
+    memory_id = unescaped(memory_id)
 
-    def forget() -> Forgetting:
-        found = _forgettable(memory, user, memory_id)
-        if shown is not None and shown != _preview(found).shown:
-            raise Refusal(409, "memory_changed", "What would be forgotten has changed: look at it again.")
-        memory.forget_topic(user, gone := found if related else found.narrower or found)
-        return gone
+    def ids() -> list[str]:
+        _require(state.runtime.memory, user, memory_id, or_turn=True)
+        return [memory_id]
 
-    await run_in_threadpool(_require, memory, user, memory_id, or_turn=True)
-    async with state.changing_memory(user):
-        gone = await run_in_threadpool(forget)
-    return models.Forgotten(
-        forgotten=memory_id,
-        facts=len(gone.facts),
-        turns=len(gone.turns),
-        words=[*gone.read_back],
-        replies=[*gone.replies],
-        related=[*gone.related],
-    )
+    return await forget_ids(state, user, memory_id, ids, shown, related)
 
 
 @router.delete("/memories", summary="Erase everything")
@@ -151,11 +154,13 @@ def read_timeline(user: User, state: AppState) -> models.Timeline:
 
 @router.get("/mood", summary="Mood by day and by week")
 def read_mood(
-    user: User, state: AppState, weeks: Annotated[int, Query(ge=1, le=MAX_WEEKS, description="How far back.")] = 12
+    user: User,
+    state: AppState,
+    zone: Zone,
+    weeks: Annotated[int, Query(ge=1, le=MAX_WEEKS, description="How many whole weeks before this one.")] = 12,
 ) -> models.Mood:
     """The mean of the feelings that the user's turns were stored with."""
-    zone = state.runtime.settings.memory.zone
-    return overviews.mood(state.runtime.memory.export(user), zone, datetime.now(zone).date(), weeks)
+    return overviews.mood(state.runtime.memory.past(user), zone, datetime.now(zone).date(), weeks)
 
 
 @router.get("/consent", summary="What the user allows")
@@ -188,8 +193,41 @@ def _consent(state: ServerState, user: str) -> models.Consent:
     )
 
 
-def _forgettable(memory: Memory, user: str, memory_id: str) -> Forgetting:
-    if found := memory.find_forgettable_ids(user, [memory_id]):
+def preview_ids(state: ServerState, user: str, ids: Callable[[], Collection[str]]) -> models.Forgetting:
+    """What forgetting these facts and turns would remove."""
+    return _preview(_forgettable(state.runtime.memory, user, ids()))
+
+
+async def forget_ids(
+    state: ServerState, user: str, name: str, ids: Callable[[], Collection[str]], shown: str | None, related: bool
+) -> models.Forgotten:
+    """Forget facts and turns. `ids` runs on a thread, and again once open conversations are stored. It may refuse."""
+    memory = state.runtime.memory
+    if related and shown is None:
+        raise Refusal(400, "invalid_input", "Related words go only once they are shown: send the preview's `shown`.")
+
+    def forget() -> Forgetting:
+        found = _forgettable(memory, user, ids())
+        if shown is not None and shown != _preview(found).shown:
+            raise Refusal(409, "memory_changed", "What would be forgotten has changed: look at it again.")
+        memory.forget_topic(user, gone := found if related else found.narrower or found)
+        return gone
+
+    await run_in_threadpool(ids)
+    async with state.changing_memory(user):
+        gone = await run_in_threadpool(forget)
+    return models.Forgotten(
+        forgotten=name,
+        facts=len(gone.facts),
+        turns=len(gone.turns),
+        words=[*gone.read_back],
+        replies=[*gone.replies],
+        related=[*gone.related],
+    )
+
+
+def _forgettable(memory: Memory, user: str, ids: Collection[str]) -> Forgetting:
+    if found := memory.find_forgettable_ids(user, ids):
         return found
     raise _not_found()
 

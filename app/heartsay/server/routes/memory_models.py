@@ -30,7 +30,7 @@ class ConsentChange(BaseModel):
     # A misspelt refusal must not pass for a change.
     model_config = ConfigDict(extra="forbid")
 
-    memory: bool | None = None
+    memory: bool | None = Field(default=None, examples=[True])
     voice_emotion: bool | None = None
 
     @model_validator(mode="before")
@@ -170,7 +170,7 @@ class Timeline(BaseModel):
 class Spell(BaseModel):
     """The mean feeling of the user's turns over a day or a week."""
 
-    start: date = Field(description="The day, or the week's Monday, in the server's time zone.")
+    start: date = Field(description="The day, or the week's Monday, in the user's time zone.")
     turns: int
     valence: float = Field(description="Joy less the painful families, from -1 to 1.")
     family: str = Field(description="The strongest family.")
@@ -180,5 +180,6 @@ class Spell(BaseModel):
 class Mood(BaseModel):
     """How the user has felt, by day and by week."""
 
+    first: date = Field(description="The Monday that the period starts on.")
     days: list[Spell] = Field(description="Oldest first. A day without turns is left out.")
     weeks: list[Spell]

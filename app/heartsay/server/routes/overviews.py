@@ -1,19 +1,16 @@
 """A user's memory as a whole: who and what is in it, how it has changed, and how they have felt."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import combinations
 from statistics import fmean
-from typing import Any
 
-from heartsay.memory import Entity, Fact
+from heartsay.memory import Entity, Fact, Past, TurnFilter
 from heartsay.server.routes import memory_models as models
 from heartsay.vocabulary import FAMILIES, NEGATIVE_FAMILIES, Scores
 
 YOU = "you"
-# The session of what the user writes in or corrects, which says nothing of their mood.
-NOTES = "notes"
 DIGITS = 4
 _CHANGES = {"replaces": "replaced"} | {each: each for each in ("continues", "grows", "eases", "resolves")}
 
@@ -60,25 +57,29 @@ def timeline(facts: Sequence[Fact]) -> models.Timeline:
     changes += [(fact.valid_to, "ended", fact, []) for fact in facts if fact.valid_to and fact.id not in succeeded]
     changes.sort(key=lambda each: each[0])
     entries = [
-        {"time": time, "change": change, "fact": listed(fact), "before": [*map(listed, before)]}
-        for time, change, fact, before in reversed(changes)
+        {"time": when, "change": change, "fact": listed(fact), "before": [*map(listed, before)]}
+        for when, change, fact, before in reversed(changes)
     ]
     return models.Timeline.model_validate({"changes": entries})
 
 
-def mood(exported: Iterable[Mapping[str, Any]], zone: tzinfo, today: date, weeks: int) -> models.Mood:
-    """From the feeling stored with each of the user's turns, in this week and those before it."""
-    first = _monday(today) - timedelta(weeks=weeks - 1)
+def mood(past: Past, zone: tzinfo, today: date, weeks: int) -> models.Mood:
+    """From the feeling stored with each of the user's turns, in so many whole weeks and this one so far."""
+    first = _monday(today) - timedelta(weeks=weeks)
     by_day: dict[date, list[Scores]] = defaultdict(list)
     by_week: dict[date, list[Scores]] = defaultdict(list)
-    for line in exported:
-        if line.get("type") == "turn" and line["role"] == "user" and line["feeling"] and line["session"] != NOTES:
-            day = datetime.fromisoformat(line["time"]).astimezone(zone).date()
-            if day >= first:
-                by_day[day].append(line["feeling"]["scores"])
-                by_week[_monday(day)].append(line["feeling"]["scores"])
+    turns, _ = past.turns(TurnFilter(role="user", since=datetime.combine(first, time(), zone)))
+    for turn in turns:
+        if turn.feeling:
+            by_day[day := turn.time.astimezone(zone).date()].append(turn.feeling.scores)
+            by_week[_monday(day)].append(turn.feeling.scores)
     days, whole_weeks = ([_spell(start, each[start]) for start in sorted(each)] for each in (by_day, by_week))
-    return models.Mood(days=days, weeks=whole_weeks)
+    return models.Mood(first=first, days=days, weeks=whole_weeks)
+
+
+def valence(scores: Scores) -> float:
+    """Joy less the painful families, from -1 to 1."""
+    return round(scores.get("joy", 0) - sum(scores.get(family, 0) for family in NEGATIVE_FAMILIES), DIGITS)
 
 
 def _monday(day: date) -> date:
@@ -87,6 +88,5 @@ def _monday(day: date) -> date:
 
 def _spell(start: date, turns: Sequence[Scores]) -> models.Spell:
     means = {family: round(fmean(turn.get(family, 0) for turn in turns), DIGITS) for family in FAMILIES}
-    valence = round(means["joy"] - sum(means[family] for family in NEGATIVE_FAMILIES), DIGITS)
     family = max(FAMILIES, key=means.__getitem__)
-    return models.Spell(start=start, turns=len(turns), valence=valence, family=family, scores=means)
+    return models.Spell(start=start, turns=len(turns), valence=valence(means), family=family, scores=means)

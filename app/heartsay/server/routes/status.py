@@ -35,6 +35,7 @@ class Me(BaseModel):
     user: str | None = Field(description="The token's user, else the server's default. None for a guest.")
     kiosk: bool
     kiosk_idle_seconds: float
+    kiosk_prompts: list[str] = Field(description="What a kiosk offers its guests to tap.")
     max_text_chars: int
     help: Helpline = Field(description="The crisis line for the caller's region, to show while disconnected.")
 
@@ -61,6 +62,7 @@ async def who_am_i(request: Request, state: AppState) -> Me:
         user=state.caller(request) if identity.signed_in else None,
         kiosk=settings.kiosk,
         kiosk_idle_seconds=settings.kiosk_idle_seconds,
+        kiosk_prompts=[*settings.kiosk_prompts],
         max_text_chars=settings.max_text_chars,
         help=Helpline.model_validate(help_for(region).to_json()),
     )

@@ -2,16 +2,22 @@
 
 import asyncio
 import io
+import logging
 import threading
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, NoReturn
 from weakref import WeakKeyDictionary
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import soundfile
 from fastapi import APIRouter, Path, Request, Response, WebSocket
 from livekit.agents.voice.io import PlaybackFinishedEvent
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from heartsay.dialogue import Concern, Help, Move, TurnResult, region_of_locale
+from heartsay.dialogue import Concern, Conversation, Help, Move, TurnResult, region_of_locale
+from heartsay.dialogue.conversation import FORGETTING, STORE_SECONDS
 from heartsay.errors import InputError
 from heartsay.perception import tidy
 from heartsay.rate_limit import RateLimiter
@@ -22,9 +28,12 @@ from heartsay.server.state import AppState, ServerState
 from heartsay.server.voice_protocol import (
     MAX_FRAME_BYTES,
     Chosen,
+    FromClient,
     HangUp,
+    Muted,
     Outbox,
     Pushed,
+    Resume,
     Start,
     Typed,
     event_message,
@@ -37,6 +46,8 @@ from heartsay.voice.supervisor import CallSlot
 from heartsay.voice.transports.websocket import SocketTransport
 from heartsay_audio import RATE
 from heartsay_audio.files import resample
+
+logger = logging.getLogger(__name__)
 
 START_SECONDS = 30.0
 # One short conversation, model-written.
@@ -100,12 +111,12 @@ class SocketCall:
         # Pings are answered while the call is being set up.
         reading = asyncio.create_task(self._read())
         try:
-            conversation = await self._state.open_conversation(self._slot.user)
+            conversation = await self._open(self._slot.user)
             conversation.region_hint = region_of_locale(self._socket.headers.get("accept-language"))
             call = runtime.call_for(conversation, self._turn, self._event)
             self._limit_hearing(call)
             async with call.connected(self._transport):
-                await self._slot.attach(call, self._state.open_conversation, lambda: self._renewed(call))
+                await self._slot.attach(call, self._open, lambda: self._renewed(call))
                 if self._start.push_to_talk:
                     await call.push_to_talk("release")
                 self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
@@ -116,6 +127,14 @@ class SocketCall:
         finally:
             reading.cancel()
             await asyncio.gather(reading, return_exceptions=True)
+
+    async def _open(self, user: str | None) -> Conversation:
+        conversation = await self._state.open_conversation(user)
+        # A browser may know a zone that this machine does not, which is no reason to refuse its call.
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            if self._start.timezone:
+                conversation.suggest_zone(ZoneInfo(self._start.timezone))
+        return conversation
 
     def _ready(self, call: Call, concern: Concern) -> None:
         profile = call.conversation.profile
@@ -128,6 +147,7 @@ class SocketCall:
                 "input_rate": self._start.input_rate,
                 "output_rate": self._start.output_rate,
                 "voices": self._state.runtime.installed_voices(),
+                "idle_seconds": self._watch.idle_seconds,
                 **call.manner.model_dump(),
             }
         )
@@ -146,11 +166,13 @@ class SocketCall:
                 self._hear(frame)
                 continue
             self._messages.spend()
+            message = None
             try:
-                await self._obey(frame)
+                await self._obey(message := parse(frame))
             except (InputError, Refusal) as error:
                 refusal = refusal_for(error)
-                self._outbox.put({"type": "error", "code": refusal.code, "message": str(refusal)})
+                named = {"id": message.id} if isinstance(message, Typed) and message.id else {}
+                self._outbox.put({"type": "error", "code": refusal.code, "message": str(refusal), **named})
 
     def _hear(self, pcm: bytes) -> None:
         self._frames.spend()
@@ -158,14 +180,18 @@ class SocketCall:
             raise HangUp("frame_too_large", f"An audio frame is over {MAX_FRAME_BYTES:,} bytes: send smaller ones.")
         self._transport.receive(pcm)
 
-    async def _obey(self, text: str) -> None:
-        message = parse(text)
+    async def _obey(self, message: FromClient) -> None:
         if isinstance(message, Start):
             raise InputError("The call has already started: open another socket for another call.")
         if isinstance(message, Typed):
             self._state.admit(self._socket, self._start.user)
             self._state.check_length(message.text)
-            await (await asyncio.shield(self._call)).type(tidy(message.text))
+            await self._type(await asyncio.shield(self._call), message)
+        elif isinstance(message, Resume):
+            call = await asyncio.shield(self._call)
+            call.worker.submit(partial(call.conversation.carry_on, message.session))
+        elif isinstance(message, Muted):
+            (await asyncio.shield(self._call)).set_aloud(not message.muted)
         elif isinstance(message, Pushed):
             await (await asyncio.shield(self._call)).push_to_talk(message.type)
             if message.type == "release":
@@ -180,6 +206,22 @@ class SocketCall:
             self._outbox.put({"type": "pong"})
         else:
             raise HangUp("goodbye", "The conversation has ended.")
+
+    async def _type(self, call: Call, typed: Typed) -> None:
+        """A turn with an id is taken once, on whichever connection. After a restart, the record says if it was."""
+        text, deliveries, user = tidy(typed.text), self._state.deliveries, self._slot.user
+        if not typed.id:
+            await call.type(text)
+        elif await asyncio.to_thread(call.conversation.profile.has_turn, typed.id) or not deliveries.claim(
+            user, typed.id
+        ):
+            self._outbox.put({"type": "repeated", "id": typed.id})
+        else:
+            try:
+                await call.type(text, typed.id)
+            except BaseException:
+                deliveries.release(user, typed.id)
+                raise
 
     def _choose(self, call: Call, chosen: Chosen) -> None:
         if chosen.voice is not None and chosen.voice not in self._state.runtime.installed_voices():
@@ -202,7 +244,14 @@ class SocketCall:
             self._show_help(self._call.result().conversation.help(turn.perception.danger))
         self._help_shown = None
         self._state.observe(self._slot, turn)
-        self._outbox.put({"type": "turn", "turn": turn.to_json()})
+        if turn.error:
+            logger.error("%s", turn.error)
+        profile = self._call.result().conversation.profile if self._call.done() else None
+        stored = bool(profile and profile.remembers and turn.policy.moves[0] not in FORGETTING)
+        self._outbox.put({"type": "turn", "turn": turn.to_json(), "id": turn.id, "stored": stored})
+        if profile and Move.FORGET in turn.policy.moves:
+            gone = self._state.spawn(asyncio.to_thread(profile.recorder.wait, STORE_SECONDS))
+            gone.add_done_callback(lambda _: self._outbox.put({"type": "forgotten"}))
 
     def _show_help(self, help: Help) -> None:
         if help != self._help_shown:
@@ -219,6 +268,19 @@ class SocketCall:
 
     def _limit_hearing(self, call: Call) -> None:
         call.conversation.profile.hears_emotion &= self._start.voice_emotion
+
+
+class Readiness(BaseModel):
+    """Whether a call would get replies."""
+
+    ready: bool = Field(description="False while the LLM's server does not answer. The cause is in the log.")
+
+
+@router.get("/ready", summary="Whether a call would get replies", responses=ERRORS)
+async def ready(request: Request, state: AppState) -> Readiness:
+    """A kiosk's screen asks this while it waits for a guest."""
+    state.admit(request)
+    return Readiness(ready=await run_in_threadpool(state.llm_watch.answers))
 
 
 @router.get(

@@ -1,0 +1,1 @@
+"""The page at /docs: its template, its style, and what it shows beyond the OpenAPI description."""
