@@ -61,8 +61,22 @@ def list_facts(
         days = (f"{date.astimezone(zone):%Y-%m-%d}" if date else "" for date in dates)
         listing.add_row(fact.id, plain(fact.text), fact.kind, fact.feeling.label if fact.feeling else "", *days)
     terminal.show(listing if listing.row_count else "No facts are remembered yet.")
+    _show_outcomes(runtime, terminal)
     if waiting := len(runtime.memory.backlog(runtime.settings.user)):
         terminal.show(plain(f"Turns not yet read for facts: {waiting:,}. `heartsay memory extract` reads them.", "dim"))
+
+
+def _show_outcomes(runtime: "Runtime", terminal: Terminal) -> None:
+    from heartsay.memory.outcomes import standing
+
+    outcomes, listing = runtime.memory.outcomes.of(runtime.settings.user), table("id", "reply", "marked")
+    for each in (each for each in outcomes if each.helpful is not None):
+        mark = "helpful" if each.helpful else "not helpful"
+        listing.add_row(plain(each.reply.id), plain(each.suggestion or each.reply.text), mark)
+    if listing.row_count:
+        terminal.show(listing)
+    if gone := ", ".join(f"{approach} {score:+.2f}" for approach, score in standing(outcomes).items()):
+        terminal.show(f"How each kind of reply has gone, from -1 to 1: {gone}.")
 
 
 @group.command(cls=Command)
@@ -222,7 +236,7 @@ def _work_through(waiting: Sequence["Turn"], runtime: "Runtime", terminal: Termi
                 failure = extractor.failure or failure
                 if failure and extractor.failures_in_a_row >= MAX_FAILURES:
                     raise failure
-    if failure and runtime.memory.backlog(runtime.settings.user, limit=1, only=[turn.id for turn in waiting]):
+    if failure and runtime.memory.unread.turns(runtime.settings.user, 1, [turn.id for turn in waiting]):
         raise failure
 
 

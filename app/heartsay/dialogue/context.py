@@ -5,7 +5,7 @@ from datetime import datetime
 
 from heartsay.dialogue.concern import Concern
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import Fact, Forgetting, Recalled
+from heartsay.memory import Fact, Forgetting, Lessons, Outcome, Recalled
 from heartsay.perception import Perception
 
 
@@ -44,6 +44,10 @@ class Context:
     """The turn asks for a deletion, or agrees to one, while a danger holds. It is told that none is made."""
     stressor: Fact | None = None
     """Left open on an earlier visit, and not yet asked about."""
+    suggestion: Outcome | None = None
+    """Made on an earlier visit, and not yet asked about."""
+    lessons: Lessons = field(default_factory=Lessons)
+    """What has helped them, if they are troubled or may want advice."""
     questions_running: int = 0
     """How many of the latest replies in a row ended with a question."""
     disclosure_due: bool = False

@@ -19,6 +19,7 @@ from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.note import recalled_lines
+from heartsay.dialogue.outcomes import note_outcomes
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
@@ -304,6 +305,8 @@ class Conversation:
         if plan.resumes:
             visit.waiting = {}
             self.profile.store_reply(result, context.now)
+        result = replace(result, reply_id=self.profile.reply_id)
+        note_outcomes(context, result, visit, self.profile)
         if context.wishes != visit.wishes:
             visit.wishes = visit.wishes.told(context.perception.transcript, self._perceiver.text, turn_id)
             self.profile.keep_wishes(visit.wishes)
@@ -387,7 +390,7 @@ class Conversation:
         visit.recent.clear()
         if visit.stressor and going(visit.stressor.text):
             visit.stressor = None
-        visit.waiting = {}
+        visit.waiting, visit.suggestion = {}, None
         self.drop_cache()
 
     def _new_visit(self) -> Visit:
@@ -397,7 +400,8 @@ class Conversation:
         background = opening_background(now, facts, profile.latest_turns(), wishes, reader)
         history = History(background, self._chat, partial(summarised, reader=reader))
         stressor, disclosed = profile.open_stressor(session), now if profile.has_met else None
-        return Visit(session, history, now, now, wishes, stressor, disclosed, no_advice=Act.NEVER_ADVISE in wishes)
+        visit = Visit(session, history, now, now, wishes, stressor, disclosed, no_advice=Act.NEVER_ADVISE in wishes)
+        return replace(visit, suggestion=profile.open_suggestion())
 
     def _visit(self) -> Visit:
         if self._clock() - self._current.last_turn > VISIT_LASTS:

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.note import what_was_tried
 from heartsay.dialogue.policy import Depth, Move, Policy
 from heartsay.perception import Act, Perception
 from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent
@@ -43,6 +44,7 @@ class Cue(StrEnum):
     ASK_AFTER = "Then ask how that went."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
     ADJUSTED = "You are now speaking the way they ask."
+    TRIED = "Suggest what helped before, if it fits, and never what did not."
     NO_ADVICE = "No advice."
     FULL = "Give all of it, with no introduction, in under 120 words."
     BRIEF = "Keep it short."
@@ -145,6 +147,7 @@ def directions(context: Context, policy: Policy, last_reply: str = "", shown: st
     if Move.CONFIRM in policy.moves:
         found.append(f'Repeat "{context.spoken.dictated}" exactly, so that they can check it.')
     wanted = {
+        Cue.TRIED: bool(what_was_tried(context, policy)),
         Cue.ADJUSTED: context.spoken.adjusts,
         Cue.NO_ADVICE: not policy.advice and policy.moves[0] not in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN),
         Cue.FULL: policy.depth is Depth.FULL,

@@ -12,10 +12,21 @@ def recalled_lines(context: Context, policy: Policy, already_shown: str) -> list
     """A memory that the prompt already holds is repeated only for a question about it."""
     asked = Move.RECALL in policy.moves
     memories = [each for each in context.memories if asked or each.past or quoted(each.text)[1:-2] not in already_shown]
-    lines = [_line(memory, context.now) for memory in memories]
+    tried = what_was_tried(context, policy)
+    lines = [_line(each, context.now) for each in memories if not any(each.text in texts for texts in tried.values())]
+    lines += [f"{heading}: {quoted(*texts)}" for heading, texts in tried.items()]
     if context.stressor and Move.ASK_AFTER in policy.moves:
         lines.append(memory_line(context.stressor.text, context.stressor.recorded_at, context.now))
+    elif (made := context.suggestion) and Move.ASK_AFTER in policy.moves:
+        lines.append(memory_line(made.suggestion or "", made.reply.time, context.now, "you"))
     return lines
+
+
+def what_was_tried(context: Context, policy: Policy) -> dict[str, tuple[str, ...]]:
+    """By heading, what a reply that suggests something must know."""
+    found = {"this did not help them": context.lessons.did_not, "this helped them before": context.lessons.helped}
+    suggests = Move.SUGGEST in policy.moves or Move.ONE_STEP in policy.moves
+    return {heading: texts for heading, texts in found.items() if texts and suggests}
 
 
 def _line(memory: Recalled, now: datetime) -> str:

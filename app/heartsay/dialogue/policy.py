@@ -8,6 +8,7 @@ from typing import Any
 from heartsay.config import PolicySettings
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.wishes import WISH_FROM
+from heartsay.memory import Approach
 from heartsay.perception import ACT_FROM, Act, Danger, Trajectory
 from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent, Risk
 
@@ -116,6 +117,11 @@ _MOVES = {
     Intent.GRIEF_PROCESSING: (Move.CONSOLE,),
     Intent.DE_ESCALATION: (Move.DE_ESCALATE,),
 }
+APPROACHES: dict[tuple[Move, ...], Approach] = {
+    (Move.VALIDATE,): Approach.LISTENING,
+    (Move.VALIDATE, Move.AFFIRM): Approach.REASSURING,
+    (Move.VALIDATE, Move.ONE_STEP): Approach.SUGGESTING,
+}
 ACKNOWLEDGING = (Move.VALIDATE, Move.CONSOLE, Move.DE_ESCALATE)
 _WRITTEN_FIRST = (Move.RESOURCE, Move.RELIEF)
 _ASKING = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.RECAP, Act.BEYOND, Act.ASKS_IF_AI)
@@ -169,6 +175,15 @@ def validate_first(policy: Policy, context: Context, settings: PolicySettings) -
     """An upset person who wants help is acknowledged first and given one step, unless they asked for the whole plan."""
     upset = _distress(context) >= settings.upset and not context.perception.does(Act.LONG, at_least=MAYBE_ASKED)
     return replace(policy, moves=(Move.VALIDATE, Move.ONE_STEP)) if upset and Move.SUGGEST in policy.moves else policy
+
+
+def use_what_helped(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Someone who asks for nothing is listened to, reassured or given a step, as has clearly gone best for them."""
+    usual = APPROACHES.get(policy.moves)
+    if not usual or context.perception.does(*_ASKING) or (better := context.lessons.instead_of(usual)) is usual:
+        return policy
+    moves = next(moves for moves, approach in APPROACHES.items() if approach is better)
+    return replace(policy, moves=moves, advice=better is Approach.SUGGESTING)
 
 
 def withhold_advice(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
@@ -256,9 +271,10 @@ def lead_exercise(policy: Policy, context: Context, settings: PolicySettings) ->
 
 
 def ask_after_stressor(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
-    """A worry left open on an earlier visit is asked about, if the visit opens with nothing else."""
+    """A worry or a suggestion left open on an earlier visit is asked about, if the visit opens with nothing else."""
     idle = policy.moves in ((Move.RESPOND,), (Move.CELEBRATE,)) and not context.perception.does(Act.TELLS, *_ASKING)
-    if context.stressor and idle and policy.questions and not (context.memories or context.follow_up_due):
+    unasked = context.stressor or context.suggestion
+    if unasked and idle and policy.questions and not (context.memories or context.follow_up_due):
         return replace(policy, moves=(*policy.moves, Move.ASK_AFTER))
     return policy
 
@@ -352,6 +368,7 @@ RULES: tuple[Rule, ...] = (
     do_what_is_asked,
     match_feeling,
     validate_first,
+    use_what_helped,
     withhold_advice,
     fit_length,
     honour_wishes,

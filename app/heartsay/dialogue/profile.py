@@ -22,7 +22,20 @@ from heartsay.dialogue.vigil import Held, Vigil
 from heartsay.dialogue.wishes import SENTENCE_WORDS, Wishes
 from heartsay.errors import StoreError
 from heartsay.llm import LanguageModel
-from heartsay.memory import Extractor, Fact, Feeling, Forgetting, Judge, Kind, Memory, Recalled, Turn
+from heartsay.memory import (
+    Approach,
+    Extractor,
+    Fact,
+    Feeling,
+    Forgetting,
+    Judge,
+    Kind,
+    Lessons,
+    Memory,
+    Outcome,
+    Recalled,
+    Turn,
+)
 from heartsay.perception import Perception, TextReader
 from heartsay.text import passages
 from heartsay.vocabulary import Risk
@@ -77,7 +90,8 @@ class Profile:
         self._watch = DeletionWatch(memory, user)
         self._turn_ids: list[str] = []
         """The ids of this conversation's turns, which extraction is given time for at its end."""
-        self._reply_id = ""
+        self.reply_id: str | None = None
+        """The id of the last reply, if that is stored."""
         self._begun: Turn | None = None
         self._shares_extraction = extraction is not None
         self._extraction = extraction or ExtractionScheduler(memory, Extractor(memory, model))
@@ -152,6 +166,21 @@ class Profile:
     def open_stressor(self, session: str) -> Fact | None:
         return self._read(lambda: self._memory.open_stressor(self.user, session=session))
 
+    def open_suggestion(self) -> Outcome | None:
+        return self._read(lambda: self._memory.outcomes.to_ask_about(self.user))
+
+    def lessons(self, turn: Perception) -> Lessons:
+        return self._read(lambda: self._memory.outcomes.lessons(self.user, turn.transcript)) or Lessons()
+
+    def note_reply(self, reply_id: str, approach: Approach | None) -> None:
+        self._write(lambda: self._memory.outcomes.note_reply(self.user, reply_id, approach))
+
+    def note_relief(self, reply_id: str, relief: float) -> None:
+        self._write(lambda: self._memory.outcomes.note_relief(self.user, reply_id, relief))
+
+    def note_asked(self) -> None:
+        self._write(lambda: self._memory.outcomes.note_asked(self.user))
+
     def alpha(self, turn: Perception) -> float:
         """The α of Eq. 1 for this turn."""
         return self._memory.alpha_for(turn.intent, turn.transcript)
@@ -192,7 +221,7 @@ class Profile:
         exchange = f"{last.perception.transcript} {last.reply}"
         vectors = self._memory.embedder.embed([exchange, *(each.passage or each.text for each in last.memories)])
         used = last.memories[int((vectors[1:] @ vectors[0]).argmax())]
-        return self._find(lambda: self._memory.find_forgettable_ids(self.user, [used.id, self._reply_id]))
+        return self._find(lambda: self._memory.find_forgettable_ids(self.user, [used.id, self.reply_id or ""]))
 
     def forget(self, forgetting: Forgetting) -> None:
         self.names = [name for name in self.names if not forgetting.mentions(name)]
@@ -234,8 +263,9 @@ class Profile:
     def store_reply(self, result: TurnResult, time: datetime) -> None:
         """Queue Heartsay's side of a turn, if it said anything."""
         memory, user, session = self._memory, self.user, result.session
-        self._reply_id = answered = _turn_id()
-        if result.reply and not result.error:
+        self.reply_id = None
+        if result.reply and not result.error and self.remembers:
+            self.reply_id = answered = _turn_id()
             reply, cut = result.reply, result.interrupted
             self._write_derived(
                 lambda: memory.add_turn(

@@ -45,6 +45,8 @@ class TurnResult:
     """Why the LLM could not choose among its tools."""
     too_long: bool = False
     """Whether its `max_tokens` cut the reply."""
+    reply_id: str | None = None
+    """By which the reply can be marked as helpful or not. None if it is not stored."""
 
     def to_json(self) -> dict[str, Any]:
         return self.perception.to_json() | {
@@ -59,4 +61,5 @@ class TurnResult:
             "interrupted": self.interrupted,
             "guard": {"objections": list(self.objections), "replaced": self.replaced},
             "error": self.error,
+            "reply_id": self.reply_id,
         }

@@ -15,9 +15,9 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.scripts import unheard
 from heartsay.dialogue.turn import TurnResult
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Recalled, forget_request
+from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Lessons, Outcome, Recalled, forget_request
 from heartsay.perception import Act, Perception, TextReader
-from heartsay.vocabulary import Risk
+from heartsay.vocabulary import Intent, Risk
 
 DISCLOSE_EVERY = timedelta(hours=3)
 # Enough for trends, and for not repeating oneself.
@@ -32,6 +32,8 @@ LONG_SHOTS = 2
 FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
 # From this chance, memory's judge is asked for a second opinion.
 FORGET_MAYBE_FROM = 0.002
+# From this distress, there is a trouble that a reply can help with.
+TROUBLED = 0.3
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Visit:
     """What the last reply offered to forget. Its `read_back` leaves out what earlier replies have read."""
     waiting: dict[str, str] = field(default_factory=dict)
     """The words of the one turn that is stored and waits for a tool's result, with its id."""
+    suggestion: Outcome | None = None
+    """From an earlier conversation, and not yet asked about."""
 
 
 def read_context(
@@ -68,6 +72,7 @@ def read_context(
     found = [] if forget or concern.answered_in_writing else profile.search(turn, shown)
     wishes = visit.wishes.told(turn.transcript, reader)
     declined, asked = turn.acts.get(Act.NO_ADVICE, 0), turn.acts.get(Act.ADVICE, 0)
+    in_need = turn.emotion.distress >= TROUBLED or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
     return Context(
         perception=turn,
         now=now,
@@ -79,6 +84,8 @@ def read_context(
         forget=forget,
         forget_put_off=put_off,
         stressor=visit.stressor if len(visit.recent) < 2 else None,
+        suggestion=visit.suggestion if len(visit.recent) < 2 else None,
+        lessons=profile.lessons(turn) if in_need and calm and not forget else Lessons(),
         questions_running=len(list(takewhile(lambda each: each.reply.endswith("?"), reversed(visit.recent)))),
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),

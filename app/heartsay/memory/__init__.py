@@ -10,6 +10,7 @@ from heartsay.memory.importing import ImportReport
 from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
+from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.profile import Topic, profile_of
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
@@ -18,6 +19,7 @@ __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "Approach",
     "Embedder",
     "Entity",
     "Extractor",
@@ -30,8 +32,10 @@ __all__ = [
     "Judge",
     "KeywordJudge",
     "Kind",
+    "Lessons",
     "Memory",
     "MemorySettings",
+    "Outcome",
     "Recalled",
     "Status",
     "Topic",

@@ -11,12 +11,14 @@ from threading import Event
 from heartsay.errors import EndpointError, HeartsayError, ModelError
 from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import lexical, prompts
+from heartsay.memory.backlog import MAX_ATTEMPTS
 from heartsay.memory.changes import related
 from heartsay.memory.evidence import FactChecks, Passage, checked_kind, evidence_for, is_safe
 from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.lexicon import subject_terms
-from heartsay.memory.memory import MAX_ATTEMPTS, NOTES, Memory
+from heartsay.memory.memory import Memory
 from heartsay.memory.names import names_in
+from heartsay.memory.notes import NOTES
 from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
 from heartsay.memory.types import Turn
 from heartsay.text import Inference
@@ -74,7 +76,7 @@ class Extractor:
         """
         self.failure, epoch = None, self._memory.epoch(user)
         skipped = {turn for (whose, turn), count in self._outages.items() if whose == user and count >= MAX_ATTEMPTS}
-        turns = self._memory.backlog(user, limit=len(skipped) + 1, only=only)
+        turns = self._memory.unread.turns(user, len(skipped) + 1, only)
         turn = next((each for each in turns if each.id not in skipped), None)
         if turn is None or cancel.is_set():
             return False
@@ -93,7 +95,7 @@ class Extractor:
         if claims is None:
             attempt = f"attempt {turn.attempts + 1} of {MAX_ATTEMPTS}"
             logger.warning("The LLM gave no usable answer when drawing facts from turn %s (%s).", turn.id, attempt)
-        self._memory.keep_extracted(user, turn, claims, epoch=epoch)
+        self._memory.unread.keep(user, turn, claims, epoch=epoch)
         return True
 
     def close(self) -> None:
@@ -118,7 +120,7 @@ class Extractor:
             return prompts.read_verdict(self._ask(prompts.COMPARISON, asked, cancel))
 
         return [
-            related(each, turn, memory.nearest_facts(user, each.text, turn), checks, compare)
+            related(each, turn, memory.unread.nearest_facts(user, each.text, turn), checks, compare)
             for each in claims.values()
         ]
 
@@ -152,7 +154,7 @@ class Extractor:
             runs[-1].append(sentence)
         if turn.session == NOTES:
             return [Passage(run) for run in runs[:MOST_PASSAGES]]
-        before = self._memory.turns_before(user, turn)
+        before = self._memory.unread.turns_before(user, turn)
         own = "".join([each.text for each in before if each.role == "user" and each.speaker == turn.speaker][-1:])
         reply = before[-1].text if before and before[-1].role == "assistant" else ""
         passages = []
@@ -168,7 +170,9 @@ class Extractor:
 
     def _last_advice(self, user: str, turn: Turn) -> str:
         """What "the thing you suggested" is likeliest to be."""
-        said = (each for reply in self._memory.replies_before(user, turn) for each in lexical.sentences(reply.text))
+        said = (
+            each for reply in self._memory.unread.replies_before(user, turn) for each in lexical.sentences(reply.text)
+        )
         return _end(next(filter(self._memory.checks.advises, said), ""))
 
     def _ask(self, prompt: tuple[Message, ...], asked: Message, cancel: Event, temperature: float = 0) -> str:

@@ -4,20 +4,24 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 
 from heartsay.errors import StoreError
 from heartsay.memory import graph, lexical
-from heartsay.memory.indexer import CUE, QUESTION
+from heartsay.memory.access import Access
+from heartsay.memory.checks import storable
+from heartsay.memory.indexer import CUE, QUESTION, emotion_vector
 from heartsay.memory.lexicon import COMPANIONS, states_something
+from heartsay.memory.passage import with_passage
+from heartsay.memory.query import Query, read_query
 from heartsay.memory.ranked import NEIGHBOURS, Ranked
 from heartsay.memory.ranking import TELLING_SECONDS
 from heartsay.memory.search import Search
 from heartsay.memory.shortlist import shortlist
 from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
-from heartsay.memory.types import POSITION_BITS, Kind, Recalled, Span
-
-__all__ = ["Search", "find", "last_conversation"]
+from heartsay.memory.types import POSITION_BITS, Embedder, Kind, Recalled, Span
+from heartsay.vocabulary import Scores
 
 # Candidates from each of meaning and keywords; the narrower searches take a third as many.
 POOL = 30
@@ -29,7 +33,7 @@ FACTS = tuple(kind.value for kind in Kind if kind is not Kind.TURN)
 Reading = Callable[[], AbstractContextManager[UserRecord]]
 
 
-def last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Span | None:
+def _last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Span | None:
     """When "last time" was: the latest session in which the user stated something, live turns aside."""
     recent = record.latest_turns(2 * POOL + len(exclude_turns))
     told = [turn for turn in recent if turn.id not in exclude_turns and states_something(turn.text)]
@@ -37,13 +41,29 @@ def last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Spa
     return Span(min(times), max(times) + timedelta(seconds=1)) if times else None
 
 
-def find(
-    search: Search, reading: Reading, indexed: Callable[[], AbstractContextManager[UserIndex | None]]
-) -> list[Recalled]:
-    """The best `k` memories of the user whose record and index these open."""
+def read_for(access: Access, user: str, text: str, exclude_turns: Collection[str]) -> Query | None:
+    """A query as it stands for this user. None if it is empty, or their memory is."""
+    with access.reading(user) as record:
+        if record.revision() is None or not text.strip():
+            return None
+        query = read_query(storable(text), record.speakers(), access.now(), access.zone)
+        if query.about_last_time and not query.during:
+            return replace(query, during=_last_conversation(record, exclude_turns))
+        return query
+
+
+def probe_for(query: Query, embedder: Embedder, emotion: Scores) -> Probe:
+    """What the index is asked."""
+    meaning, terms = embedder.embed([query.gist])[0], lexical.query_terms(query.topic)
+    return Probe(meaning=meaning, terms=terms, emotion=emotion_vector(emotion))
+
+
+def find(search: Search, access: Access, user: str) -> list[Recalled]:
+    """A user's best `k` memories."""
+    query, reading = search.query, partial(access.reading, user)
 
     def candidates() -> tuple[list[Hit], graph.People]:
-        with indexed() as index:
+        with access.indexer.current(user) as index:
             if not index:
                 return [], graph.People()
             people = _people(index, reading, search)
@@ -58,7 +78,8 @@ def find(
     # Other users' reads would wait for the judge if the record stayed open.
     log_odds = dict(zip(best, search.judge.relevance(search.query, [*best.values()]), strict=True))
     with reading() as record:
-        return _distinct(search, Ranked(record, search, hits, people, matches, log_odds))
+        found = _distinct(search, Ranked(record, search, hits, people, matches, log_odds))
+    return [with_passage(each, query, access.zone) if query.recalls and each.relevant else each for each in found]
 
 
 def _widened(probe: Probe, people: graph.People) -> Probe:

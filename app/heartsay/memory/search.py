@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from heartsay.config import MemorySettings
 from heartsay.memory import comfort
 from heartsay.memory.judge import Judge
-from heartsay.memory.query import Query
+from heartsay.memory.query import Query, is_factual, only_asks_a_fact
 from heartsay.memory.stores import Probe
 from heartsay.memory.types import Fact, Kind, Turn
 from heartsay.vocabulary import Intent
@@ -21,6 +22,17 @@ WANTED: dict[Intent, tuple[Kind, ...]] = {
 }
 # What answers "What do you know about me?".
 PORTRAIT = (Kind.PROFILE, Kind.PERSON, Kind.PREFERENCE, Kind.GOAL, Kind.EVENT)
+# Small talk and planning turn on the topic more than on the mood: their α is halfway to a question's.
+TOPICAL_INTENTS = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)
+
+
+def alpha_for(intent: Intent, query: str, settings: MemorySettings) -> float:
+    """The α of Eq. 1 for a turn."""
+    if intent not in TOPICAL_INTENTS and not only_asks_a_fact(query):
+        return settings.alpha
+    if is_factual(query):
+        return settings.factual_alpha
+    return round((settings.alpha + settings.factual_alpha) / 2, 6)
 
 
 @dataclass(frozen=True)
