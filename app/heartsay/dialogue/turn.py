@@ -50,6 +50,8 @@ class TurnResult:
     """Why the LLM could not choose among its tools."""
     too_long: bool = False
     """Whether its `max_tokens` cut the reply."""
+    reply_id: str | None = None
+    """By which the reply can be marked as helpful or not. None if it is not stored."""
     id: str = field(default_factory=new_turn_id, compare=False)
     """What the person's words are stored under, if they are stored."""
 
@@ -66,4 +68,5 @@ class TurnResult:
             "interrupted": self.interrupted,
             "guard": {"objections": list(self.objections), "replaced": self.replaced},
             "error": self.error,
+            "reply_id": self.reply_id,
         }

@@ -10,6 +10,7 @@ from heartsay.memory.importing import ImportReport
 from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
+from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
@@ -32,6 +33,7 @@ __all__ = [
     "EVERYTHING",
     "LAST_SAID",
     "NEUTRAL",
+    "Approach",
     "Embedder",
     "Entity",
     "Extractor",
@@ -44,8 +46,10 @@ __all__ = [
     "Judge",
     "KeywordJudge",
     "Kind",
+    "Lessons",
     "Memory",
     "MemorySettings",
+    "Outcome",
     "Pair",
     "Past",
     "Recalled",

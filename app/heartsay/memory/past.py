@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from heartsay.errors import InputError
-from heartsay.memory.stores import Record, UserRecord
+from heartsay.memory.access import Access
+from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import NOTES, Fact, Turn, TurnFilter, VisitSpan
 
 
@@ -34,18 +35,18 @@ class Stretch(NamedTuple):
 class Past:
     """Reads only as much as is asked for, so a long memory opens as soon as a short one."""
 
-    def __init__(self, record: Record, user: str) -> None:
-        self._record, self._user = record, user
+    def __init__(self, access: Access, user: str) -> None:
+        self._access, self._user = access, user
 
     def visits(self) -> list[VisitSpan]:
         """Every conversation, the last to end first."""
-        with self._record.reading(self._user) as record:
+        with self._access.reading(self._user) as record:
             visits = [visit for visit in record.visits() if visit.id != NOTES]
         return sorted(visits, key=lambda visit: (visit.ended, visit.began), reverse=True)
 
     def turns(self, wanted: TurnFilter, offset: int = 0, limit: int | None = None) -> tuple[list[Turn], int]:
         """A page of the turns that fit, newest first, and how many fit in all."""
-        with self._record.reading(self._user) as record:
+        with self._access.reading(self._user) as record:
             keys = record.turn_keys(wanted)
             return _turns(record, keys[offset:][:limit]), len(keys)
 
@@ -53,7 +54,7 @@ class Past:
         self, visit: str, limit: int, *, before: int | None = None, after: int | None = None, around: str | None = None
     ) -> Stretch:
         """About `limit` turns of a visit: before or after a place, around a turn's id, or else its last."""
-        with self._record.reading(self._user) as record:
+        with self._access.reading(self._user) as record:
             keys = sorted(record.turn_keys(TurnFilter(session=visit)))
             if around and (turn := record.turns([around]).get(around)) and turn.key in keys:
                 after = max(keys.index(turn.key) - limit // 2, 0)
@@ -69,17 +70,17 @@ class Past:
 
     def pair(self, turn_id: str) -> Pair | None:
         """The pair that has a turn of this id on either side."""
-        with self._record.reading(self._user) as record:
+        with self._access.reading(self._user) as record:
             return _pair(record, turn_id)
 
     def facts_from(self, turn_ids: Collection[str]) -> list[Fact]:
         """The facts drawn from any of these turns, closed ones included."""
-        with self._record.reading(self._user) as record:
+        with self._access.reading(self._user) as record:
             return record.facts_from(turn_ids)
 
     def mark(self, turn_id: str, helpful: bool | None) -> Pair:
         """Keep whether a pair's reply helped, or with None take the mark away. Raises `InputError` if it has none."""
-        with self._record.writing(self._user) as record:
+        with self._access.writing(self._user) as record:
             if not (pair := _pair(record, turn_id)) or not pair.reply:
                 raise InputError("No reply to that turn is stored, so none can be marked.")
             record.mark_helpful(pair.reply.id, helpful)

@@ -99,9 +99,12 @@ def read_turn(user: User, state: AppState, turn_id: TurnId) -> models.Explained:
 
 @router.put("/turns/{turn_id}/helpful", summary="Mark a reply as helpful or not")
 def mark_reply(user: User, state: AppState, turn_id: TurnId, mark: models.Mark) -> models.Exchange:
-    """The mark is kept with the reply."""
+    """The mark is kept with the reply, and counts towards what Heartsay learns about what helps."""
     memory = state.runtime.memory
-    return retelling.exchange(memory.past(user).mark(_pair(memory, user, turn_id).first.id, mark.helpful))
+    marked = memory.past(user).mark(_pair(memory, user, turn_id).first.id, mark.helpful)
+    assert marked.reply
+    memory.outcomes.mark(user, marked.reply.id, mark.helpful)
+    return retelling.exchange(marked)
 
 
 @router.get("/week", summary="A week in review")
