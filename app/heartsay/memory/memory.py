@@ -204,7 +204,7 @@ class Memory:
             return list(record.turns(ids).values())
 
     def past(self, user: str) -> Past:
-        """The user's conversations, to list, read and mark."""
+        """The user's conversations, to list and read."""
         return Past(self._access, user)
 
     def latest_turns(self, user: str, limit: int) -> list[Turn]:

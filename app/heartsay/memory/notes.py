@@ -10,8 +10,6 @@ from heartsay.memory.checks import checked_text
 from heartsay.memory.facts import fact_by_id, learn_as_written, time_of_correction
 from heartsay.memory.types import NOTES, Fact, Feeling, Turn
 
-"""The session that holds it."""
-
 
 def write_in(access: Access, user: str, text: str, corrected: str | None, feel: Callable[[str], Feeling]) -> Fact:
     """Keep a text as a fact, in place of the one with the id `corrected`. Raises `InputError` if either is bad."""

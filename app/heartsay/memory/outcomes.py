@@ -131,6 +131,9 @@ class Outcomes:
             if not reply:
                 raise InputError(f"There is no reply {reply_id!r}: give the `reply_id` of a turn that is remembered.")
             note.helpful = helpful
+        # Only the latest notes are kept, while the reply shows its mark for good.
+        with self._access.writing(user) as record:
+            record.mark_helpful(reply_id, helpful)
         return _outcome(reply, note)
 
     def note_reply(self, user: str, reply_id: str, approach: Approach | None) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from heartsay.errors import InputError
 from heartsay.memory.access import Access
 from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import NOTES, Fact, Turn, TurnFilter, VisitSpan
@@ -77,14 +76,6 @@ class Past:
         """The facts drawn from any of these turns, closed ones included."""
         with self._access.reading(self._user) as record:
             return record.facts_from(turn_ids)
-
-    def mark(self, turn_id: str, helpful: bool | None) -> Pair:
-        """Keep whether a pair's reply helped, or with None take the mark away. Raises `InputError` if it has none."""
-        with self._access.writing(self._user) as record:
-            if not (pair := _pair(record, turn_id)) or not pair.reply:
-                raise InputError("No reply to that turn is stored, so none can be marked.")
-            record.mark_helpful(pair.reply.id, helpful)
-            return _pair(record, turn_id) or pair
 
 
 def _turns(record: UserRecord, keys: Sequence[int]) -> list[Turn]:

@@ -3,9 +3,6 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
-from heartsay.errors import InputError
 from heartsay.memory import TurnFilter
 
 START = datetime(2025, 3, 3, 9, tzinfo=UTC)
@@ -55,14 +52,9 @@ def test_a_long_visit_is_read_in_parts_that_never_split_an_exchange(memory):
 
 def test_a_reply_keeps_its_reasons_and_its_mark_through_an_export(memory, tmp_path):
     talk(memory, "a", 0, "Hello.", "Hi.", "Goodbye.")
-    past = memory.past("nadia")
-    assert [past.mark(turn, mark).reply.helpful for turn, mark in (("a1", True), ("a0", None), ("a0", False))] == [
-        True,
-        None,
-        False,
-    ]
-    with pytest.raises(InputError, match="No reply"):
-        past.mark("a2", True)
+    for mark in (True, None, False):
+        memory.outcomes.mark("nadia", "a1", mark)
+        assert memory.past("nadia").pair("a0").reply.helpful is mark
     (file := tmp_path / "export.jsonl").write_text("\n".join(map(json.dumps, memory.export("nadia"))))
     memory.import_file("omar", file)
     reply = memory.past("omar").pair("a0").reply

@@ -101,10 +101,10 @@ def read_turn(user: User, state: AppState, turn_id: TurnId) -> models.Explained:
 def mark_reply(user: User, state: AppState, turn_id: TurnId, mark: models.Mark) -> models.Exchange:
     """The mark is kept with the reply, and counts towards what Heartsay learns about what helps."""
     memory = state.runtime.memory
-    marked = memory.past(user).mark(_pair(memory, user, turn_id).first.id, mark.helpful)
-    assert marked.reply
-    memory.outcomes.mark(user, marked.reply.id, mark.helpful)
-    return retelling.exchange(marked)
+    if not (reply := _pair(memory, user, turn_id).reply):
+        raise InputError("No reply to that turn is stored, so none can be marked.")
+    memory.outcomes.mark(user, reply.id, mark.helpful)
+    return retelling.exchange(_pair(memory, user, turn_id))
 
 
 @router.get("/week", summary="A week in review")
