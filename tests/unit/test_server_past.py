@@ -99,7 +99,7 @@ def test_why_the_llm_gave_no_reply_on_a_call_is_logged(serve, caplog):
 def test_reasons_match_the_turn_name_memories_only_by_id_and_lose_one_that_is_forgotten(serve):
     served = serve()
     (fact,) = served.runtime.memory.add_fact("default", "My sister is called Wren.")
-    turn = served.chat("Who is my sister?").json()["heartsay"]
+    turn = served.chat("What is my sister called?").json()["heartsay"]
     until(lambda: len(served.stored()) == 3)
     _, said, reply = served.stored()
     reasons = served.http.get(f"{ME}/turns/{said['id']}").json()["reasons"]

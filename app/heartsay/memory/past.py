@@ -72,6 +72,12 @@ class Past:
         with self._access.reading(self._user) as record:
             return _pair(record, turn_id)
 
+    def said(self, turn_id: str) -> Turn | None:
+        """The user's turn of this id, which may be one that they wrote in."""
+        with self._access.reading(self._user) as record:
+            turn = record.turns([turn_id]).get(turn_id)
+        return turn if turn and turn.role == "user" else None
+
     def facts_from(self, turn_ids: Collection[str]) -> list[Fact]:
         """The facts drawn from any of these turns, closed ones included."""
         with self._access.reading(self._user) as record:

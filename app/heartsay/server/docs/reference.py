@@ -53,6 +53,7 @@ class Turn(Reasons):
     interrupted: bool
     guard: dict[str, Any] = Field(description="The guard's `objections`, and whether the reply was `replaced`.")
     error: str | None = Field(description="Why the LLM gave no answer.")
+    reply_id: str | None = Field(description="By which the reply can be marked. Null if it is not stored.")
 
 
 def reference(api: Schema, base: str) -> dict[str, Any]:

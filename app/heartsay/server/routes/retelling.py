@@ -66,7 +66,7 @@ def _recalled(past: Past, kept: Mapping[str, Any]) -> dict[str, Any] | None:
     if fact := next((each for each in past.facts_from(sources) if each.id == kept["id"]), None):
         told = {"text": fact.text, "kind": fact.kind.value, "time": fact.valid_from, "speaker": fact.speaker}
         return {**kept, **told, "emotion": fact.feeling.label, "past": fact.valid_to is not None}
-    if (pair := past.pair(sources[0])) and (turn := pair.said):
+    if turn := past.said(sources[0]):
         told = {"text": turn.text, "kind": Kind.TURN.value, "time": turn.time, "speaker": turn.speaker}
         return {**kept, **told, "emotion": (turn.feeling or NEUTRAL).label, "past": False}
     return None
