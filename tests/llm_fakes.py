@@ -2,10 +2,7 @@
 
 import json
 
-import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
-
-from heartsay.models.quantize import BLOCK
 
 ADDED = ["<|im_start|>", "<|im_end|>", "<think>", "</think>"]
 WORDS = ["[UNK]", "system", "user", "assistant", "header", "reasons", "/think", "/no_think", "/system_override"]
@@ -38,13 +35,3 @@ def write_tokenizer(folder, *, thinking=False):
     (folder / "tokenizer_config.json").write_text(json.dumps({} if thinking else {"chat_template": PLAIN_TEMPLATE}))
     if thinking:
         (folder / "chat_template.jinja").write_text(THINKING_TEMPLATE)
-
-
-def dequantize(packed, scales):
-    """The `[outputs, inputs]` weights that `quantize`'s result stands for."""
-    bits = packed.shape[2] * 8 // BLOCK
-    stored = packed if bits == 8 else np.stack([packed & 15, packed >> 4], axis=3).reshape(*scales.shape, BLOCK)
-    weights = stored.astype(np.float32)
-    weights -= 1 << (bits - 1)
-    weights *= scales[..., None]
-    return weights.reshape(len(packed), -1)

@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from threading import Event
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,12 +12,11 @@ import torch
 from transformers import LlamaConfig, LlamaForCausalLM, SmolLM3Config, SmolLM3ForCausalLM
 
 from heartsay.config import LlmSettings
-from heartsay.llm import Message, Request
+from heartsay.llm import Cancel, Message, Request
 from heartsay.llm.decoder import Cache, Decoder
 from heartsay.llm.embedded import EmbeddedModel
 from heartsay.models.llama import convert_llama, is_llama_shaped
-from heartsay.models.quantize import quantize
-from llm_fakes import ADDED, VOCABULARY, dequantize, write_tokenizer
+from llm_fakes import ADDED, VOCABULARY, write_tokenizer
 
 WIDTH, THETA, NAME = 64, 500.0, "test/tiny"
 SHAPE = {
@@ -32,12 +32,12 @@ SHAPE = {
     "eos_token_id": 1,
 }
 TOKENS = np.random.default_rng(0).integers(len(VOCABULARY), size=24).tolist()
-# What is left once the weights agree is the rounding of activations to 8 bits.
-TOLERANCE = 0.05
+# Weights and activations are rounded to bytes.
+TOLERANCE = 0.07
 
 
 def checkpoint(kind, source):
-    """Save a model as the hub has it. What is returned holds the weights as conversion should round them."""
+    """Save a model as the hub has it."""
     torch.manual_seed(0)
     if kind == "llama":
         model = LlamaForCausalLM(LlamaConfig(**SHAPE, tie_word_embeddings=False))
@@ -55,26 +55,21 @@ def checkpoint(kind, source):
     config["rope_theta"] = config.pop("rope_parameters")["rope_theta"]
     (source / "config.json").write_text(json.dumps(config))
     write_tokenizer(source, thinking=kind != "llama")
-    model = type(model).from_pretrained(source, dtype=torch.float32).requires_grad_(False)
-    for name, weights in model.named_parameters():
-        if weights.ndim == 2:
-            weights.copy_(torch.from_numpy(dequantize(*quantize(weights.numpy(), 4 if "layers" in name else 8))))
-    return model
+    return type(model).from_pretrained(source, dtype=torch.float32).requires_grad_(False)
 
 
 @pytest.fixture(scope="module", params=["llama", "smollm3"])
 def tiny(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    it = SimpleNamespace(source=root / "source", cpu=root / "cpu", cuda=root / "cuda", progress=[])
+    it = SimpleNamespace(source=root / "source", cpu=root / "cpu", progress=[])
     it.reference = checkpoint(request.param, it.source)
-    convert_llama(it.source, it.cpu, "cpu", "Converting", lambda *report: it.progress.append(report))
-    convert_llama(it.source, it.cuda, "cuda", "Converting", lambda *report: None)
+    convert_llama(it.source, it.cpu, "Converting", lambda *report: it.progress.append(report))
     return it
 
 
 def decoder(folder):
     layout = json.loads((folder / "genai_config.json").read_bytes())["model"]["decoder"]
-    return Decoder(folder, layout, "cpu", 1)
+    return Decoder(folder, layout, 1)
 
 
 def expected(tiny, tokens=TOKENS):
@@ -86,11 +81,8 @@ def error(logits, wanted):
     return np.linalg.norm(logits - wanted) / np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny, device):
-    """The graph for CUDA is in half precision, and also runs on the CPU."""
-    weights, wanted = decoder(getattr(tiny, device)), expected(tiny)
-    assert weights.cache_type == (np.float16 if device == "cuda" else np.float32)
+def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny):
+    weights, wanted = decoder(tiny.cpu), expected(tiny)
     assert error(Cache(weights, 64).append(TOKENS, len(TOKENS)), wanted) < TOLERANCE
     cache = Cache(weights, 64)
     rows = [cache.append(TOKENS[start:end], end - start).copy() for start, end in ((0, 9), (9, 10), (10, 24))]
@@ -101,7 +93,7 @@ def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny, device):
 def test_the_comparison_would_show_a_wrong_rotation(tiny, tmp_path, change):
     config = shutil.copytree(tiny.source, tmp_path / "source") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_bytes()) | change))
-    convert_llama(config.parent, tmp_path / "out", "cpu", "Converting", lambda *report: None)
+    convert_llama(config.parent, tmp_path / "out", "Converting", lambda *report: None)
     assert error(Cache(decoder(tmp_path / "out"), 64).append(TOKENS, len(TOKENS)), expected(tiny)) > 2 * TOLERANCE
 
 
@@ -110,6 +102,52 @@ def test_a_rewound_cache_has_forgotten_what_followed(tiny):
     cache.append([*TOKENS[:5], *TOKENS[::-1]])
     cache.rewind(5)
     assert error(cache.append(TOKENS[5:], 3), expected(tiny)[-3:]) < TOLERANCE
+
+
+def together(weights, jobs):
+    """Each job's result, and how many readings each pass held."""
+    sizes, run, start = [], weights.sharing._run, Barrier(len(jobs))
+    weights.sharing._run = lambda readings: sizes.append(len(readings)) or run(readings)
+
+    def started(job):
+        start.wait()
+        return job()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(started, jobs)), sizes
+
+
+def test_conversations_that_share_passes_get_the_logits_that_they_would_alone(tiny, monkeypatch):
+    monkeypatch.setattr("heartsay.llm.sharing.REJOIN_SECONDS", 0.2)
+    weights = decoder(tiny.cpu)
+
+    def reader(step):
+        tokens, cache = np.roll(TOKENS, step).tolist()[: 4 * step], Cache(weights, 32 + step)
+        return lambda: np.concatenate([cache.append(tokens[at : at + step]) for at in range(0, len(tokens), step)])
+
+    steps = range(1, 7)  # more than there are slots
+    alone = [reader(step)() for step in steps]
+    shared, sizes = together(weights, [reader(step) for step in steps])
+    assert 1 < max(sizes) <= 4
+    assert all(error(*pair) < 1e-3 for pair in zip(shared, alone, strict=True))
+
+
+def test_a_cancelled_reading_leaves_the_others_in_its_pass_alone(tiny):
+    weights, cancel = decoder(tiny.cpu), Cancel()
+    kept, dropped = Cache(weights, 64), Cache(weights, 64)
+    readings = [SimpleNamespace(cache=dropped, cancel=cancel), SimpleNamespace(cache=kept, cancel=Cancel())]
+    for each in readings:
+        each.tokens, each.rows = TOKENS, 1
+    cancel.set()
+    assert error(weights._pass(readings)[1], expected(tiny)[-1:]) < TOLERANCE
+    assert weights._pass(readings[:1]) == [None]
+
+
+def test_a_pass_that_fails_raises_and_the_next_one_runs(tiny):
+    weights = decoder(tiny.cpu)
+    with pytest.raises(Exception, match="GroupQueryAttention"):
+        Cache(weights, 4).append(TOKENS)
+    assert error(Cache(weights, 64).append(TOKENS), expected(tiny)[-1:]) < TOLERANCE
 
 
 def test_conversion_reports_each_layer(tiny):

@@ -1,39 +1,57 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from heartsay.models.quantize import BLOCK, ROWS, quantize
-from llm_fakes import dequantize
+from heartsay.models.quantize import BLOCK, LARGEST_LEVEL, MIDDLE, ROWS, quantize, quantize_rows, spreading
 
 SHAPES = st.tuples(st.integers(1, 3), st.sampled_from([BLOCK, 3 * BLOCK]))
-BITS = st.sampled_from([4, 8])
+WEIGHTS = arrays(np.float16, SHAPES, elements=st.floats(-100, 100, width=16))
 
 
-@given(arrays(np.float16, SHAPES, elements=st.floats(-100, 100, width=16)), BITS)
-def test_each_block_comes_back_at_least_as_close_as_by_plain_rounding(weights, bits):
-    packed, scales = quantize(weights, bits)
-    assert packed.shape == (*scales.shape, BLOCK * bits // 8)
-    blocks, middle = weights.astype(np.float64).reshape(-1, BLOCK), 2 ** (bits - 1)
-    for block, back in zip(blocks, dequantize(packed, scales).reshape(-1, BLOCK), strict=True):
-        step = block[np.abs(block).argmax()] / -middle or 1
-        rounded = np.rint(block / step).clip(-middle, middle - 1) * step
+def from_blocks(packed, scales):
+    return ((packed.astype(np.float32) - MIDDLE) * scales[..., None]).reshape(len(packed), -1)
+
+
+def from_rows(levels, scales):
+    rotation = spreading(len(levels))
+    return ((levels * scales).T.reshape(-1, len(rotation)) @ rotation.T).reshape(len(scales), -1)
+
+
+@given(WEIGHTS)
+def test_each_block_comes_back_at_least_as_close_as_by_plain_rounding(weights):
+    blocks = weights.astype(np.float64).reshape(-1, BLOCK)
+    for block, back in zip(blocks, from_blocks(*quantize(weights)).reshape(-1, BLOCK), strict=True):
+        step = block[np.abs(block).argmax()] / -MIDDLE or 1
+        rounded = np.rint(block / step).clip(-MIDDLE, MIDDLE - 1) * step
         assert np.linalg.norm(back - block) <= np.linalg.norm(rounded - block) + 1e-5 * np.linalg.norm(block)
 
 
-@given(st.data(), BITS, st.sampled_from([0, -0.25, 2]))
-def test_weights_that_lie_on_the_grid_come_back_exactly(data, bits, step):
-    middle = 2 ** (bits - 1)
-    levels = data.draw(arrays(np.int16, (2, BLOCK), elements=st.integers(-middle, middle - 1)))
-    levels[:, data.draw(st.integers(0, BLOCK - 1))] = -middle
+@given(st.data(), st.sampled_from([0, -0.25, 2]))
+def test_weights_that_lie_on_the_grid_come_back_exactly(data, step):
+    levels = data.draw(arrays(np.int16, (2, BLOCK), elements=st.integers(-MIDDLE, MIDDLE - 1)))
+    levels[:, data.draw(st.integers(0, BLOCK - 1))] = -MIDDLE
     weights = levels.astype(np.float32) * step
-    assert np.array_equal(dequantize(*quantize(weights, bits)), weights)
+    assert np.array_equal(from_blocks(*quantize(weights)), weights)
 
 
-@pytest.mark.parametrize(("bits", "error"), [(4, 0.09), (8, 0.006)])
-def test_ordinary_weights_lose_little_in_any_batch_of_rows(bits, error):
+def test_ordinary_weights_lose_little_in_any_batch_of_rows():
     weights = np.random.default_rng(0).normal(size=(2 * ROWS + 5, 4 * BLOCK)).astype(np.float32)
-    back = dequantize(*quantize(weights, bits))
-    assert np.linalg.norm(back - weights) < error * np.linalg.norm(weights)
-    assert np.array_equal(back[-1:], dequantize(*quantize(weights[-1:], bits)))
+    back = from_blocks(*quantize(weights))
+    assert np.linalg.norm(back - weights) < 0.006 * np.linalg.norm(weights)
+    assert np.array_equal(back[-1:], from_blocks(*quantize(weights[-1:])))
+
+
+@given(WEIGHTS)
+def test_whole_rows_come_back_close_and_cannot_overflow_a_pair_of_products(weights):
+    levels, scales = quantize_rows(weights)
+    assert np.abs(levels).max() <= LARGEST_LEVEL < 2**15 / (2 * 255)
+    weights = weights.astype(np.float32)
+    assert np.linalg.norm(from_rows(levels, scales) - weights) <= 0.05 * np.linalg.norm(weights)
+
+
+def test_an_outlier_does_not_swamp_its_row():
+    weights = np.random.default_rng(0).normal(size=(ROWS + 1, 256)).astype(np.float32)
+    weights[:, 0] = 100
+    # Rounded as it stands, each of the others would be out by 0.46.
+    assert (from_rows(*quantize_rows(weights)) - weights).std() < 0.1

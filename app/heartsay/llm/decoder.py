@@ -4,6 +4,7 @@ onnxruntime-genai's own generator holds Python's global lock while it reads a pr
 microphone and the loudspeaker for as long. ONNX Runtime lets go of it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -14,49 +15,38 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
-from heartsay.llm.interface import FIRST_ROW, Cancel
+from heartsay.llm.interface import Cancel
+from heartsay.llm.sharing import Sharing
+from heartsay.llm.slots import SCORED, TOKENS, of_slot, rewrite
 
+# As many as `server.max_calls` admits by default.
+SLOTS = 4
 _FATAL_ONLY = 4
 
 
-def _choose_rows(graph: onnx.GraphProto) -> None:
-    """Where a graph scores only its last position, let each pass say from which position on to score."""
-    gather = next((node for node in graph.node if node.name.startswith("/lm_head/prune/Gather")), None)
-    unsqueeze = next((node for node in graph.node if gather and gather.output[0] in node.input), None)
-    if not (gather and unsqueeze):
-        return
-    constants = {"logits_end": np.iinfo(np.int64).max, "logits_axis": 1}
-    graph.initializer.extend(onnx.numpy_helper.from_array(np.array([at], np.int64), to) for to, at in constants.items())
-    graph.input.append(onnx.helper.make_tensor_value_info(FIRST_ROW, onnx.TensorProto.INT64, [1]))
-    unsqueeze.CopyFrom(onnx.helper.make_node("Slice", [gather.input[0], FIRST_ROW, *constants], unsqueeze.output))
-    graph.node.remove(gather)
-    used = {name for node in graph.node for name in node.input}
-    for unused in [node for node in graph.node if node.op_type == "Constant" and node.output[0] not in used]:
-        graph.node.remove(unused)
-    for value in (*graph.output, *graph.value_info):
-        if value.name == "logits" or value.name.startswith("/lm_head/"):
-            value.type.tensor_type.ClearField("shape")
+@dataclass(frozen=True)
+class _Reading:
+    cache: "Cache"
+    tokens: list[int]
+    rows: int
+    cancel: Event
 
 
 class Decoder:
-    """The weights, shared by every cache."""
+    """The weights, shared by every cache. What several threads ask for at once is read in one pass."""
 
-    def __init__(self, folder: Path, layout: dict[str, Any], device: str, threads: int) -> None:
+    def __init__(self, folder: Path, layout: dict[str, Any], threads: int, slots: int = SLOTS) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # A pool that spins after its work would take a core from speech synthesis.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
+        options.log_severity_level = _FATAL_ONLY
         model = onnx.load(folder / layout["filename"], load_external_data=False)
-        _choose_rows(model.graph)
+        rewrite(model.graph, slots)
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
-        self.session = onnxruntime.InferenceSession(model.SerializeToString(), options, [provider])
-        if provider not in self.session.get_providers():
-            raise RuntimeError(f"ONNX Runtime could not start {provider}")
-        self.device = device
+        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
         self.heads, self.head_size = layout["num_key_value_heads"], layout["head_size"]
-        inputs = {each.name: each.type for each in self.session.get_inputs()}
-        self.inputs = frozenset(inputs)
+        self._inputs = frozenset(each.name for each in self._session.get_inputs())
         self.cache_names = [
             (
                 layout["inputs"][f"past_{part}_names"] % layer,
@@ -65,7 +55,61 @@ class Decoder:
             for layer in range(layout["num_hidden_layers"])
             for part in ("key", "value")
         ]
-        self.cache_type = np.float16 if "float16" in inputs[self.cache_names[0][0]] else np.float32
+        self._scraps = [Cache(self, 1) for _ in range(slots)]
+        self.sharing = Sharing(self._pass, slots)
+
+    def _pass(self, readings: Sequence[_Reading]) -> list[NDArray[np.floating] | None]:
+        """The logits of each reading. The pass is given up only once all of them are cancelled."""
+        options = onnxruntime.RunOptions()
+        options.log_severity_level = _FATAL_ONLY
+
+        def give_up() -> None:
+            options.terminate = all(each.cancel.is_set() for each in readings)
+
+        for each in readings:
+            if isinstance(each.cancel, Cancel):
+                each.cancel.on_set = give_up
+        give_up()
+        binding, feed = self._session.io_binding(), self._feed(readings)
+        binding.bind_output("logits", "cpu")
+        for name in feed.keys() & self._inputs:
+            binding.bind_cpu_input(name, feed[name])
+        for slot, cache in enumerate([*(each.cache for each in readings), *self._scraps[len(readings) :]]):
+            for (past, present), buffer in zip(self.cache_names, cache.buffers, strict=True):
+                binding.bind_ortvalue_input(of_slot(past, slot), buffer)
+                binding.bind_ortvalue_output(of_slot(present, slot), buffer)
+        try:
+            self._session.run_with_iobinding(binding, options)
+        except Exception:  # ONNX Runtime's errors share no type
+            if options.terminate:
+                return [None] * len(readings)
+            raise
+        finally:
+            for each in readings:
+                if isinstance(each.cancel, Cancel):
+                    each.cancel.on_set = lambda: None
+        # Outputs come in the order that they were first bound.
+        logits = binding.get_outputs_as_ortvaluevector()[0].numpy()[0]
+        logits = logits.copy() if SCORED in self._inputs else logits[feed[SCORED]]
+        return [*np.split(logits, np.cumsum([each.rows for each in readings[:-1]], dtype=int))]
+
+    def _feed(self, readings: Sequence[_Reading]) -> dict[str, NDArray[Any]]:
+        ends = np.cumsum([len(each.tokens) for each in readings])
+        rows = [np.arange(end - len(each.tokens), end) for each, end in zip(readings, ends, strict=True)]
+        positions = [len(each.cache.tokens) + np.arange(len(each.tokens)) for each in readings]
+        feed = {
+            "input_ids": np.array([[token for each in readings for token in each.tokens]], np.int64),
+            "position_ids": np.concatenate(positions, dtype=np.int64)[None],
+            "attention_mask": np.ones((1, max(each[-1] for each in positions) + 1), np.int64),
+            SCORED: np.concatenate([own[-each.rows :] for each, own in zip(readings, rows, strict=True)]),
+            TOKENS: ends[-1:],
+        }
+        idle = [np.zeros(1, np.int64)] * (len(self._scraps) - len(readings))
+        for slot, (own, places) in enumerate(zip(rows + idle, positions + idle, strict=True)):
+            feed[of_slot("rows", slot)] = own
+            feed[of_slot("last", slot)] = places[-1:].astype(np.int32)
+            feed[of_slot("length", slot)] = np.array(places[-1] + 1, np.int32)
+        return feed
 
 
 @dataclass(frozen=True)
@@ -81,51 +125,22 @@ class Cache:
 
     def __init__(self, decoder: Decoder, limit: int, start: Prefix | None = None) -> None:
         self._decoder = decoder
-        self._binding = decoder.session.io_binding()
         self.tokens: list[int] = list(start.tokens) if start else []
-        self.arrays: list[NDArray[np.floating]] = []
-        """The buffers. Empty on a GPU, which reads tokens again faster than it copies them."""
-        self._buffers = []
-        for at, (past, present) in enumerate(decoder.cache_names):
-            zeros: NDArray[np.floating] = np.zeros((1, decoder.heads, limit, decoder.head_size), decoder.cache_type)
-            if start:
-                zeros[:, :, : len(start.tokens)] = start.arrays[at][:, :, : len(start.tokens)]
-            if decoder.device == "cpu":
-                self.arrays.append(zeros)
-            buffer = onnxruntime.OrtValue.ortvalue_from_numpy(zeros, decoder.device, 0)
-            self._binding.bind_ortvalue_input(past, buffer)
-            self._binding.bind_ortvalue_output(present, buffer)
-            self._buffers.append(buffer)
+        shape = (1, decoder.heads, limit, decoder.head_size)
+        self.arrays: list[NDArray[np.floating]] = [np.zeros(shape, np.float32) for _ in decoder.cache_names]
+        if start:
+            for array, read in zip(self.arrays, start.arrays, strict=True):
+                array[:, :, : len(start.tokens)] = read[:, :, : len(start.tokens)]
+        self.buffers = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in self.arrays]
 
     def rewind(self, length: int) -> None:
-        """The attention mask alone says how much of the buffers counts, so nothing is moved."""
+        """Each pass is told how much of the buffers counts, so nothing is moved."""
         del self.tokens[length:]
 
     def append(self, tokens: list[int], rows: int = 1, cancel: Event | None = None) -> NDArray[np.floating] | None:
         """Read more tokens, and give the logits of what follows each of the last `rows`. None if it was cancelled."""
-        start, end = len(self.tokens), len(self.tokens) + len(tokens)
-        feed: dict[str, NDArray[Any]] = {
-            "input_ids": np.array([tokens], np.int64),
-            "attention_mask": np.ones((1, end), np.int64),
-            "position_ids": np.arange(start, end, dtype=np.int64)[None],
-            FIRST_ROW: np.array([-rows], np.int64),
-        }
-        for name in feed.keys() & self._decoder.inputs:
-            self._binding.bind_cpu_input(name, feed[name])
-        self._binding.bind_output("logits", "cpu")
-        options = onnxruntime.RunOptions()
-        options.log_severity_level = _FATAL_ONLY
-        if isinstance(cancel, Cancel):
-            cancel.on_set = lambda: setattr(options, "terminate", True)
-        if cancel and cancel.is_set():
+        cancel = cancel or Event()
+        if cancel.is_set() or (logits := self._decoder.sharing.ask(_Reading(self, tokens, rows, cancel))) is None:
             return None
-        try:
-            self._decoder.session.run_with_iobinding(self._binding, options)
-        except Exception:  # ONNX Runtime's errors share no type
-            if options.terminate:
-                return None
-            raise
         self.tokens += tokens
-        # Outputs come in the order that they were first bound.
-        logits: NDArray[np.floating] = self._binding.get_outputs()[-1].numpy()[0, -rows:]
-        return logits
+        return None if cancel.is_set() else logits

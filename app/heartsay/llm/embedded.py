@@ -38,7 +38,7 @@ class EmbeddedModel:
         self.openings = Openings()
         try:
             layout = json.loads((folder / "genai_config.json").read_bytes())["model"]
-            self.decoder = Decoder(folder, layout["decoder"], device, threads)
+            self.decoder = Decoder(folder, layout["decoder"], threads)
             self.template = ChatTemplate(folder)
         except Exception as error:  # these libraries have no common error type
             fix = "run `heartsay models pull --force`"

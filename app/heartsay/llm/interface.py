@@ -5,9 +5,6 @@ from typing import Literal, Protocol
 
 from heartsay.llm.tools import ToolOffer
 
-FIRST_ROW = "first_logits_row"
-"""The input by which each pass tells an embedded model's graph from which position on to score."""
-
 
 class Cancel(Event):
     """Stops the embedded model in the middle of a pass. With a plain `Event`, it finishes the pass first."""

@@ -41,7 +41,7 @@ def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
         from heartsay.models.llama import convert_llama, is_llama_shaped
 
         if is_llama_shaped(source):
-            convert_llama(source, out, asset.device, task, progress)
+            convert_llama(source, out, task, progress)
             return
     if asset.kind is Kind.ENTAILMENT:
         arguments = ["heartsay.models.classifier", str(source), str(out)]

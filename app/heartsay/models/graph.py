@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from safetensors import safe_open
 
-from heartsay.models.quantize import BLOCK, quantize
+from heartsay.models.quantize import BLOCK, quantize, quantize_rows, spreading
 
 GRAPH, WEIGHTS = "model.onnx", "model.onnx.data"
 MICROSOFT = "com.microsoft"
 # A tensor that starts on a page boundary can be mapped into memory, and need not be read.
 ALIGNMENT = 1 << 16
+_STEP, _ZERO, _TINY = np.array(1 / 127, np.float32), np.array(128, np.uint8), np.array(1e-20, np.float32)
 
 
 class Graph:
@@ -28,6 +29,7 @@ class Graph:
         for file in source.glob("*.safetensors"):
             with safe_open(file, "numpy") as opened:
                 self._files |= dict.fromkeys(opened.keys(), file)
+        self._shared: dict[object, str] = {}
         self.nodes: list[onnx.NodeProto] = []
         self.initializers: list[TensorProto] = []
 
@@ -55,13 +57,41 @@ class Graph:
         self.nodes.append(helper.make_node(kind, inputs, [name, *more], name, **attributes))
         return name
 
-    def linear(self, name: str, value: str, parts: Sequence[str], bits: int = 4) -> str:
+    def linear(self, name: str, value: str, parts: Sequence[str]) -> str:
         """Several layers that read the same value become one, whose output is theirs side by side."""
-        packed, scales = map(np.concatenate, zip(*(quantize(self.read(part), bits) for part in parts), strict=True))
+        packed, scales = map(np.concatenate, zip(*(quantize(self.read(part)) for part in parts), strict=True))
         inputs = [value, self.store(f"{name}.packed", packed), self.store(f"{name}.scales", scales.astype(self.real))]
-        shape = {"N": len(packed), "K": packed.shape[1] * BLOCK, "bits": bits, "block_size": BLOCK}
+        shape = {"N": len(packed), "K": packed.shape[1] * BLOCK, "bits": 8, "block_size": BLOCK}
         # Level 4 multiplies in 8-bit integers.
         return self.add("MatMulNBits", name, inputs, domain=MICROSOFT, accuracy_level=4, **shape)
+
+    def rounded(self, name: str, value: str, width: int) -> tuple[str, str]:
+        """Each row of `value` as bytes, for `product`, and how large the row was."""
+        rotation = spreading(width)
+        runs = self.add("Reshape", f"{name}.runs", [value, self.shared(np.array([-1, len(rotation)]))])
+        turned = self.add("MatMul", f"{name}.turned", [runs, self.shared(rotation)])
+        rows = self.add("Reshape", f"{name}.rows", [turned, self.shared(np.array([1, -1, width]))])
+        sizes = self.add("Abs", f"{name}.sizes", [rows])
+        peak = self.add("ReduceMax", f"{name}.peak", [sizes, self.shared(np.array([-1]))])
+        peak = self.add("Max", f"{name}.size", [peak, self.shared(_TINY)])
+        unit = self.add("Div", f"{name}.unit", [rows, peak])
+        return self.add("QuantizeLinear", f"{name}.bytes", [unit, self.shared(_STEP), self.shared(_ZERO)]), peak
+
+    def product(self, name: str, rounded: tuple[str, str], parts: Sequence[str]) -> str:
+        """As `linear`, with one scale for each output. It reads a prompt over twice as fast as blocks do."""
+        levels, scales = (np.hstack(each) for each in zip(*map(quantize_rows, map(self.read, parts)), strict=True))
+        inputs = [rounded[0], self.store(f"{name}.levels", levels), self.shared(_STEP)]
+        inputs += [self.store(f"{name}.scales", scales), self.shared(_ZERO)]
+        unit = self.add("MatMulIntegerToFloat", f"{name}.of_unit", inputs, domain=MICROSOFT)
+        return self.add("Mul", name, [unit, rounded[1]])
+
+    def shared(self, array: NDArray[Any]) -> str:
+        """A small constant, which is stored once however often it is used."""
+        key = (array.dtype, array.shape, array.tobytes())
+        if key not in self._shared:
+            self._shared[key] = f"shared.{len(self._shared)}"
+            self.initializers.append(onnx.numpy_helper.from_array(array, self._shared[key]))
+        return self._shared[key]
 
     def norm(self, name: str, value: str, epsilon: float) -> str:
         gain = self.store(f"{name}.weight", self.read(name).astype(self.real))
@@ -69,7 +99,7 @@ class Graph:
 
     def embedding(self, name: str) -> str:
         """The vectors of `input_ids`, from a table of 8 bits."""
-        packed, scales = quantize(self.read(name), 8)
+        packed, scales = quantize(self.read(name))
         table = [self.store("embed.packed", packed.reshape(len(packed), -1)), "input_ids"]
         table.append(self.store("embed.scales", scales.astype(self.real)))
         return self.add("GatherBlockQuantized", "embed", table, domain=MICROSOFT, bits=8, block_size=BLOCK)

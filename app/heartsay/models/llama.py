@@ -1,4 +1,4 @@
-"""A Llama-shaped LLM as an int4 ONNX graph, written one tensor at a time so that little memory is needed.
+"""A Llama-shaped LLM as an int8 ONNX graph, written one tensor at a time so that little memory is needed.
 
 The folder has the layout of onnxruntime-genai's builder, which converts every other architecture.
 """
@@ -12,7 +12,6 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from heartsay.llm import FIRST_ROW
 from heartsay.models.graph import GRAPH, MICROSOFT, WEIGHTS, Graph
 from heartsay.vocabulary import Progress
 
@@ -36,23 +35,22 @@ def is_llama_shaped(source: Path) -> bool:
     return plain and config.get("model_type") in ("llama", "smollm3")
 
 
-def convert_llama(source: Path, out: Path, device: str, task: str, progress: Progress) -> None:
-    """Convert the checkpoint in `source`. Activations are float16 for `cuda`, and otherwise float32."""
+def convert_llama(source: Path, out: Path, task: str, progress: Progress) -> None:
+    """Convert the checkpoint in `source`."""
     config = read_config(source)
     config["head_dim"] = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
     config.setdefault("num_key_value_heads", config["num_attention_heads"])
     layers = config["num_hidden_layers"]
     out.mkdir(parents=True)
     with (out / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float16 if device == "cuda" else np.float32)
+        graph = Graph(source, weights, np.float32)
         hidden = _inputs(graph, config)
         for layer in range(layers):
             hidden = _layer(graph, config, layer, hidden)
             progress(task, layer + 1, layers + 1)
-        scored = graph.add("Slice", "scored", [hidden, FIRST_ROW, graph.constant("end", MAX_POSITIONS), "one"])
+        scored = graph.add("Gather", "scored", [hidden, graph.constant("final", -1)], axis=1)
         head = "model.embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
-        # The output layer loses most at four bits.
-        graph.linear("logits", graph.norm("model.norm", scored, config["rms_norm_eps"]), [head], bits=8)
+        graph.product("logits", _normed(graph, config, "model.norm", scored), [head])
     onnx.save(_model(graph, config), out / GRAPH)
     (out / "genai_config.json").write_text(json.dumps(_layout(config), indent=1))
     for name in _COPIED:
@@ -65,7 +63,6 @@ def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     """The tokens' vectors, and the lengths and rotations that every layer's attention reads."""
     length = graph.add("ReduceSum", "length", ["attention_mask", graph.constant("one", 1)], keepdims=0)
     graph.add("Cast", "last_position", [graph.add("Sub", "last", [length, "one"])], to=TensorProto.INT32)
-    # From the mask's shape, since attention reads this one on the CPU whatever the device.
     width = graph.add("Shape", "width", ["attention_mask"], start=1)
     graph.add("Cast", "total_length", [graph.add("Squeeze", "total", [width])], to=TensorProto.INT32)
     rates = config["rope_theta"] ** -(np.arange(0, config["head_dim"], 2) / config["head_dim"])
@@ -76,9 +73,9 @@ def _inputs(graph: Graph, config: dict[str, Any]) -> str:
 
 
 def _layer(graph: Graph, config: dict[str, Any], layer: int, hidden: str) -> str:
-    at, epsilon = f"model.layers.{layer}", config["rms_norm_eps"]
-    normed = graph.norm(f"{at}.input_layernorm", hidden, epsilon)
-    qkv = graph.linear(f"{at}.qkv", normed, [f"{at}.self_attn.{part}_proj" for part in "qkv"])
+    at = f"model.layers.{layer}"
+    normed = _normed(graph, config, f"{at}.input_layernorm", hidden)
+    qkv = graph.product(f"{at}.qkv", normed, [f"{at}.self_attn.{part}_proj" for part in "qkv"])
     # Despite its name, SmolLM3's list has 1 for a layer that rotates, and 0 for one that does not.
     rotates = config["no_rope_layers"][layer] if "no_rope_layers" in config else 1
     past, present = ([f"{time}.{layer}.{part}" for part in ("key", "value")] for time in ("past_key_values", "present"))
@@ -92,13 +89,21 @@ def _layer(graph: Graph, config: dict[str, Any], layer: int, hidden: str) -> str
         kv_num_heads=config["num_key_value_heads"],
         do_rotary=rotates,
     )
-    hidden = graph.add("Add", f"{at}.middle", [hidden, graph.linear(f"{at}.o", attended, [f"{at}.self_attn.o_proj"])])
-    normed = graph.norm(f"{at}.post_attention_layernorm", hidden, epsilon)
-    gate, up = (graph.linear(f"{at}.{part}", normed, [f"{at}.mlp.{part}_proj"]) for part in ("gate", "up"))
+    heads = graph.rounded(attended, attended, config["num_attention_heads"] * config["head_dim"])
+    hidden = graph.add("Add", f"{at}.middle", [hidden, graph.product(f"{at}.o", heads, [f"{at}.self_attn.o_proj"])])
+    normed = _normed(graph, config, f"{at}.post_attention_layernorm", hidden)
+    gate, up = (graph.product(f"{at}.{part}", normed, [f"{at}.mlp.{part}_proj"]) for part in ("gate", "up"))
     # With an alpha of 1, this is SiLU.
     opened = graph.add("QuickGelu", f"{at}.opened", [gate], domain=MICROSOFT, alpha=1.0)
-    down = graph.linear(f"{at}.down", graph.add("Mul", f"{at}.gated", [opened, up]), [f"{at}.mlp.down_proj"])
+    gated = graph.add("Mul", f"{at}.gated", [opened, up])
+    down = graph.product(
+        f"{at}.down", graph.rounded(gated, gated, config["intermediate_size"]), [f"{at}.mlp.down_proj"]
+    )
     return graph.add("Add", f"{at}.out", [hidden, down])
+
+
+def _normed(graph: Graph, config: dict[str, Any], name: str, hidden: str) -> tuple[str, str]:
+    return graph.rounded(name, graph.norm(name, hidden, config["rms_norm_eps"]), config["hidden_size"])
 
 
 def _model(graph: Graph, config: dict[str, Any]) -> onnx.ModelProto:
@@ -112,7 +117,6 @@ def _model(graph: Graph, config: dict[str, Any]) -> onnx.ModelProto:
     inputs = [
         value("input_ids", TensorProto.INT64, [1, "new"]),
         value("attention_mask", TensorProto.INT64, [1, "all"]),
-        value(FIRST_ROW, TensorProto.INT64, [1]),
         *caches("past_key_values"),
     ]
     outputs = [value("logits", real, [1, "rows", config["vocab_size"]]), *caches("present")]

@@ -63,4 +63,4 @@ def _buckets(count: int) -> NDArray[np.int64]:
 
 def _dense(graph: Graph, name: str, value: str, parts: Sequence[str]) -> str:
     bias = graph.store(f"{name}.bias", np.concatenate([graph.read(part, "bias") for part in parts]))
-    return graph.add("Add", f"{name}.biased", [graph.linear(name, value, parts, bits=8), bias])
+    return graph.add("Add", f"{name}.biased", [graph.linear(name, value, parts), bias])
