@@ -1,0 +1,17 @@
+"""Something that Heartsay does itself for a turn, such as setting a reminder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from heartsay.dialogue.policy import Move
+
+
+@dataclass(frozen=True)
+class Errand:
+    """A written line, and the change that it tells of. Nothing changes until its turn is committed."""
+
+    line: str
+    commit: Callable[[str], None]
+    """Makes the change, given the id of the person's turn."""
+    move: Move | None = None
+    """With one, the line is the whole reply. Without, it comes ahead of the reply."""

@@ -1,0 +1,96 @@
+"""The LLM's reading of a turn that may be about a reminder: one line, which only copies the person's words.
+
+The instructions and examples never change, so the cache holds them. The examples are model-written.
+"""
+
+from contextlib import closing
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from threading import Event
+
+from heartsay.dialogue.prompt import as_data, shortened
+from heartsay.llm import Chat, LanguageModel, Message, Request
+
+# The prompt, the longest turn and the answer.
+CONTEXT_TOKENS, ANSWER_TOKENS = 1024, 60
+TURN_WORDS = 80
+
+_INSTRUCTIONS = (
+    "Note what the speaker wants done about a reminder, timer or alarm, as: action | what | when. The action is set, "
+    'timer, move, cancel or list. Copy their words, with all that they say of the day and time. Write "-" for what '
+    'they do not say. For anything else, write "none".'
+)
+_EXAMPLES = (
+    ("could you remind me Friday to pay Joe back, about half ten", "set | pay Joe back | Friday half ten"),
+    ("book me a taxi for noon", "none"),
+    ("eight minutes on the clock for the eggs", "timer | eggs | eight minutes"),
+    ("The vet shuts at six so nudge me at four, no, five, to ring them", "set | ring the vet | at five"),
+    ("wake me at six tomorrow", "set | wake up | tomorrow at six am"),
+    ("what alarms have I got on?", "list | - | -"),
+    ("don't let me forget my passport", "set | my passport | -"),
+    ("remind me where Ana works", "none"),
+    ("scrap the one about the gym", "cancel | gym | -"),
+    ("actually make it tonight at 7", "move | - | tonight at 7"),
+    ("bread's in the oven, shout me in an hour and a half", "set | bread | in an hour and a half"),
+    ("clear all my timers", "cancel | all | -"),
+)
+PROMPT = (
+    Message("system", _INSTRUCTIONS),
+    *chain.from_iterable((Message("user", said), Message("assistant", line)) for said, line in _EXAMPLES),
+)
+
+
+class Action(StrEnum):
+    SET = "set"
+    TIMER = "timer"
+    MOVE = "move"
+    CANCEL = "cancel"
+    LIST = "list"
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a turn asks for. Either text is empty where the turn does not say."""
+
+    action: Action
+    what: str = ""
+    when: str = ""
+
+
+def read_order(answer: str) -> Order | None:
+    """The order in an answer's first line, if it is one."""
+    action, what, when, *_ = (*(each.strip(' -"`*.') for each in answer.strip().partition("\n")[0].split("|")), "", "")
+    return Order(Action(action.lower()), what, when) if action.lower() in tuple(Action) else None
+
+
+class OrderReader:
+    """Asks in a chat of its own, so that the reply's cache stays valid. No chat outlives its one question."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
+        self._chat: Chat | None = None
+
+    @property
+    def passes(self) -> int:
+        """As `Chat.passes`."""
+        chat = self._chat
+        return chat.passes if chat else 0
+
+    def prepare(self) -> None:
+        """Let the LLM read the examples, which are everyone's."""
+        with closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
+            chat.prefill(PROMPT, Event())
+
+    def read(self, words: str, cancel: Event) -> Order | None:
+        """None if the turn is about something else, or `cancel` is set. Raises `HeartsayError` if the LLM fails."""
+        messages = [*PROMPT, Message("user", shortened(as_data(words), TURN_WORDS).replace("|", " "))]
+        self._chat, answer = self._model.chat(CONTEXT_TOKENS, common=PROMPT), ""
+        with closing(self._chat) as chat:
+            if self._model.continues and not chat.fits(messages, ANSWER_TOKENS):
+                return None
+            with closing(chat.stream(Request(messages, ANSWER_TOKENS, cancel, temperature=0))) as pieces:
+                for piece in pieces:
+                    if "\n" in (answer := (answer + piece).lstrip()) or answer == "none":
+                        break
+        return None if cancel.is_set() else read_order(answer)
