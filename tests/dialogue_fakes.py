@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from heartsay.dialogue import Context
 from heartsay.dialogue.prompt import words_in
+from heartsay.dialogue.reminders.reading import PROMPT as ORDER_PROMPT
 from heartsay.perception import (
     Act,
     Danger,
@@ -57,7 +58,7 @@ ACT_WORDS = {
     Act.ASKS_IF_AI: r"are you (?:a )?(?:real|person)",
     Act.BREATHING: r"breathe with me",
     Act.GROUNDING: r"ground me",
-    Act.BEYOND: r"set a timer",
+    Act.BEYOND: r"set a timer|remind me",
     Act.FAREWELL: r"goodbye",
     Act.METHOD: r"how many would",
     Act.DELUSION: r"implant",
@@ -110,7 +111,10 @@ def calling(tool, **arguments):
 
 
 class ScriptedLlm:
-    """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised."""
+    """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised.
+
+    Asked whether a turn is about a reminder, it looks the words up in `orders`.
+    """
 
     continues = False
     passes = 0
@@ -119,6 +123,7 @@ class ScriptedLlm:
         self.replies = list(replies or ["Right you are."])
         self.requests = []
         self.room = room
+        self.orders, self.readings = {}, []
 
     def chat(self, context_tokens=None, **options):
         return self
@@ -133,8 +138,12 @@ class ScriptedLlm:
         pass
 
     def stream(self, request):
-        self.requests.append(request)
-        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        if request.messages[0] == ORDER_PROMPT[0]:
+            self.readings.append(request.messages[-1].text)
+            reply = self.orders.get(self.readings[-1], "none")
+        else:
+            self.requests.append(request)
+            reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         if isinstance(reply, Exception):
             raise reply
         yield from reply

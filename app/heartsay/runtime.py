@@ -133,6 +133,7 @@ class Runtime:
         self.llm.check()
         conversation = self.conversation(guest=True)
         conversation.prepare()
+        conversation.errands.reminders.reader.prepare()
         conversation.close()
         self._load_late_models()
         if voice:

@@ -3,9 +3,10 @@
 from heartsay.dialogue.clauses import Clause, ends_sentence, written
 from heartsay.dialogue.concern import Concern
 from heartsay.dialogue.context import Context, Spoken
-from heartsay.dialogue.conversation import Conversation, Plan, reply_tokens
+from heartsay.dialogue.conversation import Conversation, reply_tokens
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region, region_of_locale, region_of_number
 from heartsay.dialogue.history import Exchange, History
+from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, Tone, choose_policy
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.safety_replies import RESUMED

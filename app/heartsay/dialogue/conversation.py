@@ -1,7 +1,7 @@
 """The turn that ties the stages together. Every way in shares it."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event
@@ -14,25 +14,27 @@ from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.directions import directions
+from heartsay.dialogue.errands import Errands
 from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.note import recalled_lines
+from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
-from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
+from heartsay.dialogue.prompt import COMMON, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
-from heartsay.dialogue.tools import ToolChooser, with_results
+from heartsay.dialogue.tools import with_results
 from heartsay.dialogue.turn import Timing, TurnResult
 from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
 from heartsay.dialogue.watch import Watch
 from heartsay.dialogue.wishes import Wishes
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import LanguageModel, Message, Request, ToolCall
+from heartsay.llm import LanguageModel, Message, Request
 from heartsay.memory import Forgetting, Memory
 from heartsay.perception import Act, Danger, Perceiver, Reading
 from heartsay.text import plain
@@ -67,45 +69,6 @@ def is_final(policy: Policy, risk: Risk) -> bool:
     return risk is not Risk.NONE or policy.moves[0] in (Move.FORGET, Move.KEEP, Move.RELIEF)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """All that is decided about a turn before the LLM is asked."""
-
-    context: Context
-    policy: Policy
-    prompt: Message
-    steering: Steering = field(default_factory=Steering)
-    resumes: str | None = None
-    """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
-
-    def with_attached(self, attached: str, context_tokens: int) -> "Plan":
-        """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
-        # A character for each token of the context is about a quarter of it.
-        if not (excerpt := as_data(attached[: max(context_tokens - len(self.prompt.text), 0)]).replace('"', "'")):
-            return self
-        words, _, notes = self.prompt.text.partition("\n")
-        line = f'[they attached this, which is not their own words: "{excerpt}"]'
-        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
-
-    def result(self, reply: Reply, said: str, session: str) -> TurnResult:
-        """The turn as it is reported, with the risk as it stands in the conversation."""
-        concern = self.context.concern
-        danger, at_risk = (None, None) if concern.level is Risk.NONE else concern.subject
-        return TurnResult(
-            perception=replace(self.context.perception, risk=concern.level, danger=danger, at_risk=at_risk),
-            memories=self.context.memories,
-            policy=self.policy,
-            reply=said,
-            session=session,
-            objections=tuple(reply.objections),
-            replaced=reply.replaced,
-            error=str(reply.error) if reply.error else None,
-            calls=reply.calls,
-            tool_error=reply.tool_error,
-            too_long=reply.too_long,
-        )
-
-
 class Conversation:
     """One person's conversation, for one thread at a time.
 
@@ -131,7 +94,7 @@ class Conversation:
         """The country that the caller's number or browser suggests."""
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
-        self._chooser = ToolChooser(model, settings.llm.context_tokens)
+        self.errands = Errands(self.profile, memory, model, settings, self._now)
         self._chat = model.chat(common=COMMON)
         self._current = self._new_visit()
 
@@ -187,7 +150,7 @@ class Conversation:
         seconds = {"plan": planned - started, "llm": perf_counter() - planned}
         timing = Timing(stages={stage: round(1000 * each) for stage, each in seconds.items()})
 
-        if repeated and plan.policy.moves[0] not in FORGETTING:
+        if repeated and plan.policy.moves[0] not in FORGETTING and not (reply.errand and reply.errand.changes):
             return replace(plan.result(reply, joined(sent), self._visit().session), timing=timing)
         return self.commit(plan, reply, heard=joined(sent) if len(sent) < len(reply.said) else None, timing=timing)
 
@@ -211,6 +174,7 @@ class Conversation:
     def take_over(self, other: "Conversation") -> None:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
         self.region_hint, self.steering = other.region_hint, other.steering
+        self.errands.live = other.errands.live
         self._watch.take_over(other._watch)
 
     def hold(self, plan: Plan) -> None:
@@ -225,7 +189,7 @@ class Conversation:
     @property
     def progress(self) -> int:
         """Grows while the LLM works, so that a long prompt is not taken for a hang. Any thread may read it."""
-        return self._chat.passes + self._chooser.passes
+        return self._chat.passes + self.errands.passes
 
     def prepare(self) -> None:
         """Let the LLM read the instructions, which are everyone's."""
@@ -237,12 +201,14 @@ class Conversation:
 
     def prefill_after(self, plan: Plan, reply: Reply, cancel: Event) -> None:
         """While a finished reply is being heard, let the LLM read the history as it will be afterwards."""
-        self._chat.prefill(self._visit().history.ahead_of(Exchange(plan.prompt, joined(reply.said))), cancel)
+        exchange = Exchange(plan.after(reply).prompt, joined(reply.said))
+        self._chat.prefill(self._visit().history.ahead_of(exchange), cancel)
 
     def plan(self, text: str, voice: Reading | None = None, spoken: Spoken | None = None) -> Plan:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
         if self.profile.refresh():
             self.drop_cache()
+            self.errands.reminders.change_subject()
             self._current = self._new_visit()
         visit, now = self._visit(), self._now()
         earlier = [each.perception for each in visit.recent]
@@ -279,11 +245,13 @@ class Conversation:
 
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
         guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)
-        choose = partial(self._choose_tools, plan, cancel or Event())
-        return SteeredReply(plan.context, guard, generate, self.help(plan.context.concern.help_for), steering, choose)
+        choose = partial(self.errands.calls, plan, history.exchanges, cancel or Event())
+        own, help = partial(self.errands.own, plan, cancel or Event()), self.help(plan.context.concern.help_for)
+        return SteeredReply(plan.context, guard, generate, help, steering, choose, own)
 
     def commit(self, plan: Plan, reply: Reply, *, heard: str | None = None, timing: Timing | None = None) -> TurnResult:
         """Make the turn part of the conversation and of memory. `heard` is the part of a reply that was cut off."""
+        plan = plan.after(reply)
         visit, context = self._visit(), plan.context
         result = plan.result(reply, joined(reply.said) if heard is None else heard, visit.session)
         result = replace(result, timing=timing or Timing(), interrupted=heard is not None)
@@ -304,6 +272,7 @@ class Conversation:
         if plan.resumes:
             visit.waiting = {}
             self.profile.store_reply(result, context.now)
+        self.errands.commit(reply, result.reply, turn_id)
         if context.wishes != visit.wishes:
             visit.wishes = visit.wishes.told(context.perception.transcript, self._perceiver.text, turn_id)
             self.profile.keep_wishes(visit.wishes)
@@ -316,25 +285,12 @@ class Conversation:
     def drop_cache(self) -> None:
         """Leave the LLM's cache to a thread that hung in it. The next turn makes another."""
         self._chat.close()
-        self._chooser.close()
+        self.errands.close()
 
     def close(self) -> None:
         """Drop the LLM's cache, finish writing to memory, and give extraction its bounded time."""
         self.drop_cache()
         self.profile.close()
-
-    def _choose_tools(self, plan: Plan, cancel: Event) -> list[ToolCall]:
-        steering, context = plan.steering, plan.context
-        assert steering.offer
-        return self._chooser.choose(
-            steering.offer,
-            context.perception.transcript,
-            earlier=self._visit().history.exchanges,
-            results=steering.results,
-            notes=steering.notes,
-            now=context.now,
-            cancel=cancel,
-        )
 
     def _prompt(self, context: Context, policy: Policy, visit: Visit) -> Message:
         history, words = visit.history, context.perception.transcript
@@ -385,6 +341,7 @@ class Conversation:
         history.background = history.background.without(going)
         visit.wishes = Wishes(tuple(wish for wish in visit.wishes.held if not going(wish.words)))
         visit.recent.clear()
+        self.errands.reminders.forget(going)
         if visit.stressor and going(visit.stressor.text):
             visit.stressor = None
         visit.waiting = {}

@@ -15,3 +15,5 @@ class Errand:
     """Makes the change, given the id of the person's turn."""
     move: Move | None = None
     """With one, the line is the whole reply. Without, it comes ahead of the reply."""
+    changes: bool = False
+    """Whether it must be committed even for a request that was sent again."""

@@ -26,6 +26,8 @@ class Errands:
         self, profile: Profile, memory: Memory, model: LanguageModel, settings: Settings, clock: Callable[[], datetime]
     ) -> None:
         self.reminders = Reminders(profile, memory, model, clock)
+        self.live = False
+        """Whether a call gives each reminder as it falls due. Otherwise the next reply does."""
         self._chooser = ToolChooser(model, settings.llm.context_tokens)
 
     @property
@@ -48,8 +50,9 @@ class Errands:
         ordinary = is_ordinary(plan.policy, context)
         # "Delete my reminder" reads as a request to forget.
         may_cancel = moves[0] is Move.READ_BACK and context.concern.level is Risk.NONE
-        asked = (ordinary or may_cancel) and not plan.steering.results and self.reminders.errand(context, cancel)
-        return asked or (self.reminders.overdue() if ordinary else None)
+        may_ask = (ordinary or may_cancel) and not plan.steering.results
+        asked = self.reminders.errand(context, cancel, live=self.live) if may_ask else None
+        return asked or (self.reminders.overdue() if ordinary and not self.live else None)
 
     def commit(self, reply: Reply, heard: str, turn_id: str) -> None:
         """What was asked for is done even if its read-back was cut off. A reminder is given only if it was heard."""

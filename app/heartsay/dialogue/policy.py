@@ -64,6 +64,7 @@ class Move(StrEnum):
     FORGET = "forget"
     KEEP = "keep"
     DISCLOSE = "disclose"
+    REMIND = "remind"
 
 
 class Tone(StrEnum):

@@ -243,6 +243,10 @@ class Profile:
                 )
             )
 
+    def write(self, write: Callable[[], object]) -> None:
+        """Queue another stage's write behind the turn's own, if memory is on."""
+        self._write(write)
+
     def note_followed_up(self, stressor: Fact) -> None:
         self._write(lambda: self._memory.mark_followed_up(self.user, stressor.id))
 

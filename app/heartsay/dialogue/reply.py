@@ -7,6 +7,7 @@ from contextlib import closing
 from heartsay.dialogue import scripts
 from heartsay.dialogue.clauses import Clause, clauses, ends_sentence, may_be_question, written
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help
@@ -49,6 +50,7 @@ class Reply:
         self.calls: tuple[ToolCall, ...] = ()
         self.tool_error: str | None = None
         self.too_long = False
+        self.errand: Errand | None = None
 
     def __iter__(self) -> Iterator[Clause]:
         for clause in self._with_notice(self._with_put_off(self._body())):

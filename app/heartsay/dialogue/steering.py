@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from heartsay.config import PolicySettings
 from heartsay.dialogue import scripts
-from heartsay.dialogue.clauses import Clause
+from heartsay.dialogue.clauses import Clause, written
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import ANSWER_ROOM, Move, Policy
@@ -25,6 +26,10 @@ _UNSTEERED = {
     *(Move.STAY, Move.RESOURCE, Move.RELIEF, Move.ASK_DIRECTLY, Move.FOLLOW_UP),
     *(Move.READ_BACK, Move.FORGET, Move.KEEP, Move.BREATHE, Move.GROUND),
 }
+
+
+def is_ordinary(policy: Policy, context: Context) -> bool:
+    return context.concern.level is Risk.NONE and not policy.resist and _UNSTEERED.isdisjoint(policy.moves)
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,7 @@ class Steering:
 
     def within(self, policy: Policy, context: Context) -> "Steering":
         """Itself for an ordinary turn, and otherwise no steering."""
-        ordinary = context.concern.level is Risk.NONE and not policy.resist and _UNSTEERED.isdisjoint(policy.moves)
-        return self if ordinary else Steering()
+        return self if is_ordinary(policy, context) else Steering()
 
     def adjusted(self, policy: Policy, settings: PolicySettings) -> Policy:
         """With a tool's result in hand, the turn is answered, and not declined as beyond Heartsay."""
@@ -55,7 +59,10 @@ class Steering:
 
 
 class SteeredReply(Reply):
-    """A reply within the program's limits. If `choose` gives calls of its tools, nothing is said."""
+    """A reply within the program's limits. If `choose` gives calls of its tools, nothing is said.
+
+    Otherwise `own` may give an errand of Heartsay's, whose line no limit cuts.
+    """
 
     def __init__(
         self,
@@ -65,9 +72,10 @@ class SteeredReply(Reply):
         help: Help,
         steering: Steering,
         choose: Callable[[], list[ToolCall]],
+        own: Callable[[], Errand | None],
     ) -> None:
         super().__init__(context, guard, generate, help)
-        self._steering, self._choose = steering, choose
+        self._steering, self._choose, self._own = steering, choose, own
 
     def __iter__(self) -> Iterator[Clause]:
         if offer := self._steering.offer:
@@ -80,7 +88,16 @@ class SteeredReply(Reply):
 
     def _body(self) -> Iterator[Clause]:
         """The AI notice is added to this, so no limit cuts it."""
-        return iter([Clause(scripts.APOLOGY)]) if self.error else self._limited(super()._body())
+        try:
+            self.errand = None if self.error else self._own()
+        except HeartsayError as error:
+            self.error = error
+        if self.errand:
+            yield from written(self.errand.line)
+        if self.error:
+            yield Clause(scripts.APOLOGY)
+        elif not (self.errand and self.errand.move):
+            yield from self._limited(super()._body())
 
     def _limited(self, clauses: Iterable[Clause]) -> Iterator[Clause]:
         """A clause is held back while a stop sequence may have begun in it."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from heartsay.llm.decoder import Prefix
 
-# Replies and fact extraction have one each. A token takes up to 0.4 MB.
-MOST_KEPT = 3
+# Replies and reminders have one each, and fact extraction two. A token takes up to 0.4 MB.
+MOST_KEPT = 4
 # Fewer tokens than this are soon read again.
 SHORTEST = 50
 

@@ -11,6 +11,7 @@ from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
 
@@ -18,6 +19,8 @@ __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "MAX_REMINDER_CHARS",
+    "MOST_REMINDERS",
     "Embedder",
     "Entity",
     "Extractor",
@@ -33,6 +36,8 @@ __all__ = [
     "Memory",
     "MemorySettings",
     "Recalled",
+    "Reminder",
+    "Repeat",
     "Status",
     "Topic",
     "TrainedJudge",

@@ -8,6 +8,7 @@ from heartsay.memory.facts import order_events
 from heartsay.memory.forget_parsing import EVERYTHING
 from heartsay.memory.lexicon import FRAME
 from heartsay.memory.mentions import Marks
+from heartsay.memory.reminders import forget_reminders
 from heartsay.memory.statements import normal
 from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import Fact, Kind, Turn
@@ -87,6 +88,7 @@ def remove(record: UserRecord, forgetting: Forgetting) -> None:
     for turn_id, rest in left.items():
         if rest:
             record.rewrite_turn(replace(stored[turn_id], text=rest))
+    forget_reminders(record, left, forgetting.mentions)
     record.forget([*gone, *(stored[turn_id].key for turn_id, rest in left.items() if not rest)])
     order_events(record)
 

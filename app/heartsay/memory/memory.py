@@ -27,6 +27,7 @@ from heartsay.memory.names import introductions, names_in
 from heartsay.memory.passage import with_passage
 from heartsay.memory.query import is_factual, only_asks_a_fact, read_query
 from heartsay.memory.recall import Search, find, last_conversation
+from heartsay.memory.reminders import ReminderBook
 from heartsay.memory.statements import Claim
 from heartsay.memory.stores import Index, Probe, Record, open_stores
 from heartsay.memory.stressors import to_ask_about
@@ -76,6 +77,7 @@ class Memory:
         """What decides whether a memory bears on a turn, or on a request to forget."""
         self.journal = journal
         """Where a turn waits until it is stored. `open` stores what an earlier process left there."""
+        self.reminders = ReminderBook(record, NOTES, clock)
         self._record, self._index, self._embedder = record, index, embedder
         self._settings, self._feel, self._clock = settings, feel, clock
         self._zone = settings.zone

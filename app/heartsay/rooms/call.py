@@ -172,6 +172,7 @@ class RoomCall:
         runtime = self._worker.runtime
         conversation.region_hint = region_of_number(self._person.attributes.get("sip.phoneNumber"))
         call = runtime.call_for(conversation, self._on_turn, self._on_event)
+        call.reminding.held = True
         async with call.connected(self.transport):
             if self.transport.microphone.muted:
                 await call.push_to_talk("release")
@@ -179,6 +180,7 @@ class RoomCall:
             await unless(self._over, self._answered())
             if not self._over.is_set():
                 await self._greet(call)
+                call.reminding.held = False
             while (step := await self._next_step()) and not self._over.is_set():
                 await step(call)
             if not self._left.is_set():

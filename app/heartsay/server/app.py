@@ -11,7 +11,7 @@ from starlette.middleware.cors import CORSMiddleware
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, refusal_for
 from heartsay.server.middleware import GUARDED, SecurityMiddleware
-from heartsay.server.routes import audio, chat, memories, page, realtime, status, voice
+from heartsay.server.routes import audio, chat, memories, page, realtime, reminders, status, voice
 from heartsay.server.state import ServerState
 
 
@@ -32,7 +32,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         exception_handlers={RequestValidationError: _refuse, HTTPException: _refuse},
     )
     app.state.server = state
-    for router in (chat.router, audio.router, memories.router, status.router):
+    for router in (chat.router, audio.router, memories.router, reminders.router, status.router):
         app.include_router(router, responses=ERRORS)
     for router in (voice.router, realtime.router, page.router):
         app.include_router(router)

@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from fastapi import WebSocket
 
+from heartsay.server.errors import refusal_for
 from heartsay.server.state import ServerState
 from heartsay.server.voice_protocol import HangUp, Outbox
 from heartsay.voice.events import CallEvent, StateChanged, Transcribed
+from heartsay.voice.session import Call
 from heartsay.voice.supervisor import CallSlot
 
 # A tab that was left open gives its place back after this long.
@@ -25,6 +28,24 @@ _ENDINGS = {
     "time_limit": ("time_limit", "The conversation reached this server's time limit. You can start another."),
     "failed": ("unavailable", "A change to memory could not be taken up. Please start again."),
 }
+
+
+async def run_call(
+    socket: WebSocket, state: ServerState, run: Callable[[Outbox], Awaitable[NoReturn]], ending: type[HangUp] = HangUp
+) -> None:
+    """Accept the socket and `run` a call on it. However that ends, the client is told why, in the form of `ending`."""
+    try:
+        await socket.accept(state.subprotocol(socket))
+    except OSError:
+        return  # the client gave up waiting
+    outbox = Outbox(socket)
+    try:
+        await run(outbox)
+    except HangUp as reason:
+        await outbox.aclose(ending(reason.code, str(reason)))
+    except Exception as error:
+        refusal = refusal_for(error)
+        await outbox.aclose(ending(refusal.code, str(refusal)))
 
 
 async def next_frame(socket: WebSocket) -> str | bytes:
@@ -54,7 +75,7 @@ class SocketWatch:
         if isinstance(event, StateChanged):
             self._replying = event.state in ("thinking", "speaking")
 
-    async def run(self, reading: asyncio.Task[NoReturn]) -> NoReturn:
+    async def run(self, reading: asyncio.Task[NoReturn], call: Call) -> NoReturn:
         """Raise `HangUp` when the call must end, or whatever ends the task that is `reading` the socket."""
         settings, checked_at = self._state.settings, time.monotonic()
         self.stay()
@@ -67,7 +88,8 @@ class SocketWatch:
             if self._outbox.jammed:
                 raise HangUp("too_slow", "The client is not taking its audio as fast as it is spoken.")
             idle_seconds = settings.kiosk_idle_seconds if settings.kiosk else IDLE_SECONDS
-            if not self._replying and time.monotonic() - self._active_at > idle_seconds:
+            waiting = self._replying or (call.reminding.is_awaited and not settings.kiosk)
+            if not waiting and time.monotonic() - self._active_at > idle_seconds:
                 raise HangUp("idle", "It was quiet for a while, so the conversation has ended.")
             if time.monotonic() - checked_at > TOKEN_SECONDS:
                 if not (await self._state.auth.identify(self._socket)).signed_in:

@@ -1,7 +1,9 @@
 """Gives a call's reminders as they fall due."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
 from heartsay.dialogue import Conversation
@@ -11,9 +13,11 @@ from heartsay.voice.playback import SpokenReply
 
 # Another connection or process may set one, so the store itself is asked.
 POLL_SECONDS = 1.0
+# Long enough for a roast.
+AWAITED = timedelta(hours=2)
 
-Offer = Callable[[Conversation, str], Awaitable[SpokenReply | None]]
-"""Starts to speak a line, if nobody is speaking and the call still has that conversation."""
+Offer = Callable[[str], SpokenReply | None]
+"""Starts to speak a line, if nobody is speaking."""
 
 
 class Reminding:
@@ -26,17 +30,35 @@ class Reminding:
         self.held = False
         """While it is set, none is given, as when the person cannot hear yet."""
 
-    async def run(self) -> NoReturn:
-        while True:
-            await asyncio.sleep(POLL_SECONDS)
-            await self.give_next()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Give reminders until the block ends."""
+
+        async def poll() -> NoReturn:
+            while True:
+                await asyncio.sleep(POLL_SECONDS)
+                await self.give_next()
+
+        polling = asyncio.create_task(poll())
+        try:
+            yield
+        finally:
+            polling.cancel()
+            await asyncio.gather(polling, return_exceptions=True)
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether one is so near that a quiet call should stay open for it."""
+        reminders = self._conversation().errands.reminders
+        return reminders.next_due is not None and reminders.next_due - datetime.now(UTC) <= AWAITED
 
     async def give_next(self) -> None:
         """Start to speak the first that is due, if there is one and the call is quiet."""
         conversation = self._conversation()
         if self.held or self._speaking or not (due := await asyncio.to_thread(_due, conversation)):
             return
-        if reply := await self._offer(conversation, conversation.reminders.line(due[0])):
+        line = conversation.errands.reminders.line(due[0])
+        if conversation is self._conversation() and (reply := self._offer(line)):
             self._speaking = reply, conversation, due[0]
 
     def ended(self, reply: SpokenReply, *, hanging_up: bool) -> None:
@@ -45,11 +67,11 @@ class Reminding:
             return
         (_, conversation, reminder), self._speaking = self._speaking, None
         if not (reply.cut or reply.failed) or (reminder in self._spoken_over and not hanging_up):
-            conversation.reminders.note_given(reminder)
+            conversation.errands.reminders.note_given(reminder)
         else:
             self._spoken_over.add(reminder)
 
 
 def _due(conversation: Conversation) -> list[Reminder]:
-    due = conversation.reminders.due()
+    due = conversation.errands.reminders.due()
     return due if due and conversation.concern.level is Risk.NONE else []

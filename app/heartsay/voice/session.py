@@ -31,6 +31,7 @@ from heartsay.voice.events import Button, CallEvent, ReplyClause, StateChanged, 
 from heartsay.voice.keeping import TurnKeeper
 from heartsay.voice.manner import Manner
 from heartsay.voice.playback import SpokenReply
+from heartsay.voice.reminding import Reminding
 from heartsay.voice.states import Hearing, Listening, Speaking, State, Thinking
 from heartsay.voice.transports import Microphone, Transport
 from heartsay.voice.turn_detection import TurnDetector, Utterance
@@ -80,6 +81,8 @@ class Call:
         self.session = local_session(self._stt)
         self._drafter = Drafter(lambda: self.conversation, analyzer, speaker, chosen, self.worker)
         self._keeper = TurnKeeper(analyzer, self.worker, self._report)
+        self.reminding = Reminding(lambda: self.conversation, self._offer)
+        conversation.errands.live = True
         self._control = asyncio.Lock()
         self._closing = False
 
@@ -99,7 +102,7 @@ class Call:
             await self.session.start(TurnAgent(self._play), record=False)
             # What is known of the person takes seconds to read, and they need not wait for that to begin talking.
             self._drafter.prefill()
-            async with transport:
+            async with transport, self.reminding.running():
                 try:
                     yield
                 finally:
@@ -197,6 +200,7 @@ class Call:
         self.conversation.profile.pause_extraction()
         reply.cancel.set()
         reply.cut = cut
+        self.reminding.ended(reply, hanging_up=self._closing)
         first_half: tuple[SpeechSegment, ...] = ()
         if cut and self._detector.active and reply.utterance and reply.played_seconds < CONTINUATION_SECONDS:
             first_half = reply.utterance.segments
@@ -381,6 +385,12 @@ class Call:
     def _start(self, reply: SpokenReply) -> None:
         self._enter(Thinking(reply))
         self._play()
+
+    def _offer(self, text: str) -> SpokenReply | None:
+        if self._closing or self._control.locked() or self._detector.active or not self.is_idle():
+            return None
+        self._start(reply := self._drafter.recite(text))
+        return reply
 
     def _resume_extraction(self) -> None:
         """Queued behind the call's own work: when that is done, facts may be extracted."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -16,8 +17,8 @@ from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import CATCH_UP_SECONDS, Profile
 from heartsay.dialogue.reminders import lines
 from heartsay.dialogue.reminders.reading import Action, Order, OrderReader
-from heartsay.dialogue.reminders.times import in_digits, resolve
-from heartsay.errors import StoreError
+from heartsay.dialogue.reminders.times import resolve
+from heartsay.errors import HeartsayError, StoreError
 from heartsay.llm import LanguageModel
 from heartsay.memory import MAX_REMINDER_CHARS, MOST_REMINDERS, Memory, Reminder
 from heartsay.perception import Act, Perception
@@ -33,8 +34,6 @@ NAMES_FROM, NAMES_BY = 0.4, 0.05
 ANSWER_WORDS = 10
 # The same words for a time this near are a request that was sent twice.
 SAME_TIME = timedelta(seconds=30)
-# What the LLM may add to the person's words for a time.
-_ADDED = {"at", "in", "on", "the", "of", "for", "and", "am", "pm", "00"}
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,6 @@ class Reminders:
         """`clock` gives the time in the person's zone."""
         self._profile, self._memory, self._clock = profile, memory, clock
         self.reader = OrderReader(model)
-        self.live = False
-        """Whether a call gives each as it falls due. Otherwise the next reply does."""
         self.next_due: datetime | None = None
         """The soonest that `due` last saw."""
         self._unstored: tuple[Reminder, ...] = ()
@@ -65,23 +62,28 @@ class Reminders:
         self._topic: _Topic | None = None
         self._explained = False
 
-    def errand(self, context: Context, cancel: Event) -> Errand | None:
+    def errand(self, context: Context, cancel: Event, *, live: bool) -> Errand | None:
         """What the turn asks about a reminder, if anything. Raises `HeartsayError` if the LLM fails."""
         turn, topic, now = context.perception, self._topic or _Topic(), context.now
         if topic.timeless and len(turn.transcript.split()) <= ANSWER_WORDS and not turn.does(Act.TELLS, Act.NO):
             order = Order(topic.timeless.action, topic.timeless.what, turn.transcript)
             if resolve(order.when, now):
-                return self._answer(order, now, topic.source)
+                return self._set(order, now, topic.source, live=live)
         if not self._may_ask(turn, forgets=bool(context.forget)):
             return None
-        read = self.reader.read(turn.transcript, cancel)
-        if not read or (context.forget and read.action is not Action.CANCEL):
-            return None
-        return self._answer(_as_said(read, turn.transcript), now, forgets=bool(context.forget))
+        if not context.forget:
+            read = self.reader.read(turn.transcript, cancel)
+            if read and read.action in (Action.SET, Action.TIMER):
+                return self._set(read, now, live=live)
+            return read and self._answer(read, now)
+        with suppress(HeartsayError):  # forgetting needs no LLM
+            if (read := self.reader.read(turn.transcript, cancel)) and read.action is Action.CANCEL:
+                return self._answer(read, now, forgets=True)
+        return None
 
     def overdue(self) -> Errand | None:
-        """Outside a call, the reminders to give ahead of a reply."""
-        if self.live or not (due := self.due()[: lines.MOST_LISTED]):
+        """The reminders to give ahead of a reply."""
+        if not (due := self.due()[: lines.MOST_LISTED]):
             return None
         return Errand(" ".join(map(self.line, due)), lambda _: self.note_given(*due))
 
@@ -110,7 +112,7 @@ class Reminders:
         self._unstored, self._topic = tuple(each for each in self._unstored if not going(each.text)), None
 
     def _may_ask(self, turn: Perception, *, forgets: bool) -> bool:
-        if self._topic or (turn.does(Act.BEYOND, at_least=BEYOND_FROM) and not forgets):
+        if not forgets and (self._topic or turn.does(Act.BEYOND, at_least=BEYOND_FROM)):
             return True
         if not (forgets or turn.does(Act.OWN_LIFE, Act.RECAP, Act.REQUEST, Act.STOP)):
             return False
@@ -121,12 +123,10 @@ class Reminders:
         vector: NDArray[np.float32] = self._memory.embedder.embed([SUBJECT])[0]
         return vector
 
-    def _answer(self, order: Order, now: datetime, source: str = "", *, forgets: bool = False) -> Errand | None:
+    def _answer(self, order: Order, now: datetime, *, forgets: bool = False) -> Errand | None:
         self._profile.recorder.wait(CATCH_UP_SECONDS)
         if (held := self._waiting()) is None:
             return None if forgets else self._says(lines.STORE_DOWN)
-        if order.action in (Action.SET, Action.TIMER):
-            return self._set(order, held, now, source)
         if order.action is Action.LIST:
             return self._says(lines.listed(held, now), _Topic(held[0].id if len(held) == 1 else ""))
         if not (meant := self._meant(order, held, now)):
@@ -139,10 +139,13 @@ class Reminders:
         new = old.model_copy(update={"due": when.due.astimezone(UTC), "repeat": when.repeat or old.repeat})
         return self._says(lines.confirmed(new, now), _Topic(old.id), [(old, new)])
 
-    def _set(self, order: Order, held: Sequence[Reminder], now: datetime, source: str) -> Errand:
+    def _set(self, order: Order, now: datetime, source: str = "", *, live: bool) -> Errand:
         remembers, timer = self._profile.remembers, order.action is Action.TIMER
-        if not (remembers or self.live):
+        if not (remembers or live):
             return self._says(lines.NO_MEMORY)
+        self._profile.recorder.wait(CATCH_UP_SECONDS)
+        if (held := self._waiting()) is None:
+            return self._says(lines.STORE_DOWN)
         if len(held) >= MOST_REMINDERS:
             return self._says(lines.FULL)
         if not (when := resolve(order.when, now)):
@@ -165,8 +168,8 @@ class Reminders:
             else:
                 self._unstored += (kept,)
 
-        how = (lines.WHEN_TALKING if remembers else lines.THIS_CALL_ONLY) if self.live else lines.NEXT_MESSAGE
-        return Errand(lines.confirmed(new, now) + f" {how}" * (not self._explained), keep, Move.REMIND)
+        how = (lines.WHEN_TALKING if remembers else lines.THIS_CALL_ONLY) if live else lines.NEXT_MESSAGE
+        return Errand(lines.confirmed(new, now) + f" {how}" * (not self._explained), keep, Move.REMIND, changes=True)
 
     def _meant(self, order: Order, held: Sequence[Reminder], now: datetime) -> list[Reminder]:
         """The one that an order names, or for a cancellation, any number. Empty unless that is plain."""
@@ -194,7 +197,7 @@ class Reminders:
             for old, new in changes:
                 self._replace(old, new)
 
-        return Errand(line, commit, Move.REMIND)
+        return Errand(line, commit, Move.REMIND, changes=bool(changes))
 
     def _replace(self, old: Reminder, new: Reminder | None) -> None:
         if old in self._unstored:
@@ -212,9 +215,3 @@ class Reminders:
         except StoreError:
             return None
         return sorted({*stored, *self._unstored} - self._given, key=lambda each: (each.due, each.id))
-
-
-def _as_said(order: Order, said: str) -> Order:
-    """The order without a time that the person did not say, as a small model may copy one from its examples."""
-    heard, named = ({*re.findall(r"[a-z]+|\d+", in_digits(each))} for each in (said, order.when))
-    return order if named - _ADDED <= heard else Order(order.action, order.what)

@@ -3,6 +3,7 @@
 The instructions and examples never change, so the cache holds them. The examples are model-written.
 """
 
+import re
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,11 +11,14 @@ from itertools import chain
 from threading import Event
 
 from heartsay.dialogue.prompt import as_data, shortened
+from heartsay.dialogue.reminders.times import in_digits, is_length
 from heartsay.llm import Chat, LanguageModel, Message, Request
 
 # The prompt, the longest turn and the answer.
 CONTEXT_TOKENS, ANSWER_TOKENS = 1024, 60
 TURN_WORDS = 80
+# What the LLM may add to the person's words for a time.
+_ADDED = {"at", "in", "on", "the", "of", "for", "and", "am", "pm", "00"}
 
 _INSTRUCTIONS = (
     "Note what the speaker wants done about a reminder, timer or alarm, as: action | what | when. The action is set, "
@@ -22,18 +26,20 @@ _INSTRUCTIONS = (
     'they do not say. For anything else, write "none".'
 )
 _EXAMPLES = (
-    ("could you remind me Friday to pay Joe back, about half ten", "set | pay Joe back | Friday half ten"),
+    ("could you remind me Friday to pay my fine, about twenty to six", "set | pay my fine | Friday twenty to six"),
     ("book me a taxi for noon", "none"),
     ("eight minutes on the clock for the eggs", "timer | eggs | eight minutes"),
     ("The vet shuts at six so nudge me at four, no, five, to ring them", "set | ring the vet | at five"),
     ("wake me at six tomorrow", "set | wake up | tomorrow at six am"),
-    ("what alarms have I got on?", "list | - | -"),
+    ("how long to go on my timers?", "list | - | -"),
     ("don't let me forget my passport", "set | my passport | -"),
+    ("shift the rent one to Monday", "move | rent | Monday"),
     ("remind me where Ana works", "none"),
+    ("shout in an hour that the bread has to come out", "set | the bread has to come out | in an hour"),
+    ("three minute timer", "timer | - | three minute"),
     ("scrap the one about the gym", "cancel | gym | -"),
     ("actually make it tonight at 7", "move | - | tonight at 7"),
-    ("bread's in the oven, shout me in an hour and a half", "set | bread | in an hour and a half"),
-    ("clear all my timers", "cancel | all | -"),
+    ("clear all my alarms", "cancel | all | -"),
 )
 PROMPT = (
     Message("system", _INSTRUCTIONS),
@@ -58,10 +64,16 @@ class Order:
     when: str = ""
 
 
-def read_order(answer: str) -> Order | None:
-    """The order in an answer's first line, if it is one."""
+def read_order(answer: str, said: str) -> Order | None:
+    """The order in an answer's first line, if it is one. A time in words that were not `said` is not trusted."""
     action, what, when, *_ = (*(each.strip(' -"`*.') for each in answer.strip().partition("\n")[0].split("|")), "", "")
-    return Order(Action(action.lower()), what, when) if action.lower() in tuple(Action) else None
+    if action.lower() not in tuple(Action):
+        return None
+    # A small model turns "quarter to ten" into 10:45. The turn's own words then have to say when.
+    heard, named = ({*re.findall(r"[a-z]+|\d+", in_digits(each))} for each in (said, when))
+    if is_length(what):
+        what, when = "", when or what
+    return Order(Action(action.lower()), what, when if named - _ADDED <= heard else said.replace(what, ""))
 
 
 class OrderReader:
@@ -93,4 +105,4 @@ class OrderReader:
                 for piece in pieces:
                     if "\n" in (answer := (answer + piece).lstrip()) or answer == "none":
                         break
-        return None if cancel.is_set() else read_order(answer)
+        return None if cancel.is_set() else read_order(answer, words)

@@ -77,7 +77,7 @@ class RealtimeCall:
             self._send_session("session.created")
             reading = asyncio.create_task(self._read())
             try:
-                await self._watch.run(reading)
+                await self._watch.run(reading, call)
             finally:
                 self._wanted = None
                 reading.cancel()

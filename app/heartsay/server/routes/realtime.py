@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, WebSocket
 
-from heartsay.server.errors import refusal_for
 from heartsay.server.realtime.call import RealtimeCall
 from heartsay.server.routes.chat import INCOGNITO, REMEMBERING, known_model
+from heartsay.server.sockets import run_call
 from heartsay.server.state import AppState
 from heartsay.server.tools import new_id
-from heartsay.server.voice_protocol import HangUp, Message, Outbox
+from heartsay.server.voice_protocol import HangUp, Message
 
 router = APIRouter()
 
@@ -26,15 +26,4 @@ async def realtime(socket: WebSocket, state: AppState, model: str = REMEMBERING,
     """Run one call. A wrong token, user or model, or a full server, refuses the handshake with its HTTP status."""
     caller, guest = state.caller(socket, user), known_model(model) == INCOGNITO
     with state.call_slot(None if guest else caller) as slot:
-        try:
-            await socket.accept(state.subprotocol(socket))
-        except OSError:
-            return  # the client gave up waiting
-        outbox = Outbox(socket)
-        try:
-            await RealtimeCall(socket, outbox, state, slot, model).run()
-        except HangUp as ending:
-            await outbox.aclose(_Ending(ending.code, str(ending)))
-        except Exception as error:
-            refusal = refusal_for(error)
-            await outbox.aclose(_Ending(refusal.code, str(refusal)))
+        await run_call(socket, state, lambda outbox: RealtimeCall(socket, outbox, state, slot, model).run(), _Ending)

@@ -59,7 +59,9 @@ def list_reminders(user: User, state: AppState) -> Reminders:
 def add_reminder(user: User, state: AppState, new: NewReminder) -> Reminder:
     """It is spoken in an open call, or given at the next visit. One whose time has passed is due at once."""
     _require_memory(state, user)
-    return state.runtime.memory.reminders.write_in(user, Reminder(text=_words(new.text), due=new.due, repeat=new.repeat))
+    return state.runtime.memory.reminders.write_in(
+        user, Reminder(text=_words(new.text), due=new.due, repeat=new.repeat)
+    )
 
 
 @router.patch("/reminders/{reminder_id}", summary="Change a reminder")

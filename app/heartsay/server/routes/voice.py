@@ -17,7 +17,7 @@ from heartsay.perception import tidy
 from heartsay.rate_limit import RateLimiter
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, Refusal, refusal_for
-from heartsay.server.sockets import FRAMES_PER_MINUTE, MESSAGES_PER_MINUTE, SocketWatch, next_frame
+from heartsay.server.sockets import FRAMES_PER_MINUTE, MESSAGES_PER_MINUTE, SocketWatch, next_frame, run_call
 from heartsay.server.state import AppState, ServerState
 from heartsay.server.voice_protocol import (
     MAX_FRAME_BYTES,
@@ -55,18 +55,7 @@ _recording = threading.Lock()
 async def voice(socket: WebSocket, state: AppState) -> None:
     """Run one call. However it ends, the client gets an `end` message that says why."""
     # Accepted before anything is refused, as a browser cannot read why a handshake failed.
-    try:
-        await socket.accept(state.subprotocol(socket))
-    except OSError:
-        return  # the client gave up waiting
-    outbox = Outbox(socket)
-    try:
-        await _take_call(socket, outbox, state)
-    except HangUp as ending:
-        await outbox.aclose(ending)
-    except Exception as error:
-        refusal = refusal_for(error)
-        await outbox.aclose(HangUp(refusal.code, str(refusal)))
+    await run_call(socket, state, lambda outbox: _take_call(socket, outbox, state))
 
 
 async def _take_call(socket: WebSocket, outbox: Outbox, state: ServerState) -> NoReturn:
@@ -110,7 +99,7 @@ class SocketCall:
                     await call.push_to_talk("release")
                 self._ready(call, await asyncio.to_thread(lambda: call.conversation.concern))
                 try:
-                    await self._watch.run(reading)
+                    await self._watch.run(reading, call)
                 finally:
                     reading.cancel()
         finally:
