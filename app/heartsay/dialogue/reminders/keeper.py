@@ -75,7 +75,7 @@ class Reminders:
             read = self.reader.read(turn.transcript, cancel)
             if read and read.action in (Action.SET, Action.TIMER):
                 return self._set(read, now, live=live)
-            return read and self._answer(read, now)
+            return self._answer(read, now) if read else None
         with suppress(HeartsayError):  # forgetting needs no LLM
             if (read := self.reader.read(turn.transcript, cancel)) and read.action is Action.CANCEL:
                 return self._answer(read, now, forgets=True)
