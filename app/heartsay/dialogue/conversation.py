@@ -20,6 +20,7 @@ from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.note import recalled_lines
+from heartsay.dialogue.outcomes import note_outcomes
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
@@ -273,6 +274,8 @@ class Conversation:
             visit.waiting = {}
             self.profile.store_reply(result, context.now)
         self.errands.commit(reply, result.reply, turn_id)
+        result = replace(result, reply_id=self.profile.reply_id)
+        note_outcomes(context, result, visit, self.profile)
         if context.wishes != visit.wishes:
             visit.wishes = visit.wishes.told(context.perception.transcript, self._perceiver.text, turn_id)
             self.profile.keep_wishes(visit.wishes)
@@ -344,7 +347,7 @@ class Conversation:
         self.errands.reminders.forget(going)
         if visit.stressor and going(visit.stressor.text):
             visit.stressor = None
-        visit.waiting = {}
+        visit.waiting, visit.suggestion = {}, None
         self.drop_cache()
 
     def _new_visit(self) -> Visit:
@@ -354,7 +357,8 @@ class Conversation:
         background = opening_background(now, facts, profile.latest_turns(), wishes, reader)
         history = History(background, self._chat, partial(summarised, reader=reader))
         stressor, disclosed = profile.open_stressor(session), now if profile.has_met else None
-        return Visit(session, history, now, now, wishes, stressor, disclosed, no_advice=Act.NEVER_ADVISE in wishes)
+        visit = Visit(session, history, now, now, wishes, stressor, disclosed, no_advice=Act.NEVER_ADVISE in wishes)
+        return replace(visit, suggestion=profile.open_suggestion())
 
     def _visit(self) -> Visit:
         if self._clock() - self._current.last_turn > VISIT_LASTS:

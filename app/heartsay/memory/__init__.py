@@ -10,6 +10,7 @@ from heartsay.memory.importing import ImportReport
 from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
+from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.profile import Topic, profile_of
 from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
@@ -21,6 +22,7 @@ __all__ = [
     "LAST_SAID",
     "MAX_REMINDER_CHARS",
     "MOST_REMINDERS",
+    "Approach",
     "Embedder",
     "Entity",
     "Extractor",
@@ -33,8 +35,10 @@ __all__ = [
     "Judge",
     "KeywordJudge",
     "Kind",
+    "Lessons",
     "Memory",
     "MemorySettings",
+    "Outcome",
     "Recalled",
     "Reminder",
     "Repeat",

@@ -3,7 +3,6 @@
 Each names the turn that its words came from, so that forgetting reaches it.
 """
 
-import secrets
 from calendar import SATURDAY
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -15,8 +14,10 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from heartsay.errors import InputError
 from heartsay.memory import lexical
-from heartsay.memory.checks import checked_name, checked_time, storable
-from heartsay.memory.stores import Record, UserRecord
+from heartsay.memory.access import Access, random_id
+from heartsay.memory.checks import checked_time, storable
+from heartsay.memory.notes import NOTES
+from heartsay.memory.stores import UserRecord
 from heartsay.memory.types import NEUTRAL, Mined, Turn
 
 MOST_REMINDERS = 100
@@ -41,7 +42,7 @@ class Reminder(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    id: str = Field(default_factory=lambda: f"r{secrets.token_hex(6)}", pattern="^r[0-9a-f]{12}$")
+    id: str = Field(default_factory=lambda: random_id("r"), pattern="^r[0-9a-f]{12}$")
     text: Annotated[str, Field(max_length=MAX_REMINDER_CHARS)]
     due: Annotated[AwareDatetime, AfterValidator(lambda time: checked_time(time, UTC))]
     repeat: Repeat | None = None
@@ -62,18 +63,17 @@ class Reminder(BaseModel):
 class ReminderBook:
     """Every user's reminders. Each method may raise `StoreError`."""
 
-    def __init__(self, record: Record, notes: str, clock: Callable[[], datetime]) -> None:
-        """`notes` is the session of what users write in."""
-        self._record, self._notes, self._clock = record, notes, clock
+    def __init__(self, access: Access) -> None:
+        self._access = access
 
     def all(self, user: str) -> list[Reminder]:
         """Soonest first. One that is overdue has not been given yet."""
-        with self._record.reading(checked_name("user id", user)) as record:
+        with self._access.reading(user) as record:
             return sorted(_stored(record), key=lambda each: each.due)
 
     def add(self, user: str, reminder: Reminder) -> None:
         """Keep a reminder that was asked for in a stored turn, unless that has since been forgotten."""
-        with self._record.writing(checked_name("user id", user)) as record:
+        with self._access.writing(user) as record:
             if record.turns([reminder.source]):
                 _put(record, reminder)
 
@@ -82,9 +82,9 @@ class ReminderBook:
 
         Raises `InputError` if the user has `MOST_REMINDERS` others.
         """
-        text, now = storable(reminder.text), checked_time(self._clock(), UTC)
-        note = Turn(f"t{secrets.token_hex(6)}", self._notes, "user", text, now, NEUTRAL, mined=Mined.MODEL)
-        with self._record.writing(checked_name("user id", user)) as record:
+        text, now = storable(reminder.text), self._access.now()
+        note = Turn(random_id("t"), NOTES, "user", text, now, NEUTRAL, mined=Mined.MODEL)
+        with self._access.writing(user) as record:
             if sum(each.id != reminder.id for each in _stored(record)) >= MOST_REMINDERS:
                 raise InputError(f"There are {MOST_REMINDERS} reminders already: cancel one first.")
             _put(record, kept := reminder.model_copy(update={"text": text, "source": record.add_turn(note).id}))
@@ -92,7 +92,7 @@ class ReminderBook:
 
     def replace(self, user: str, old: Reminder, new: Reminder | None) -> bool:
         """Change a reminder, or with None remove it. False if it has been changed or removed since it was read."""
-        with self._record.writing(checked_name("user id", user)) as record:
+        with self._access.writing(user) as record:
             if old not in _stored(record):
                 return False
             record.set_state(_PREFIX + old.id, new.model_dump_json().encode() if new else None)
