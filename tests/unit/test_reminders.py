@@ -171,7 +171,7 @@ def test_forgetting_reaches_a_reminder_however_it_was_set(talk, store, tmp_path)
     for text in (WARD, EGGS, "Forget what I said about the ward.", "Yes."):
         conversation.say(text)
     written = store.reminders.write_in("nadia", Reminder(text="Visit Wren", due=NINE))
-    assert store.backlog("nadia", only=[written.source]) == []
+    assert store.unread.turns("nadia", only=[written.source]) == []
     store.forget_topic("nadia", store.find_forgettable("nadia", "Wren"))
     assert [text for text, _ in held(store)] == ["eggs"]
     assert not any(word in data for data in files_in(tmp_path).values() for word in (b"the ward", b"Wren"))
