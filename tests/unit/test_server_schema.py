@@ -46,7 +46,18 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(serve):
     assert answered == {each.label for each in operations} and len(operations) >= 18
 
 
+def aim_at_reminder(case, served):
+    served.http.patch("/v1/users/default/consent", json={"memory": True})
+    new = {"text": "Ring the ward", "due": "2030-01-01T09:00:00Z"}
+    if "reminder_id" in case.path_parameters:
+        case.path_parameters["reminder_id"] = served.http.post("/v1/users/default/reminders", json=new).json()["id"]
+    if isinstance(case.body, dict):
+        case.body |= new
+
+
 def aim(case, served):
+    if "/reminders" in case.path:
+        aim_at_reminder(case, served)
     real = {"user_id": "default", "model": "heartsay"}
     if "memory_id" in case.path_parameters:
         real["memory_id"] = served.runtime.memory.add_fact("default", "I keep bees.")[0].id
