@@ -12,6 +12,7 @@ from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
 from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
 
@@ -19,6 +20,8 @@ __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "MAX_REMINDER_CHARS",
+    "MOST_REMINDERS",
     "Approach",
     "Embedder",
     "Entity",
@@ -37,6 +40,8 @@ __all__ = [
     "MemorySettings",
     "Outcome",
     "Recalled",
+    "Reminder",
+    "Repeat",
     "Status",
     "Topic",
     "TrainedJudge",

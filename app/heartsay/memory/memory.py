@@ -26,6 +26,7 @@ from heartsay.memory.known_names import known_names
 from heartsay.memory.notes import NOTES, write_in
 from heartsay.memory.outcomes import Outcomes, drop_forgotten
 from heartsay.memory.recall import find, probe_for, read_for
+from heartsay.memory.reminders import ReminderBook
 from heartsay.memory.search import Search, alpha_for
 from heartsay.memory.stores import Index, Record, open_stores
 from heartsay.memory.stressors import to_ask_about
@@ -68,6 +69,7 @@ class Memory:
         """What an `Extractor` reads and writes."""
         self.outcomes = Outcomes(self._access, self.checks, self.judge)
         """What came of Heartsay's replies. `outcomes.mark` takes the person's own word on one."""
+        self.reminders = ReminderBook(self._access)
 
     @classmethod
     def open(
