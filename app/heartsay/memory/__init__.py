@@ -13,6 +13,7 @@ from heartsay.memory.memory import Memory
 from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import (
     NEUTRAL,
@@ -32,6 +33,8 @@ __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "MAX_REMINDER_CHARS",
+    "MOST_REMINDERS",
     "NEUTRAL",
     "Approach",
     "Embedder",
@@ -53,6 +56,8 @@ __all__ = [
     "Pair",
     "Past",
     "Recalled",
+    "Reminder",
+    "Repeat",
     "Status",
     "Topic",
     "TrainedJudge",

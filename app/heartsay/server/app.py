@@ -11,7 +11,19 @@ from starlette.middleware.cors import CORSMiddleware
 from heartsay.runtime import Runtime
 from heartsay.server.errors import ERRORS, refusal_for
 from heartsay.server.middleware import GUARDED, SecurityMiddleware
-from heartsay.server.routes import audio, chat, imports, memories, page, past, realtime, settings, status, voice
+from heartsay.server.routes import (
+    audio,
+    chat,
+    imports,
+    memories,
+    page,
+    past,
+    realtime,
+    reminders,
+    settings,
+    status,
+    voice,
+)
 from heartsay.server.state import ServerState
 
 
@@ -38,6 +50,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         memories.router,
         imports.router,
         past.router,
+        reminders.router,
         settings.router,
         status.router,
     ):
