@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import subprocess
+from datetime import UTC, datetime
 
+from heartsay.memory import Reminder
 from server_fakes import serve as serve
 from voice_fakes import silence, wav
 
@@ -29,6 +31,7 @@ def test_every_routes_example_works(serve, tmp_path, lacking):
         for role in ("user", "assistant"):
             variables["TURN_ID"] = memory.add_turn("nadia", session=session, role=role, text="Hi.").id
         variables["MEMORY_ID"] = memory.add_fact("nadia", "I keep bees.")[0].id
+        variables["REMINDER_ID"] = memory.reminders.write_in("nadia", Reminder(text="Ring", due=datetime.now(UTC))).id
         if {*re.findall(r"\$([A-Z_]+)", example)} <= variables.keys():
             done = subprocess.run(
                 f"{example} -sS --fail-with-body", shell=True, env=variables, cwd=tmp_path, capture_output=True
