@@ -16,9 +16,8 @@ from heartsay.errors import InputError
 from heartsay.memory import lexical
 from heartsay.memory.access import Access, random_id
 from heartsay.memory.checks import checked_time, storable
-from heartsay.memory.notes import NOTES
 from heartsay.memory.stores import UserRecord
-from heartsay.memory.types import NEUTRAL, Mined, Turn
+from heartsay.memory.types import NEUTRAL, NOTES, Mined, Turn
 
 MOST_REMINDERS = 100
 # It is read aloud.
