@@ -9,17 +9,10 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt ./
 
 # The libraries are a layer of their own, so that a change of code does not fetch them again.
-FROM builder AS libraries-cpu
+FROM builder AS libraries
 RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 print(*p['dependencies'], *p['optional-dependencies']['servers'], sep=chr(10))" >requirements.txt \
     && pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
-
-# The two builds of ONNX Runtime install over each other, so one goes first. CUDA comes as wheels, and the driver from
-# the host.
-FROM libraries-cpu AS libraries-gpu
-RUN pip uninstall --yes onnxruntime \
-    && pip install --no-cache-dir --constraint constraints.txt \
-        "onnxruntime-gpu[cuda,cudnn]==1.32.0" "nvidia-cublas-cu12==12.9.*"
 
 FROM builder AS application
 COPY README.md LICENSE ./
@@ -41,12 +34,11 @@ HEALTHCHECK --interval=30s --timeout=20s --start-period=30m CMD ["python", "/opt
 ENTRYPOINT ["heartsay"]
 # A published port cannot reach the container's loopback. On this address the server needs a token before it starts.
 CMD ["serve", "--host", "0.0.0.0"]
+COPY --from=libraries /opt/venv /opt/venv
+COPY --from=application /opt/venv /opt/venv
 
+# CUDA comes in torch's wheels, and the driver from the host.
 FROM runner AS gpu
 ENV HEARTSAY_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
-COPY --from=libraries-gpu /opt/venv /opt/venv
-COPY --from=application /opt/venv /opt/venv
 
 FROM runner AS cpu
-COPY --from=libraries-cpu /opt/venv /opt/venv
-COPY --from=application /opt/venv /opt/venv

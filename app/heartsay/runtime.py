@@ -15,6 +15,7 @@ from heartsay.config import AUTO, Settings
 from heartsay.dialogue import Conversation, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.errors import ModelError
+from heartsay.gpu import Gpu
 from heartsay.llm import LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
@@ -23,6 +24,7 @@ from heartsay.models import (
     RERANKER,
     VOICE_ENCODER,
     Asset,
+    Devices,
     Kind,
     ModelStore,
     Placement,
@@ -30,8 +32,8 @@ from heartsay.models import (
     auto_voice,
     installed_voices,
     needed_assets,
-    place,
 )
+from heartsay.models.catalog import PIPER_VOICE
 from heartsay.perception import Perceiver, TextModel
 from heartsay.text import WHOLE_GRAPH, Backbone, EntailmentModel, Reranker, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
@@ -61,6 +63,7 @@ class Runtime:
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         self.settings = settings
         self.models = ModelStore(settings.models_dir, progress)
+        self.devices = Devices(settings, self.models)
         self._placements: dict[Kind, Placement] = {}
         self._vigil = Vigil()
         self._speakers: dict[str, Speaker] = {}
@@ -148,14 +151,18 @@ class Runtime:
         return self.settings.threads or int(min(allowed, cores, MAX_THREADS))
 
     def assets(self) -> list[Asset]:
-        """Every model that the settings need, the LLM in the form for the device that it will run on."""
-        device = "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device
-        return needed_assets(self.settings, device, self.default_voice(fetch=True))
+        """Every model that the settings need, in the form for the device that it will run on."""
+        return needed_assets(
+            self.settings, self.default_voice(fetch=True), lambda each: self.placement(each.kind).asset
+        )
 
     def placement(self, kind: Kind) -> Placement:
-        """The device for this kind of model, chosen once."""
+        """The device and the model for the STT, the LLM or the voice, chosen once."""
         if kind not in self._placements:
-            self._placements[kind] = place(kind, self.settings.device, lambda: self._path(kind, device="cuda"))
+            names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
+            self._placements[kind] = self.devices.place(
+                asset_for(kind, names.get(kind) or self.default_voice(fetch=True))
+            )
         return self._placements[kind]
 
     @cached_property
@@ -217,17 +224,20 @@ class Runtime:
             from heartsay.llm.endpoint import EndpointModel
 
             return EndpointModel(self.settings.llm)
+        placed = self.placement(Kind.LLM)
+        folder = self.models.ready(placed.asset)
+        if placed.device != "cpu":
+            from heartsay.llm.accelerated import AcceleratedModel
+
+            return AcceleratedModel.load(folder, self.settings.llm, placed.device)
         from heartsay.llm.embedded import EmbeddedModel
 
-        device = self.placement(Kind.LLM).device
-        return EmbeddedModel(
-            self._path(Kind.LLM, device=device), self.settings.llm, device=device, threads=self.threads
-        )
+        return EmbeddedModel(folder, self.settings.llm, threads=self.threads)
 
     @cached_property
     def whisper(self) -> "Whisper":
         """The STT model."""
-        return self._whisper(self.settings.asr.model)
+        return self._whisper(self.placement(Kind.ASR).asset)
 
     @cached_property
     def voice_encoder(self) -> "VoiceEncoder":
@@ -248,14 +258,18 @@ class Runtime:
         if emotion.encoder != VOICE_ENCODER:
             raise ModelError(f"The voice emotion head is for {emotion.encoder}: retrain it with `heartsay train`.")
         heads = SpeechHeads(self.encoder, self.settings.heads.speech)
+        # whisper-large-v3-turbo hears a confident "Thank you." in a sneeze, where whisper-base doubts its own words.
+        referee = self._whisper(asset_for(Kind.ASR, VOICE_ENCODER)) if "large" in self.whisper.name else None
         return SpeechAnalyzer(
-            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary
+            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary, referee
         )
 
     def default_voice(self, *, fetch: bool = False) -> str:
         """The voice of a user who has chosen none. With `fetch`, the hub may be asked whether it has Kokoro."""
         voice = self.settings.tts.voice
-        return auto_voice(self.models, fetch=fetch) if voice == AUTO else voice
+        if voice != AUTO:
+            return voice
+        return PIPER_VOICE if isinstance(self.devices.gpu, Gpu) else auto_voice(self.models, fetch=fetch)
 
     def installed_voices(self) -> list[str]:
         """The voices that a user can choose without a download."""
@@ -298,12 +312,17 @@ class Runtime:
         if self.settings.extraction.enabled:
             self.fact_checks.infer("Hello.", "Hello.")
 
-    def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
-        names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
-        return self.models.ready(asset_for(kind, name or names.get(kind) or self.default_voice(fetch=True), device))
-
-    def _whisper(self, name: str) -> "Whisper":
+    def _whisper(self, asset: Asset) -> "Whisper":
         from heartsay_audio.stt import Whisper
 
-        device = self.placement(Kind.ASR).device
-        return Whisper(self._path(Kind.ASR, name), name=name, device=device, threads=self.threads)
+        folder = self.models.ready(asset)
+        if asset.device != "cpu":
+            from heartsay_audio.accelerated.whisper import TorchEngine
+
+            return Whisper(TorchEngine.load(folder, asset.device), name=asset.name)
+        from heartsay_audio.ctranslate import CTranslateEngine
+
+        return Whisper(CTranslateEngine(folder, threads=self.threads), name=asset.name)
+
+    def _path(self, kind: Kind, name: str) -> Path:
+        return self.models.ready(asset_for(kind, name))

@@ -11,7 +11,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["RATE", "AudioError", "ModelLoadError", "Samples"]
+__all__ = ["RATE", "AudioError", "ModelLoadError", "Samples", "first_line"]
 
 RATE = 16_000
 """Samples a second for every model that listens."""
@@ -26,3 +26,8 @@ class AudioError(Exception):
 
 class ModelLoadError(AudioError):
     """A model's files, or the libraries of its device, are missing or damaged."""
+
+
+def first_line(error: BaseException | str) -> str:
+    """The start of a library's error, to quote in a message of one line."""
+    return str(error).strip().partition("\n")[0]

@@ -1,5 +1,6 @@
 """Audio files as people have them, read to mono at the models' rate."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,10 +11,12 @@ import soxr
 
 from heartsay_audio import RATE, AudioError, Samples
 
-# Far above any single turn, and it bounds the decoded audio to about 700 MB at 96 kHz.
+# Far above any single turn, and it bounds the decoded audio to 115 MB.
 MAX_SECONDS = 30 * 60
-# Codecs pad and trim a few frames, so a whole file can decode slightly short of its header.
-_SHORTFALL_SECONDS = 0.25
+# Codecs pad and trim a few frames, so a whole file can decode slightly short or long.
+_SLACK_SECONDS = 0.25
+# Samples of each channel that are held at the file's own rate.
+_BLOCK = 1 << 16
 # Recorders that stream a WAV cannot know its length, and write a size at least this large.
 _UNKNOWN_SIZE = 0x7FFF0000
 _OGG_MAX_PAGE = 65_307
@@ -47,9 +50,11 @@ def decode_audio(file: BinaryIO, name: Path | str, max_seconds: int = MAX_SECOND
         raise AudioError(f"{name} is empty: record or copy it again.")
     if _ends_early(file):
         raise _truncated(name)
-    file.seek(0)
-    channels, rate = _decode(file, name, max_seconds)
-    return resample(_mono(np.nan_to_num(channels, posinf=1.0, neginf=-1.0)), rate)
+    parts, better_channel = _mono(_blocks(file, name, max_seconds))
+    if better_channel is not None:
+        parts.clear()
+        parts, _ = _mono(_blocks(file, name, max_seconds), better_channel)
+    return np.concatenate(parts)
 
 
 def write_audio(path: Path | str, audio: Samples, rate: int) -> None:
@@ -96,8 +101,11 @@ class _Nameless:
         self.read, self.seek, self.tell = file.read, file.seek, file.tell
 
 
-def _decode(file: BinaryIO, path: Path | str, max_seconds: int) -> tuple[Samples, int]:
+def _blocks(file: BinaryIO, path: Path | str, max_seconds: int) -> Iterator[tuple[Samples, int]]:
+    """At least one block of (channels, samples), each with the rate, which is the same for all."""
     not_audio = AudioError(f"{path} is not audio, or is cut short: give a whole {_FORMATS} file.")
+    too_long = AudioError(f"{path} is over {max_seconds // 60} minutes long: split it.")
+    file.seek(0)
     try:
         # A playlist could name other files or hosts: no protocol may be opened on a file's behalf.
         container = av.open(_Nameless(file), mode="r", options={"protocol_whitelist": "none"})
@@ -108,31 +116,48 @@ def _decode(file: BinaryIO, path: Path | str, max_seconds: int) -> tuple[Samples
             raise not_audio
         stream = container.streams.audio[0]
         promised = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
-        planar = av.AudioResampler(format="fltp")
-        blocks: list[Samples] = []
-        rate, count = 0, 0
+        # Bare AAC, and an MP3 without a length header, have only a guess from their bit rate.
+        guessed = container.format.name == "aac" or (container.format.name == "mp3" and not stream.start_time)
+        if not guessed and promised > max_seconds + _SLACK_SECONDS:
+            raise too_long
+        planar = av.AudioResampler(format="fltp", frame_size=_BLOCK)
+        rate, channels, count = 0, 0, 0
         try:
             for frame in container.decode(stream):
-                rate, count = frame.sample_rate, count + frame.samples
-                if count > max_seconds * rate:
-                    raise AudioError(f"{path} is over {max_seconds // 60} minutes long: split it.")
-                blocks += [np.asarray(f.to_ndarray(), dtype=np.float32) for f in planar.resample(frame)]
+                if count and (rate, channels) != (frame.sample_rate, frame.layout.nb_channels):
+                    raise AudioError(f"{path} changes its sample rate or channels part of the way: export it again.")
+                rate, channels, count = frame.sample_rate, frame.layout.nb_channels, count + frame.samples
+                if count > (max_seconds + _SLACK_SECONDS) * rate:
+                    raise too_long
+                yield from ((_finite(each), rate) for each in planar.resample(frame))
         except (av.FFmpegError, ValueError):
             # Junk after the last frame is harmless; the length check below finds real damage.
             if not promised:
                 raise _truncated(path) from None
-        # An MP3 without a length header has only a guess from its bit rate.
-        guessed = container.format.name == "mp3" and not stream.start_time
-    if not blocks:
-        raise AudioError(f"{path} holds no audio: record or export it again.")
-    if not guessed and count / rate < promised - _SHORTFALL_SECONDS:
-        raise _truncated(path)
-    return np.concatenate(blocks, axis=1), rate
+        if not count:
+            raise AudioError(f"{path} holds no audio: record or export it again.")
+        if not guessed and count / rate < promised - _SLACK_SECONDS:
+            raise _truncated(path)
+        yield from ((_finite(each), rate) for each in planar.resample(None))
 
 
-def _mono(channels: Samples) -> Samples:
-    """Average the channels, unless one is dead or inverted and would weaken the others."""
-    mixed: Samples = channels.mean(axis=0)
-    powers = np.square(channels).mean(axis=1)
-    loudest: Samples = channels[int(powers.argmax())]
-    return mixed if np.square(mixed).mean() >= 0.4 * powers.max() else loudest
+def _finite(frame: av.AudioFrame) -> Samples:
+    return np.nan_to_num(np.asarray(frame.to_ndarray(), dtype=np.float32), posinf=1.0, neginf=-1.0)
+
+
+def _mono(blocks: Iterator[tuple[Samples, int]], channel: int | None = None) -> tuple[list[Samples], int | None]:
+    """One `channel`, or the mean of all, in parts at `RATE`.
+
+    With them comes the channel to take instead, if a dead or inverted one has weakened the mean.
+    """
+    parts: list[Samples] = []
+    resampler, energy, energies = None, 0.0, np.zeros(1)
+    for block, rate in blocks:
+        mono = block.mean(axis=0) if channel is None else block[channel]
+        energy, energies = energy + np.square(mono).sum(), energies + np.square(block).sum(axis=1)
+        if rate != RATE:
+            resampler = resampler or soxr.ResampleStream(rate, RATE, 1)
+        parts.append(resampler.resample_chunk(mono) if resampler else mono.copy())
+    if resampler:
+        parts.append(resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True))
+    return parts, None if energy >= 0.4 * energies.max() else int(energies.argmax())

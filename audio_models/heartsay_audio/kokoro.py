@@ -20,7 +20,7 @@ MOST_PHONEMES = 300
 # Sounds of espeak-ng's that Kokoro's English voices never learned.
 _NEAREST = str.maketrans({"r": "ɹ", "x": "k", "ɬ": "l", "ʲ": "j"})
 
-_sessions: WeakValueDictionary[tuple[Path, str, int], onnxruntime.InferenceSession] = WeakValueDictionary()
+_sessions: WeakValueDictionary[tuple[Path, int], onnxruntime.InferenceSession] = WeakValueDictionary()
 
 
 class KokoroSpeaker(Speaker):
@@ -28,7 +28,7 @@ class KokoroSpeaker(Speaker):
 
     rate = 24_000
 
-    def __init__(self, voice: Path, *, device: str = "cpu", threads: int = 0) -> None:
+    def __init__(self, voice: Path, *, threads: int = 0) -> None:
         try:
             # One style for each length of text.
             self._styles = np.fromfile(voice, dtype=np.float32).reshape(STYLES, 1, STYLE_SIZE)
@@ -37,7 +37,7 @@ class KokoroSpeaker(Speaker):
         except (OSError, ValueError, KeyError, TypeError) as error:
             cause = "or the tokenizer.json beside it is missing or damaged"
             raise ModelLoadError(f"The voice {voice} {cause}: delete it and fetch it again.") from error
-        key = voice.with_name("model.onnx"), device, threads
+        key = voice.with_name("model.onnx"), threads
         self.session = _sessions[key] = _sessions.get(key) or open_session(*key)
         # A voice's name starts with a letter for its accent.
         self._accent = "en" if voice.name.startswith("b") else "en-us"

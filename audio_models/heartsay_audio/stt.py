@@ -5,18 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Protocol
 
-import ctranslate2
 import numpy as np
-from faster_whisper import WhisperModel
-from faster_whisper.tokenizer import Tokenizer
-from faster_whisper.transcribe import get_suppressed_tokens
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
-from heartsay_audio import RATE, ModelLoadError, Samples
+from heartsay_audio import RATE, Samples
 from heartsay_audio.dictation import spelled_words
-from heartsay_audio.names import accepted, sound_alikes, with_names
 
 States = NDArray[np.float32]
 
@@ -66,11 +62,33 @@ class Transcript:
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class Decoding:
+    """One greedy pass."""
+
     text: str
+    tokens: int
     log_probability: float
+    """Of the tokens and their end, over the number of tokens."""
     no_speech: float
-    looped: bool
+
+
+class Engine(Protocol):
+    """What runs a Whisper's network. Safe to share between threads."""
+
+    tokenizer: Tokenizer
+    compute_type: str
+
+    def encode(self, window: Samples) -> States:
+        """A row for every `FRAME` of a window of whole frames, and of up to `MAX_SECONDS`."""
+
+    def decode(self, states: States, limit: int) -> Decoding:
+        """The English words, in at most `limit` tokens."""
+
+    def english(self, states: States) -> float:
+        """The probability that the speech is English."""
+
+    def scores(self, texts: Sequence[str], states: States, prompt: str = "") -> list[NDArray[np.float64]]:
+        """The log probability of each token of each text, as the words of this audio."""
 
 
 def without_loops(text: str) -> str:
@@ -79,30 +97,10 @@ def without_loops(text: str) -> str:
 
 
 class Whisper:
-    """A CTranslate2 Whisper model, pinned to English. Safe to share between threads.
+    """A Whisper model, pinned to English, on any engine. Safe to share between threads."""
 
-    Raises `ModelLoadError` if `folder` does not load on `device`.
-    """
-
-    def __init__(self, folder: Path, *, name: str, device: str = "cpu", threads: int = 0) -> None:
-        self.name = name
-        self.device = device
-        try:
-            self.model = WhisperModel(
-                str(folder),
-                device=device,
-                compute_type="int8" if device == "cpu" else "auto",
-                cpu_threads=threads,
-                local_files_only=True,
-            )
-        except Exception as error:  # CTranslate2 and tokenizers raise no common type
-            cause = str(error).partition("\n")[0]
-            fix = "delete it and fetch it again" if device == "cpu" else "check the NVIDIA driver"
-            raise ModelLoadError(f"{folder} does not load on {device} ({cause}): {fix}.") from error
-        self._tokenizer = Tokenizer(
-            self.model.hf_tokenizer, self.model.model.is_multilingual, task="transcribe", language="en"
-        )
-        self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
+    def __init__(self, engine: Engine, *, name: str) -> None:
+        self.engine, self.name = engine, name
 
     @cached_property
     def _silence(self) -> NDArray[np.float32]:
@@ -116,22 +114,19 @@ class Whisper:
         seconds = window_seconds or max(MIN_WINDOW_SECONDS, len(audio) / RATE + TAIL_SECONDS)
         padded = np.zeros(math.ceil(min(seconds, MAX_SECONDS) * RATE / FRAME) * FRAME, dtype=np.float32)
         padded[: len(audio)] = audio * (PEAK / max(float(np.abs(audio).max(initial=0)), 1e-4))
-        mel = np.ascontiguousarray(self.model.feature_extractor(padded, padding=0)[None])
-        output = self.model.model.encode(ctranslate2.StorageView.from_array(mel), to_cpu=True)
-        return np.array(output.to(ctranslate2.DataType.float32), dtype=np.float32).squeeze(0)
+        return self.engine.encode(padded)
 
     def transcribe(self, audio: Samples, *, names: Sequence[str] = ()) -> Transcript:
         """Give the words in up to `MAX_SECONDS` of speech. `names` may have been said, and are spelled as given."""
         limit = SPARE_TOKENS + int(min(len(audio) / RATE, MAX_SECONDS) * TOKENS_PER_SECOND)
-        attempt = self._decode(states := self._with_silence(self._encode(audio)), limit)
-        if attempt.looped:
-            attempt = self._decode(states := self._encode(audio, window_seconds=MAX_SECONDS), limit)
+        attempt = self.engine.decode(states := self._with_silence(self._encode(audio)), limit)
+        if _looped(attempt, limit):
+            attempt = self.engine.decode(states := self._encode(audio, window_seconds=MAX_SECONDS), limit)
         text = " ".join(_SOUND_NOTE.sub(" ", without_loops(attempt.text)).split())
         guessed = attempt.no_speech > NO_SPEECH_PROBABILITY and attempt.log_probability < MIN_LOG_PROBABILITY
         if guessed or not any(character.isalnum() for character in text):
             return Transcript("", attempt.log_probability)
-        doubted = attempt.log_probability < ENGLISH_LOG_PROBABILITY and self.model.model.is_multilingual
-        english = dict(self.model.model.detect_language(_batch(states))[0])["<|en|>"] if doubted else 1.0
+        english = self.engine.english(states) if attempt.log_probability < ENGLISH_LOG_PROBABILITY else 1.0
         if names := [*spelled_words(text), *names]:
             text = self._with_names(text, states[: len(audio) // FRAME + SCORED_SILENCE], names)
         return Transcript(text, attempt.log_probability, english)
@@ -139,46 +134,25 @@ class Whisper:
     def _with_silence(self, window: States) -> States:
         return np.concatenate([window, self._silence[len(window) :][::-SILENCE_STEP][::-1]])
 
-    def _decode(self, states: States, limit: int) -> _Attempt:
-        result = self.model.model.generate(
-            _batch(states),
-            [self.model.get_prompt(self._tokenizer, [], without_timestamps=True)],
-            beam_size=1,
-            # CTranslate2 generates at most half of this.
-            max_length=min(self.model.max_length, 2 * limit),
-            return_scores=True,
-            return_no_speech_prob=True,
-            suppress_tokens=self._suppressed,
-        )[0]
-        tokens = result.sequences_ids[0]
-        text = self._tokenizer.decode(tokens).strip()
-        looped = len(tokens) >= limit or without_loops(text) != text or bool(_TWICE.search(text + " "))
-        return _Attempt(text, result.scores[0], result.no_speech_prob, looped)
-
     def _with_names(self, text: str, states: States, names: Sequence[str]) -> str:
         """Try each name where the words sound like it, and keep those that fit the audio better than the words do.
 
         Names that are given as a prompt to the decoding itself get into ordinary speech, and few fit in one.
         """
-        offsets = self.model.hf_tokenizer.encode(" " + text, add_special_tokens=False).offsets
-        (scores,), ends = self._scores([text], states), np.array([end - 1 for _, end in offsets])
+        from heartsay_audio.names import accepted, sound_alikes, with_names  # which loads Piper's phonemiser
+
+        offsets = self.engine.tokenizer.encode(" " + text, add_special_tokens=False).offsets
+        (scores,), ends = self.engine.scores([text], states), np.array([end - 1 for _, end in offsets])
         places = sound_alikes(text, names, lambda start, end: float(scores[(ends > start) & (ends <= end)].sum()))
         if not places:
             return text
         prompt = ", ".join(dict.fromkeys(place.name for place in places)) + "."
-        plain, *named = self._scores([text, *(with_names(text, [place]) for place in places)], states, prompt)
+        texts = [text, *(with_names(text, [place]) for place in places)]
+        plain, *named = self.engine.scores(texts, states, prompt)
         gains = {place: float(each.sum() - plain.sum()) for place, each in zip(places, named, strict=True)}
         return with_names(text, accepted(gains))
 
-    def _scores(self, texts: Sequence[str], states: States, prompt: str = "") -> list[NDArray[np.float64]]:
-        """The log probability of each token of each text, as the words of this audio."""
-        before = self._tokenizer.encode(" " + prompt)[:MOST_PROMPT] if prompt else []
-        start = self.model.get_prompt(self._tokenizer, before)
-        tokens = [self._tokenizer.encode(" " + text) for text in texts]
-        # Only the probabilities are wanted, so the alignment is given few frames to work on.
-        results = self.model.model.align(_batch(states, len(texts)), start, tokens, 40, median_filter_width=1)
-        return [np.log(np.maximum(each.text_token_probs, 1e-30)) for each in results]
 
-
-def _batch(states: States, size: int = 1) -> ctranslate2.StorageView:
-    return ctranslate2.StorageView.from_array(np.repeat(states[None], size, axis=0))
+def _looped(attempt: Decoding, limit: int) -> bool:
+    text = attempt.text
+    return attempt.tokens >= limit or without_loops(text) != text or bool(_TWICE.search(text + " "))

@@ -3,11 +3,13 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from piper import PiperVoice, SynthesisConfig
 from piper.config import PiperConfig
 
@@ -26,27 +28,24 @@ PEAK = 0.8
 VARIATION = 0.4
 
 
-def open_session(model: Path, device: str, threads: int) -> onnxruntime.InferenceSession:
-    """Load a voice's graph. Raises `ModelLoadError` if it is damaged, or cannot be put on `device`."""
+class Session(Protocol):
+    """What runs a voice's network, as ONNX Runtime's sessions do."""
+
+    def run(self, outputs: None, feed: Mapping[str, NDArray[Any]], /) -> list[Samples]: ...
+
+
+def open_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
+    """Load a voice's graph on the CPU. Raises `ModelLoadError` if it is damaged."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # A pool that spins after its work would take a core from the LLM.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Every clause has another length: an arena would keep growing to the longest.
     options.enable_cpu_mem_arena = False
-    # The default search times every convolution anew for each input length.
-    cuda = ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"})
     try:
-        session = onnxruntime.InferenceSession(
-            str(model), options, providers=[cuda if device == "cuda" else "CPUExecutionProvider"]
-        )
+        return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no type
         raise _damaged(model) from error
-    if device == "cuda" and cuda[0] not in session.get_providers():
-        raise ModelLoadError("ONNX Runtime could not start its CUDA provider")
-    # After an error on CUDA, the session would go on from the CPU without a word.
-    session.disable_fallback()
-    return session
 
 
 def _damaged(model: Path) -> ModelLoadError:
@@ -57,7 +56,6 @@ class Speaker(ABC):
     """One voice, of any engine. Safe to share between threads."""
 
     rate: int
-    session: onnxruntime.InferenceSession
 
     def speak(self, text: str, delivery: Delivery | None = None) -> Samples:
         """Say a clause or more, ending with the pause its punctuation asks for. No words, no audio."""
@@ -85,14 +83,16 @@ class Speaker(ABC):
 class PiperSpeaker(Speaker):
     """One Piper voice, from its `.onnx` file."""
 
-    def __init__(self, model: Path, *, device: str = "cpu", threads: int = 0, repeatable: bool = False) -> None:
-        """A `repeatable` voice says the same text the same way every time."""
+    def __init__(
+        self, model: Path, *, threads: int = 0, repeatable: bool = False, session: Session | None = None
+    ) -> None:
+        """A `repeatable` voice says the same text the same way every time. A `session` replaces ONNX Runtime."""
         self._variation = 0.0 if repeatable else VARIATION
         try:
             config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise _damaged(model) from error
-        self.session = open_session(model, device, threads)
+        self.session = session or open_session(model, threads)
         self.voice = PiperVoice(session=self.session, config=config)
         self.rate = config.sample_rate
 

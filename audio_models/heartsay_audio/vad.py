@@ -1,6 +1,7 @@
 """Silero voice activity detection, with one state for each stream."""
 
 from importlib.metadata import distribution
+from itertools import accumulate
 
 import numpy as np
 import onnxruntime
@@ -68,7 +69,8 @@ class SileroVad:
         # From a cold start, the model is quick to believe.
         audio = np.pad(audio, (RATE, 0))
         windows = (audio[at : at + WINDOW] for at in range(0, len(audio) - WINDOW + 1, WINDOW))
-        return sum(stream.is_speech(each) and stream.probability > SURE_PROBABILITY for each in windows) >= SURE_WINDOWS
+        sure = (stream.is_speech(each) and stream.probability > SURE_PROBABILITY for each in windows)
+        return SURE_WINDOWS in accumulate(map(int, sure))
 
     def segments(self, audio: Samples, *, pause_seconds: float = 0.5) -> list[tuple[int, int]]:
         """Find the stretches of speech in a recording, as padded sample ranges."""

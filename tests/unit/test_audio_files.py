@@ -1,10 +1,13 @@
+import io
+import tracemalloc
+
 import av
 import numpy as np
 import pytest
 import soundfile
 
 from heartsay_audio import RATE, AudioError
-from heartsay_audio.files import read_audio, write_audio
+from heartsay_audio.files import decode_audio, read_audio, resample, write_audio
 from heartsay_audio.stt import without_loops
 
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "ogg": "libopus", "m4a": "aac"}
@@ -86,6 +89,43 @@ def test_length_is_limited(tmp_path, monkeypatch):
     monkeypatch.setattr("heartsay_audio.files.MAX_SECONDS", 2)
     with pytest.raises(AudioError, match="split it"):
         read_audio(encode(tmp_path / "a.wav"))
+
+
+@pytest.mark.parametrize("others", [1, 0], ids=["alike", "dead"])
+def test_case_long_recording(tmp_path, others):
+    """Memory goes by the result, and not by the file's rate and channels. The blocks leave no seams."""
+    sound = tone(48_000, seconds=60)
+    soundfile.write(tmp_path / "a.wav", np.outer(sound, [others] * 5 + [1]), 48_000)
+    tracemalloc.start()
+    audio = read_audio(tmp_path / "a.wav")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < sound.nbytes * 6 / 3
+    np.testing.assert_allclose(audio, resample(sound, 48_000), atol=1e-3)
+
+
+def test_case_long_recording_past_the_limit_is_refused_from_its_header():
+    soundfile.write(file := io.BytesIO(), tone(48_000, seconds=130), 48_000, format="WAV")
+    read, sizes = file.read, []
+    file.read = lambda size: sizes.append(size) or read(size)
+    file.seek(0)
+    with pytest.raises(AudioError, match="over 2 minutes"):
+        decode_audio(file, "a.wav", 120)
+    assert sum(sizes) < len(file.getvalue()) / 2
+
+
+@pytest.mark.parametrize("kind", CODECS)
+def test_a_file_that_is_as_long_as_the_limit_is_read(tmp_path, kind):
+    with encode(tmp_path / f"a.{kind}").open("rb") as file:
+        assert_is_the_tone(decode_audio(file, "a", 3))
+
+
+@pytest.mark.parametrize("second", [(22_050, "mono"), (48_000, "stereo")])
+def test_unlike_files_that_were_joined_are_refused(tmp_path, second):
+    first, rest = encode(tmp_path / "a.mp3").read_bytes(), encode(tmp_path / "b.mp3", *second).read_bytes()
+    (tmp_path / "a.mp3").write_bytes(first + rest[rest.index(b"\xff") :])
+    with pytest.raises(AudioError, match="changes its sample rate or channels"):
+        read_audio(tmp_path / "a.mp3")
 
 
 def test_what_is_written_reads_back(tmp_path):

@@ -67,9 +67,8 @@ def test_case_forget_on_servers():
     assert all(f"{name}={value}" in (ROOT / "docs/deployment.md").read_text() for name, value in needed.items())
 
 
-def test_the_gpu_image_takes_the_same_wheels_as_set_up():
-    wheels = r'"(?:onnxruntime-gpu|nvidia-)[^"]+"'
-    assert re.findall(wheels, DOCKERFILE) == re.findall(wheels, (ROOT / "scripts/setup").read_text()) != []
+def test_a_gpu_needs_no_libraries_of_its_own():
+    assert not re.search("onnxruntime|nvidia-", DOCKERFILE + (ROOT / "scripts/setup").read_text())
 
 
 @pytest.mark.parametrize(("status", "tls", "exit_code"), [(200, False, 0), (503, False, 1), (200, True, 0)])

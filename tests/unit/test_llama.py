@@ -65,10 +65,9 @@ def checkpoint(kind, source):
 @pytest.fixture(scope="module", params=["llama", "smollm3"])
 def tiny(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    it = SimpleNamespace(source=root / "source", cpu=root / "cpu", cuda=root / "cuda", progress=[])
+    it = SimpleNamespace(source=root / "source", cpu=root / "cpu", progress=[])
     it.reference = checkpoint(request.param, it.source)
-    convert_llama(it.source, it.cpu, "cpu", "Converting", lambda *report: it.progress.append(report))
-    convert_llama(it.source, it.cuda, "cuda", "Converting", lambda *report: None)
+    convert_llama(it.source, it.cpu, "Converting", lambda *report: it.progress.append(report))
     return it
 
 
@@ -86,11 +85,8 @@ def error(logits, wanted):
     return np.linalg.norm(logits - wanted) / np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny, device):
-    """The graph for CUDA is in half precision, and also runs on the CPU."""
-    weights, wanted = decoder(getattr(tiny, device)), expected(tiny)
-    assert weights.cache_type == (np.float16 if device == "cuda" else np.float32)
+def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny):
+    weights, wanted = decoder(tiny.cpu), expected(tiny)
     assert error(Cache(weights, 64).append(TOKENS, len(TOKENS)), wanted) < TOLERANCE
     cache = Cache(weights, 64)
     rows = [cache.append(TOKENS[start:end], end - start).copy() for start, end in ((0, 9), (9, 10), (10, 24))]
@@ -101,7 +97,7 @@ def test_the_logits_are_transformers_in_one_pass_or_in_many(tiny, device):
 def test_the_comparison_would_show_a_wrong_rotation(tiny, tmp_path, change):
     config = shutil.copytree(tiny.source, tmp_path / "source") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_bytes()) | change))
-    convert_llama(config.parent, tmp_path / "out", "cpu", "Converting", lambda *report: None)
+    convert_llama(config.parent, tmp_path / "out", "Converting", lambda *report: None)
     assert error(Cache(decoder(tmp_path / "out"), 64).append(TOKENS, len(TOKENS)), expected(tiny)) > 2 * TOLERANCE
 
 

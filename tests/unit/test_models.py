@@ -1,4 +1,4 @@
-"""Fetching models from a stand-in hub on loopback, and choosing their device."""
+"""Fetching models from a stand-in hub on loopback."""
 
 import hashlib
 import json
@@ -7,14 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-import ctranslate2
-import onnxruntime
 import pytest
 from huggingface_hub import constants
 
-from heartsay.config import load_settings
-from heartsay.errors import ConfigError, DeviceError, ModelError
-from heartsay.models import Kind, ModelStore, asset_for, auto_voice, devices, installed_voices, needed_assets, place
+from heartsay.errors import ConfigError, ModelError
+from heartsay.models import Asset, Kind, ModelStore, asset_for, auto_voice, installed_voices
 from heartsay.models.hub import list_files
 
 VOICE = asset_for(Kind.VOICE, "en_US-test-low")
@@ -173,55 +170,11 @@ def test_a_bad_name_is_refused(kind, name):
         asset_for(kind, name)
 
 
-def test_auto_falls_back_and_cuda_refuses(monkeypatch, caplog):
-    monkeypatch.setattr(devices, "cuda_obstacle", lambda kind: None)
-    monkeypatch.setattr(devices, "self_test", lambda kind, model: "libcudnn.so.9: cannot open")
-    assert place(Kind.ASR, "auto", Path).device == "cpu"
-    assert "libcudnn.so.9" in caplog.text
-    with pytest.raises(DeviceError, match=r"libcudnn\.so\.9"):
-        place(Kind.ASR, "cuda", Path)
-
-
-def test_auto_takes_a_gpu_that_passes(monkeypatch):
-    monkeypatch.setattr(devices, "cuda_obstacle", lambda kind: None)
-    monkeypatch.setattr(devices, "self_test", lambda kind, model: None)
-    assert [place(Kind.LLM, wanted, Path).device for wanted in ("auto", "cpu")] == ["cuda", "cpu"]
-
-
-def test_the_self_test_reports_a_childs_failure(tmp_path):
-    assert "absent.onnx" in devices.self_test(Kind.VOICE, tmp_path / "absent.onnx")
-
-
-def test_a_gpu_build_is_known_before_it_lists_its_provider(monkeypatch):
-    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
-    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
-    preloads = []
-    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: preloads.append(onnxruntime.cuda_version))
-    obstacles = []
-    for build in ("", "13.0"):
-        monkeypatch.setattr(onnxruntime, "cuda_version", build)
-        obstacles.append(devices.cuda_obstacle(Kind.LLM))
-        devices.load_cuda_libraries()
-    assert (obstacles, preloads) == (["onnxruntime-gpu is not installed", None], ["13.0"])
-
-
-@pytest.mark.parametrize(
-    ("complaint", "cause"),
-    [
-        ("Failed to load library: libcudnn.so.9: cannot open shared object file", "libcudnn.so.9 is missing"),
-        ("RuntimeError: Library libcublas.so.12 is not found or cannot be loaded", "libcublas.so.12 is missing"),
-        ("", "its self-test ended with status -9"),
-    ],
-)
-def test_a_child_that_dies_is_explained_in_one_line(tmp_path, monkeypatch, complaint, cause):
-    child = tmp_path / "python"
-    child.write_text(f"#!/bin/sh\necho '{complaint}' >&2\nkill -9 $$\n")
-    child.chmod(0o700)
-    monkeypatch.setattr(devices.sys, "executable", str(child))
-    assert devices.self_test(Kind.VOICE, tmp_path) == cause
-
-
-def test_the_gpu_settings_keep_the_encoder_of_voice_emotion():
-    settings = load_settings(Path(__file__).parents[2] / "configs" / "gpu.toml")
-    hearing = [asset.name for asset in needed_assets(settings, "cuda") if asset.kind is Kind.ASR]
-    assert hearing == [settings.asr.model, "openai/whisper-base"]
+def test_a_gpus_model_is_the_hubs_weights_once_and_unconverted(hub, tmp_path):
+    wanted = ["config.json", "generation_config.json", "model-00001-of-00002.safetensors", "tokenizer.json"]
+    others = ["model.fp32-00001-of-00002.safetensors", "pytorch_model.bin", "onnx/config.json"]
+    hub.listing = json.dumps({"id": "a/b", "siblings": [{"rfilename": name} for name in wanted + others]}).encode()
+    folder = ModelStore(tmp_path).ready(Asset(Kind.ASR, "openai/whisper-test", "cuda"))
+    assert {file.name for file in folder.iterdir()} == {*wanted, "heartsay.json"}
+    assert (folder / wanted[2]).read_bytes() == CONTENT
+    assert not ModelStore(tmp_path).has(asset_for(Kind.ASR, "openai/whisper-test"))

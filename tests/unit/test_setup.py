@@ -45,8 +45,7 @@ def test_every_library_that_set_up_installs_is_pinned():
         wanted = waiting.pop()
         name = canonicalize_name(wanted.name)
         assert pins[name] in wanted.specifier, wanted
-        # With a GPU, set-up replaces onnxruntime by another distribution.
-        if name == "onnxruntime" or (key := (name, *sorted(wanted.extras))) in seen:
+        if (key := (name, *sorted(wanted.extras))) in seen:
             continue
         seen.add(key)
         for each in map(Requirement, metadata(name).get_all("Requires-Dist", [])):

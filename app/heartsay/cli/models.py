@@ -34,20 +34,25 @@ app.add_typer(group, name="models")
 @group.command(cls=Command)
 def pull(ctx: Invocation, force: Annotated[bool, Option("--force", help="Fetch everything again.")] = False) -> None:
     """Download and convert what is missing or damaged."""
-    ctx.runtime.models.pull(ctx.runtime.assets(), force=force)
+    from heartsay.models import needed_assets
+
+    runtime = ctx.runtime
+    # A model is repaired before it is tried on a GPU. One that fails there is then fetched for the CPU.
+    planned = needed_assets(runtime.settings, runtime.default_voice(fetch=True), runtime.devices.planned)
+    runtime.models.pull(planned, force=force)
+    runtime.models.pull([asset for asset in runtime.assets() if asset not in planned], force=force)
     list_models(ctx)
 
 
 @group.command("list", cls=Command)
 def list_models(ctx: Invocation) -> None:
     """Show the models that the settings need."""
-    from heartsay.models import Kind, cuda_obstacle, needed_assets
+    from heartsay.models import needed_assets
 
     runtime, terminal = ctx.runtime, ctx.terminal
     settings, store = runtime.settings, runtime.models
-    on_cpu = settings.device == "cpu" or cuda_obstacle(Kind.LLM)
     listing = table("job", "model", "state", "download")
-    for asset in needed_assets(settings, "cpu" if on_cpu else "cuda", runtime.default_voice()):
+    for asset in needed_assets(settings, runtime.default_voice(), runtime.devices.planned):
         state = "missing" if not store.has(asset) else "damaged" if store.damage(asset) else "ready"
         details = {"kind": asset.kind, "name": asset.name, "state": state, "download_mb": asset.megabytes}
         terminal.result(details | {"path": str(store.path(asset))}, None)
@@ -70,13 +75,26 @@ def doctor(ctx: Invocation) -> None:
         try:
             state, detail = "ok", check(runtime)
         except (HeartsayError, AudioError, ImportError, OSError) as error:
-            state, detail = "warning" if name in _OPTIONAL else "failed", str(error)
+            # Without a microphone, everything but live talk still works. Without a GPU, it all does, more slowly.
+            optional = name == "sound" or (name == "gpu" and runtime.settings.device == "auto")
+            state, detail = "warning" if optional else "failed", str(error)
         failures += [detail] * (state == "failed")
         terminal.result({"check": name, "ok": state == "ok", "state": state, "detail": detail}, None)
         report.add_row(name, plain(state, {"ok": "green", "warning": "yellow"}.get(state, "red")), plain(detail))
     terminal.show(report)
     if failures:
         terminal.problem(failures[0])
+
+
+def _gpu(runtime: "Runtime") -> str:
+    from heartsay.gpu import Gpu, NoGpuError
+
+    gpu = runtime.devices.gpu
+    if isinstance(gpu, Gpu):
+        return f"{gpu.name}, with {gpu.gigabytes:.0f} GB and a driver for CUDA {gpu.cuda}"
+    if isinstance(gpu, NoGpuError) and runtime.settings.device != "cuda":
+        return f"none is used. {gpu}"
+    raise gpu
 
 
 def _libraries(runtime: "Runtime") -> str:
@@ -94,12 +112,9 @@ def _sound(runtime: "Runtime") -> str:
     return f"in: {find_device('input').name}; out: {find_device('output').name}"
 
 
-def _where(runtime: "Runtime", kind: "Kind", name: str, found_on: str | None = None) -> str:
-    """`found_on` is the device that the library itself reports, after a run."""
+def _where(runtime: "Runtime", kind: "Kind") -> str:
     placement = runtime.placement(kind)
-    if found_on not in (None, placement.device):
-        raise DeviceError(f"{name} fell back from {placement.device} to {found_on}: check the GPU's free memory.")
-    return f"{name} on {placement.device} ({placement.reason})"
+    return f"{placement.asset.name} on {placement.device} ({placement.reason})"
 
 
 def _text(runtime: "Runtime") -> str:
@@ -112,13 +127,11 @@ def _speech(runtime: "Runtime") -> str:
 
     if not runtime.speaker.speak(_SENTENCE).any():
         raise ModelError("The voice makes no sound: run `heartsay models pull --force`.")
-    # A session whose CUDA run fails goes on with the CPU.
-    on_cuda = "CUDAExecutionProvider" in runtime.speaker.session.get_providers()
-    return _where(runtime, Kind.VOICE, runtime.default_voice(), "cuda" if on_cuda else "cpu")
+    return _where(runtime, Kind.VOICE)
 
 
 def _hearing(runtime: "Runtime") -> str:
-    from heartsay.models import Kind
+    from heartsay.models import Kind, asset_for
     from heartsay.voice import words_of
     from heartsay_audio.files import resample
 
@@ -127,10 +140,10 @@ def _hearing(runtime: "Runtime") -> str:
     if "quiet" not in words_of(parts).lower():
         raise ModelError(f"{_SENTENCE!r} was heard as {words_of(parts)!r}: check asr.model.")
     runtime.analyzer.voice_emotion(parts, None)
-    engine = runtime.whisper.model.model
-    where = f"{_where(runtime, Kind.ASR, runtime.whisper.name, engine.device)}, as {engine.compute_type}"
+    where = f"{_where(runtime, Kind.ASR)}, as {runtime.whisper.engine.compute_type}"
     beside = runtime.voice_encoder.name
-    return where if beside == runtime.whisper.name else f"{where}; voice emotion through {beside} on cpu"
+    is_shared = runtime.placement(Kind.ASR).asset == asset_for(Kind.ASR, beside)
+    return where if is_shared else f"{where}; voice emotion through {beside} on cpu"
 
 
 def _llm(runtime: "Runtime") -> str:
@@ -140,11 +153,7 @@ def _llm(runtime: "Runtime") -> str:
     settings = runtime.settings.llm
     if not next(runtime.llm.chat().stream(Request([Message("user", "Say hello.")], 4)), None):
         raise ModelError("The LLM gives no answer: check llm.model.")
-    return (
-        f"{settings.model} at {settings.base_url.host}"
-        if settings.base_url
-        else _where(runtime, Kind.LLM, settings.model)
-    )
+    return f"{settings.model} at {settings.base_url.host}" if settings.base_url else _where(runtime, Kind.LLM)
 
 
 def _memory(runtime: "Runtime") -> str:
@@ -153,6 +162,7 @@ def _memory(runtime: "Runtime") -> str:
 
 
 _CHECKS: dict[str, Callable[["Runtime"], str]] = {
+    "gpu": _gpu,
     "libraries": _libraries,
     "sound": _sound,
     "text": _text,
@@ -161,5 +171,3 @@ _CHECKS: dict[str, Callable[["Runtime"], str]] = {
     "llm": _llm,
     "memory": _memory,
 }
-# Without a microphone, everything but live talk still works.
-_OPTIONAL = {"sound"}

@@ -11,7 +11,7 @@ from heartsay.models.catalog import (
     asset_for,
     needed_assets,
 )
-from heartsay.models.devices import Placement, cuda_obstacle, place
+from heartsay.models.devices import Devices, Placement
 from heartsay.models.store import ModelStore
 from heartsay.models.voices import auto_voice, installed_voices
 
@@ -22,13 +22,12 @@ __all__ = [
     "RERANKER",
     "VOICE_ENCODER",
     "Asset",
+    "Devices",
     "Kind",
     "ModelStore",
     "Placement",
     "asset_for",
     "auto_voice",
-    "cuda_obstacle",
     "installed_voices",
     "needed_assets",
-    "place",
 ]

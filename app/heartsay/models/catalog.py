@@ -1,6 +1,7 @@
 """What each model is called on the hub, and roughly how large it is."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -13,6 +14,7 @@ READER = "sentence-transformers/all-mpnet-base-v2"
 ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 VOICE_ENCODER = "openai/whisper-base"
+LARGEST_ASR = "openai/whisper-large-v3-turbo"
 VOICES = "rhasspy/piper-voices"
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 PIPER_VOICE, KOKORO_VOICE = "en_US-ljspeech-medium", "af_heart"
@@ -39,6 +41,7 @@ _MEGABYTES = {
     "openai/whisper-tiny": 155,
     "openai/whisper-base": 295,
     "openai/whisper-small": 970,
+    LARGEST_ASR: 1623,
     "HuggingFaceTB/SmolLM2-135M-Instruct": 272,
     "HuggingFaceTB/SmolLM2-360M-Instruct": 727,
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3426,
@@ -68,6 +71,7 @@ class Asset:
     kind: Kind
     name: str
     device: str = "cpu"
+    """For the CPU, a Whisper or an LLM is converted. For any other device, it is kept as the hub has it."""
 
     @property
     def local(self) -> Path | None:
@@ -85,9 +89,8 @@ class Asset:
     @property
     def folder_name(self) -> str:
         """The name of its folder in the `ModelStore`."""
-        # Only the LLM's graph differs by device.
-        name = KOKORO if self.is_kokoro else self.name
-        return name.replace("/", "--") + (f"--{self.device}" if self.kind is Kind.LLM else "")
+        name = (KOKORO if self.is_kokoro else self.name).replace("/", "--")
+        return name + ("--torch" if self.device != "cpu" else "--cpu" if self.kind is Kind.LLM else "")
 
     @property
     def megabytes(self) -> int | None:
@@ -101,27 +104,32 @@ class Asset:
         return f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{self.name}.onnx"
 
 
-def asset_for(kind: Kind, name: str = TEXT_ENCODER, device: str = "cpu") -> Asset:
+def asset_for(kind: Kind, name: str = TEXT_ENCODER) -> Asset:
     """Name a model, refusing what can be neither on the hub nor on disk."""
-    asset = Asset(kind, name, device)
+    asset = Asset(kind, name)
     pattern, example = (_VOICE_NAME, "en_US-john-medium") if kind is Kind.VOICE else (_HUB_NAME, "owner/name")
     if not (asset.local or asset.is_kokoro or pattern.fullmatch(name)):
         raise ConfigError(f"{name!r} does not name a {kind} model: give a name like {example}, or a path.")
     return asset
 
 
-def needed_assets(settings: Settings, llm_device: str = "cpu", auto_voice: str = PIPER_VOICE) -> list[Asset]:
-    """Every model that these settings can use. `auto_voice` is what `tts.voice = "auto"` comes to."""
+def needed_assets(
+    settings: Settings, auto_voice: str = PIPER_VOICE, placed: Callable[[Asset], Asset] = lambda asset: asset
+) -> list[Asset]:
+    """Every model that these settings can use. `auto_voice` is what `tts.voice = "auto"` comes to.
+
+    `placed` turns the CPU's Whisper or LLM into the one for the device that the stage runs on.
+    """
     assets = [
         asset_for(Kind.TEXT),
         asset_for(Kind.READER, READER),
         asset_for(Kind.ENTAILMENT, ENTAILMENT),
         asset_for(Kind.RERANKER, RERANKER),
-        asset_for(Kind.ASR, settings.asr.model),
+        placed(asset_for(Kind.ASR, settings.asr.model)),
         asset_for(Kind.ASR, VOICE_ENCODER),
         asset_for(Kind.VOICE, auto_voice if settings.tts.voice == AUTO else settings.tts.voice),
         asset_for(Kind.VOICE, settings.tts.sample_voice),
     ]
     if not settings.llm.base_url:
-        assets.append(asset_for(Kind.LLM, settings.llm.model, llm_device))
+        assets.append(placed(asset_for(Kind.LLM, settings.llm.model)))
     return list(dict.fromkeys(assets))

@@ -41,14 +41,14 @@ def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
         from heartsay.models.llama import convert_llama, is_llama_shaped
 
         if is_llama_shaped(source):
-            convert_llama(source, out, asset.device, task, progress)
+            convert_llama(source, out, task, progress)
             return
     if asset.kind is Kind.ENTAILMENT:
         arguments = ["heartsay.models.classifier", str(source), str(out)]
     elif asset.kind is Kind.ASR:
         arguments = [*_CTRANSLATE2, "--model", str(source), "--output_dir", str(out), *_WHISPER_FILES]
     else:
-        arguments = [*_LLM, "-i", str(source), "-o", str(out), "-e", asset.device]
+        arguments = [*_LLM, "-i", str(source), "-o", str(out), "-e", "cpu"]
         arguments += ["--cache_dir", str(source / "work"), *_LLM_OPTIONS]
     log = source / "conversion.log"
     progress(task, 0, 0)

@@ -36,15 +36,15 @@ def is_llama_shaped(source: Path) -> bool:
     return plain and config.get("model_type") in ("llama", "smollm3")
 
 
-def convert_llama(source: Path, out: Path, device: str, task: str, progress: Progress) -> None:
-    """Convert the checkpoint in `source`. Activations are float16 for `cuda`, and otherwise float32."""
+def convert_llama(source: Path, out: Path, task: str, progress: Progress) -> None:
+    """Convert the checkpoint in `source`."""
     config = read_config(source)
     config["head_dim"] = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
     config.setdefault("num_key_value_heads", config["num_attention_heads"])
     layers = config["num_hidden_layers"]
     out.mkdir(parents=True)
     with (out / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float16 if device == "cuda" else np.float32)
+        graph = Graph(source, weights, np.float32)
         hidden = _inputs(graph, config)
         for layer in range(layers):
             hidden = _layer(graph, config, layer, hidden)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 MANIFEST = "heartsay.json"
 _UPSTREAM_SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
+# Some repositories hold the same weights again, in another precision or layout.
+_FOR_TORCH = re.compile(r"model(-\d+-of-\d+)?\.safetensors|.*config\.json|tokenizer\.json|chat_template\.jinja")
 
 
 class ModelStore:
@@ -124,6 +127,9 @@ class ModelStore:
             return get(KOKORO, [*voices, "tokenizer.json", "onnx/model.onnx"], "ready")
         if asset.kind is Kind.VOICE:
             return get(VOICES, [asset.voice_path + ".json", asset.voice_path], "ready")
+        if asset.device != "cpu":
+            (work / "ready").mkdir(parents=True, exist_ok=True)
+            return get(asset.name, [*filter(_FOR_TORCH.fullmatch, top_level(asset.name))], "ready")
         if asset.name.startswith("openai/whisper-"):
             with suppress(hub.NotOnHubError):
                 converted = asset.name.replace("openai/", "Systran/faster-")

@@ -67,6 +67,8 @@ class SpeechAnalyzer:
     heads: SpeechHeads
     vocabulary: Sequence[str] = ()
     """Names that any speaker may say."""
+    referee: Whisper | None = None
+    """A small Whisper that tells words from noise, for a `whisper` that is sure of words even in a sneeze."""
 
     def warm_up(self) -> None:
         """Run the models once, so that the first turn does not pay for their set-up."""
@@ -109,6 +111,11 @@ class SpeechAnalyzer:
         """The words, unless both Whisper and the VAD doubt them."""
         if transcript.log_probability < WILD_LOG_PROBABILITY and len(audio) < BRIEF:
             return ""
+        if self.referee:
+            if not transcript.text or self.vad.is_clearly_speech(audio):
+                return transcript.text
+            second = self.referee.transcribe(audio)
+            return transcript.text if second.text and second.log_probability > SURE_LOG_PROBABILITY else ""
         sure = transcript.log_probability > SURE_LOG_PROBABILITY or self.vad.is_clearly_speech(audio)
         return transcript.text if sure else ""
 

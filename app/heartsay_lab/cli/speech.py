@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from heartsay.cli.command import Command, Invocation, check_output
-from heartsay.cli.terminal import Terminal, table
+from heartsay.cli.command import Command, Invocation, check_output, exclusive
+from heartsay.cli.terminal import Terminal, plain, table
+from heartsay.errors import InputError
 
 # One thread plays every caller, and could not keep more in time.
 MAX_CALLERS = 64
@@ -27,6 +28,18 @@ def _reporter(terminal: Terminal, turns: int) -> Callable[[dict[str, Any]], None
     return report
 
 
+def _synthetic(ctx: Invocation, shapes: str, callers: list[int], turns: int) -> None:
+    from heartsay_lab.speed.synthetic import describe, measure
+
+    ctx.terminal.status("Making the models, then timing them")
+    found = measure(shapes, "cpu" if ctx.runtime.settings.device == "cpu" else "cuda", callers, turns)
+    ctx.terminal.result(found, plain(describe(found)))
+    if wrong := [name for name, check in found["agreement"].items() if not check["agrees"]]:
+        ctx.terminal.problem(
+            f'These differ from the CPU\'s: {", ".join(wrong)}. Set device = "cpu" until that is fixed.'
+        )
+
+
 @app.command(cls=Command)
 def latency(
     ctx: Invocation,
@@ -36,8 +49,22 @@ def latency(
     no_pipecat: Annotated[bool, Option("--no-pipecat", help="Leave Pipecat out, though it is installed.")] = False,
     memories: Memories = 2000,
     recordings: Recordings = [],
+    synthetic: Annotated[
+        str | None,
+        Option(metavar="real|tiny", help="Time and check the GPU's stages on random weights of these shapes."),
+    ] = None,
+    callers: Annotated[
+        list[int], Option(min=1, max=MAX_CALLERS, metavar="N...", help="With --synthetic: how many speak at once.")
+    ] = [],
 ) -> None:
     """Time replies beside stock LiveKit and Pipecat."""
+    exclusive({"--synthetic": bool(synthetic), "--chart": bool(chart)})
+    exclusive({"--synthetic": bool(synthetic), "--recordings": bool(recordings)})
+    if synthetic:
+        _synthetic(ctx, synthetic, callers or [1, 16], turns)
+        return
+    if callers:
+        raise InputError("--callers goes with --synthetic: for real models, use `heartsay eval calls`.")
     from heartsay_lab.cli import speech_views as views
     from heartsay_lab.speed.chart import waterfall
     from heartsay_lab.speed.latency import measure

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from num2words import num2words
 from rapidfuzz.distance import Levenshtein
 
@@ -11,16 +12,27 @@ from heartsay.errors import InputError
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
 from heartsay.voice import words_of
-from heartsay_audio import Samples
+from heartsay_audio import RATE, Samples
+from heartsay_audio.ctranslate import CTranslateEngine
 from heartsay_audio.files import read_audio
 from heartsay_audio.spoken import spoken_form
-from heartsay_audio.stt import Whisper
+from heartsay_audio.stt import MAX_SECONDS, Whisper
 from heartsay_lab.harness import read_table
+
+# Whisper's own limit for a window.
+MOST_TOKENS = 224
 
 
 def transcribe(whisper: Whisper, audio: Samples) -> str:
-    """The text from faster-whisper's own `transcribe`, with one beam."""
-    segments, _ = whisper.model.transcribe(audio, language="en", beam_size=1)
+    """The text from faster-whisper's own `transcribe`, with one beam.
+
+    It does not run on a GPU here, so there the same work is done by Heartsay's engine: a pass over each full window.
+    """
+    engine, size = whisper.engine, MAX_SECONDS * RATE
+    if not isinstance(engine, CTranslateEngine):
+        windows = np.pad(audio, (0, -len(audio) % size)).reshape(-1, size)
+        return " ".join(engine.decode(engine.encode(window), MOST_TOKENS).text for window in windows)
+    segments, _ = engine.model.transcribe(audio, language="en", beam_size=1)
     return " ".join(segment.text.strip() for segment in segments)
 
 
@@ -48,6 +60,8 @@ def read_manifest(path: Path) -> list[tuple[Path, str]]:
 def measure(runtime: Runtime, manifest: Path, progress: Progress) -> dict[str, float]:
     """Run `eval wer`: the number of clips, and each system's word error rate on them."""
     clips = read_manifest(manifest)
+    if not isinstance(runtime.whisper.engine, CTranslateEngine):
+        raise InputError("faster-whisper runs only on the CPU: compare with it by adding --device cpu.")
     ours, theirs = [], []
     for done, (path, _) in enumerate(clips, 1):
         audio = read_audio(path)

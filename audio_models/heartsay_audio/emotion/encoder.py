@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 from heartsay_audio import RATE, ModelLoadError, Samples
 from heartsay_audio.emotion.graph import encoder_graph
 from heartsay_audio.emotion.weights import read_encoder_weights
-from heartsay_audio.spectrum import mel_filters, power_spectrum
+from heartsay_audio.spectrum import WHISPER_WINDOW, whisper_mel
 
 LAYERS = 3
 MAX_SECONDS = 5
 """Only this much of the end of a stretch of speech is encoded, so that a long turn waits no longer for it."""
 
-# Whisper's spectrogram: the window and the hop in samples, and the range below its peak in bels.
-_WINDOW, _HOP, _RANGE = 400, 160, 8.0
 # Speech is brought to this peak, so that a quiet microphone reads like a loud one.
 _PEAK = 0.7
 
@@ -46,7 +44,7 @@ class VoiceEncoder:
             self._positions = weights["position_encodings/encodings"].astype(np.float32)
         except (OSError, ValueError, KeyError) as error:
             raise ModelLoadError(f"{folder} does not load ({error}): delete it and fetch it again.") from error
-        self._filters = mel_filters(_WINDOW, weights["conv1/weight"].shape[1])
+        self._bands = weights["conv1/weight"].shape[1]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Threads that spin after a run would take their cores from the LLM, which runs next.
@@ -59,10 +57,8 @@ class VoiceEncoder:
         The speech is not padded, and its level changes nothing. Any audio gives finite states, even none at all.
         """
         wave = np.nan_to_num(np.asarray(audio[-MAX_SECONDS * RATE :], dtype=np.float32), posinf=1.0, neginf=-1.0)
-        wave = np.pad(wave, (0, max(0, _WINDOW - len(wave))))
+        wave = np.pad(wave, (0, max(0, WHISPER_WINDOW - len(wave))))
         wave *= _PEAK / max(float(np.abs(wave).max()), 1e-9)
-        power = power_spectrum(wave, _WINDOW, _HOP, "reflect")[:, :-1]
-        bels = np.log10(np.maximum(self._filters @ power, 1e-10))
-        mel = (np.maximum(bels, bels.max() - _RANGE) + 4) / 4
+        mel = whisper_mel(wave, self._bands)
         feed = {"mel": mel[None], "positions": self._positions[: (mel.shape[1] + 1) // 2]}
         return np.stack(self._session.run(None, feed))
