@@ -19,13 +19,10 @@ from heartsay.llm.precedence import Precedence
 from heartsay.llm.sampling import Sampler
 from heartsay.llm.template import ChatTemplate
 from heartsay.llm.tools import CALL_TAGS
+from heartsay_audio import first_line
 
 # Reading a prompt can be cancelled after each this many tokens. Larger chunks are hardly faster.
 CHUNK = 40
-
-
-def _cause(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
 
 
 class EmbeddedModel:
@@ -33,7 +30,7 @@ class EmbeddedModel:
 
     continues = True
 
-    def __init__(self, folder: Path, settings: LlmSettings, *, device: str = "cpu", threads: int = 0) -> None:
+    def __init__(self, folder: Path, settings: LlmSettings, *, threads: int = 0) -> None:
         self.settings, self.precedence = settings, Precedence()
         self.openings = Openings()
         try:
@@ -42,7 +39,7 @@ class EmbeddedModel:
             self.template = ChatTemplate(folder)
         except Exception as error:  # these libraries have no common error type
             fix = "run `heartsay models pull --force`"
-            raise ModelError(f"{folder} does not load on {device} ({_cause(error)}): {fix}.") from error
+            raise ModelError(f"{folder} does not load ({first_line(error)}): {fix}.") from error
         self.ends = {*np.atleast_1d(layout["eos_token_id"]).tolist(), *self.template.added}
 
     def chat(self, context_tokens: int | None = None, *, common: Sequence[Message] = ()) -> "EmbeddedChat":
@@ -128,7 +125,7 @@ class EmbeddedChat:
                 with self._model.precedence.turn(cancel):
                     logits = cache.append(chunk + extra, len(extra) + 1, cancel)
             except Exception as error:  # ONNX Runtime's errors share no type
-                raise ModelError(f"The LLM failed ({_cause(error)}): run `heartsay doctor`.") from error
+                raise ModelError(f"The LLM failed ({first_line(error)}): run `heartsay doctor`.") from error
             if logits is None:
                 return None
             self.passes += 1

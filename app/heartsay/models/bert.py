@@ -33,7 +33,7 @@ def convert_cross_encoder(source: Path, out: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     (out / "onnx").mkdir(parents=True)
     with (out / "onnx" / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float32)
+        graph = Graph(source, weights)
         hidden, qkv = _inputs(graph, config), [f"attention.self.{part}" for part in ("query", "key", "value")]
         layout = Layout(qkv, "attention.output.dense", "attention.output", _dense)
         for layer in range(config["num_hidden_layers"]):

@@ -23,8 +23,8 @@ _STEP, _ZERO, _TINY = np.array(1 / 127, np.float32), np.array(128, np.uint8), np
 class Graph:
     """Nodes in memory, and weights straight to their file."""
 
-    def __init__(self, source: Path, weights: BinaryIO, real: type[np.floating]) -> None:
-        self._weights, self.real = weights, real
+    def __init__(self, source: Path, weights: BinaryIO) -> None:
+        self._weights = weights
         self._files: dict[str, Path] = {}
         for file in source.glob("*.safetensors"):
             with safe_open(file, "numpy") as opened:
@@ -60,7 +60,7 @@ class Graph:
     def linear(self, name: str, value: str, parts: Sequence[str]) -> str:
         """Several layers that read the same value become one, whose output is theirs side by side."""
         packed, scales = map(np.concatenate, zip(*(quantize(self.read(part)) for part in parts), strict=True))
-        inputs = [value, self.store(f"{name}.packed", packed), self.store(f"{name}.scales", scales.astype(self.real))]
+        inputs = [value, self.store(f"{name}.packed", packed), self.store(f"{name}.scales", scales.astype(np.float32))]
         shape = {"N": len(packed), "K": packed.shape[1] * BLOCK, "bits": 8, "block_size": BLOCK}
         # Level 4 multiplies in 8-bit integers.
         return self.add("MatMulNBits", name, inputs, domain=MICROSOFT, accuracy_level=4, **shape)
@@ -94,14 +94,14 @@ class Graph:
         return self._shared[key]
 
     def norm(self, name: str, value: str, epsilon: float) -> str:
-        gain = self.store(f"{name}.weight", self.read(name).astype(self.real))
+        gain = self.store(f"{name}.weight", self.read(name).astype(np.float32))
         return self.add("SimplifiedLayerNormalization", name, [value, gain], axis=-1, epsilon=epsilon, stash_type=1)
 
     def embedding(self, name: str) -> str:
         """The vectors of `input_ids`, from a table of 8 bits."""
         packed, scales = quantize(self.read(name))
         table = [self.store("embed.packed", packed.reshape(len(packed), -1)), "input_ids"]
-        table.append(self.store("embed.scales", scales.astype(self.real)))
+        table.append(self.store("embed.scales", scales.astype(np.float32)))
         return self.add("GatherBlockQuantized", "embed", table, domain=MICROSOFT, bits=8, block_size=BLOCK)
 
     def model(self, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]) -> onnx.ModelProto:

@@ -43,7 +43,7 @@ def convert_llama(source: Path, out: Path, task: str, progress: Progress) -> Non
     layers = config["num_hidden_layers"]
     out.mkdir(parents=True)
     with (out / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float32)
+        graph = Graph(source, weights)
         hidden = _inputs(graph, config)
         for layer in range(layers):
             hidden = _layer(graph, config, layer, hidden)
@@ -67,8 +67,8 @@ def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     graph.add("Cast", "total_length", [graph.add("Squeeze", "total", [width])], to=TensorProto.INT32)
     rates = config["rope_theta"] ** -(np.arange(0, config["head_dim"], 2) / config["head_dim"])
     angles = np.outer(np.arange(MAX_POSITIONS), rates)
-    graph.store("cos_cache", np.cos(angles).astype(graph.real))
-    graph.store("sin_cache", np.sin(angles).astype(graph.real))
+    graph.store("cos_cache", np.cos(angles).astype(np.float32))
+    graph.store("sin_cache", np.sin(angles).astype(np.float32))
     return graph.embedding("model.embed_tokens")
 
 
@@ -107,7 +107,7 @@ def _normed(graph: Graph, config: dict[str, Any], name: str, hidden: str) -> tup
 
 
 def _model(graph: Graph, config: dict[str, Any]) -> onnx.ModelProto:
-    real, value = helper.np_dtype_to_tensor_dtype(np.dtype(graph.real)), helper.make_tensor_value_info
+    real, value = TensorProto.FLOAT, helper.make_tensor_value_info
 
     def caches(time: str) -> list[onnx.ValueInfoProto]:
         shape = [1, config["num_key_value_heads"], time, config["head_dim"]]

@@ -29,7 +29,7 @@ def convert_mpnet(source: Path, out: Path) -> None:
     layout = Layout([f"attention.attn.{part}" for part in "qkv"], "attention.attn.o", "attention", _dense)
     depth = config["num_hidden_layers"]
     with (out / "onnx" / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float32)
+        graph = Graph(source, weights)
         hidden = _inputs(graph, config)
         for name, layers in ((GRAPH, range(min(LAYERS, depth))), (WHOLE_GRAPH, range(LAYERS, depth))):
             for layer in layers:

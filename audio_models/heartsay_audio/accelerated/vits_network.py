@@ -128,7 +128,7 @@ def _picked(values: Tensor, columns: Tensor) -> Tensor:
 def _unbent(value: Tensor, knots: Tensor, width: int) -> Tensor:
     """The inverse of a rational-quadratic spline (Durkan et al. 2019, Eq. 6 to 8), and outside it the identity."""
     bins = (knots.shape[1] + 1) // 3
-    across, up, inner_slopes = knots.split([bins, bins, bins - 1], dim=1)
+    across, up, inner_slopes = torch.split(knots, [bins, bins, bins - 1], dim=1)
 
     def edges(raw: Tensor) -> Tensor:
         shares = _LEAST + (1 - _LEAST * bins) * (raw / math.sqrt(width)).softmax(1)

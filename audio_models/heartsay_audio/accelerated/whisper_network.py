@@ -74,7 +74,7 @@ class WhisperNetwork:
 
     def _attention(self, at: str, normed: Tensor, cached: Tensor, mask: Tensor) -> Tensor:
         parts = (self._linear(f"{at}.q_proj", normed), *cached.chunk(2, dim=2))
-        queries, keys, values = (each.unflatten(2, (self._heads, -1)).transpose(1, 2) for each in parts)
+        queries, keys, values = (torch.unflatten(each, 2, (self._heads, -1)).transpose(1, 2) for each in parts)
         return self._linear(f"{at}.out_proj", attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
 
     def _feed_forward(self, at: str, hidden: Tensor) -> Tensor:

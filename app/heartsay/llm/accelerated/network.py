@@ -119,7 +119,7 @@ class LlamaNetwork:
         hidden = functional.embedding(tokens, self._table)
         for layer, kept in zip(self._layers, cache, strict=True):
             heads = functional.linear(self._norm(hidden, layer.attention_gain), layer.qkv, layer.qkv_bias)
-            heads = heads.unflatten(2, (-1, self._head_size))
+            heads = torch.unflatten(heads, 2, (-1, self._head_size))
             if layer.rotates:
                 turning = heads[:, :, :rotated]
                 swapped = turning.roll(self._head_size // 2, dims=3)
@@ -127,7 +127,7 @@ class LlamaNetwork:
             kept[slots[:, None], positions] = heads[:, :, self._heads :]
             keys, values = kept[slots, :span].transpose(1, 2).chunk(2, dim=1)
             queries = heads[:, :, : self._heads].transpose(1, 2).reshape(rows, self._key_heads, group * width, -1)
-            attended = attend(queries, keys, values, mask).unflatten(2, (group, width)).permute(0, 3, 1, 2, 4)
+            attended = torch.unflatten(attend(queries, keys, values, mask), 2, (group, width)).permute(0, 3, 1, 2, 4)
             hidden = hidden + functional.linear(attended.flatten(2), layer.out)
             gate, up = functional.linear(self._norm(hidden, layer.mlp_gain), layer.gate_and_up).chunk(2, dim=2)
             hidden = hidden + functional.linear(functional.silu(gate) * up, layer.down)

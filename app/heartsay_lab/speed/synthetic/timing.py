@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from threading import Event
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import torch
@@ -101,9 +102,8 @@ def time_transformers(stages: Stages, callers: int, turns: int) -> dict[str, flo
         features = torch.tensor(mels).to(device, whisper.dtype)
         start = torch.tensor([stages.engine.start] * callers, device=device)
         # Whisper's own `generate` wraps this one, and needs the settings of a real checkpoint.
-        return GenerationMixin.generate(
-            whisper, features, decoder_input_ids=start, max_new_tokens=TRANSCRIPT_TOKENS
-        ).cpu()  # type: ignore[union-attr]
+        generate: Any = GenerationMixin.generate
+        return generate(whisper, features, decoder_input_ids=start, max_new_tokens=TRANSCRIPT_TOKENS).cpu()
 
     def reply(prompts: list[list[Message]]) -> object:
         tokens = torch.tensor([stages.llm.template.tokens(each) for each in prompts], device=device)
