@@ -7,7 +7,7 @@ from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import Steering
-from heartsay.dialogue.turn import TurnResult
+from heartsay.dialogue.turn import TurnResult, new_turn_id
 from heartsay.llm import Message
 from heartsay.vocabulary import Risk
 
@@ -22,6 +22,7 @@ class Plan:
     steering: Steering = field(default_factory=Steering)
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
+    turn_id: str = field(default_factory=new_turn_id, compare=False)
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
         """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
@@ -56,4 +57,5 @@ class Plan:
             calls=reply.calls,
             tool_error=reply.tool_error,
             too_long=reply.too_long,
+            id=self.resumes or self.turn_id,
         )

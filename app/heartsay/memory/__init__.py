@@ -11,10 +11,23 @@ from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
 from heartsay.memory.outcomes import Approach, Lessons, Outcome
+from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
 from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
-from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
+from heartsay.memory.types import (
+    NEUTRAL,
+    Embedder,
+    Entity,
+    Fact,
+    Feeling,
+    Kind,
+    Recalled,
+    Status,
+    Turn,
+    TurnFilter,
+    VisitSpan,
+)
 
 __all__ = [
     "CONSENT_KEY",
@@ -22,6 +35,7 @@ __all__ = [
     "LAST_SAID",
     "MAX_REMINDER_CHARS",
     "MOST_REMINDERS",
+    "NEUTRAL",
     "Approach",
     "Embedder",
     "Entity",
@@ -39,6 +53,8 @@ __all__ = [
     "Memory",
     "MemorySettings",
     "Outcome",
+    "Pair",
+    "Past",
     "Recalled",
     "Reminder",
     "Repeat",
@@ -46,6 +62,8 @@ __all__ = [
     "Topic",
     "TrainedJudge",
     "Turn",
+    "TurnFilter",
+    "VisitSpan",
     "forget_request",
     "load_heads",
     "profile_of",

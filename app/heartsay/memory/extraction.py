@@ -18,9 +18,8 @@ from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.lexicon import subject_terms
 from heartsay.memory.memory import Memory
 from heartsay.memory.names import names_in
-from heartsay.memory.notes import NOTES
 from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
-from heartsay.memory.types import Turn
+from heartsay.memory.types import NOTES, Turn
 from heartsay.text import Inference
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """The memory that the rest of Heartsay talks to."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from functools import partial
@@ -23,15 +23,16 @@ from heartsay.memory.importing import Importer, ImportReport
 from heartsay.memory.journal import Journal, replay
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.known_names import known_names
-from heartsay.memory.notes import NOTES, write_in
+from heartsay.memory.notes import write_in
 from heartsay.memory.outcomes import Outcomes, drop_forgotten
+from heartsay.memory.past import Past
 from heartsay.memory.recall import find, probe_for, read_for
 from heartsay.memory.reminders import ReminderBook
 from heartsay.memory.search import Search, alpha_for
 from heartsay.memory.stores import Index, Record, open_stores
 from heartsay.memory.stressors import to_ask_about
 from heartsay.memory.transfer import export_user
-from heartsay.memory.types import Embedder, Fact, Feeling, Recalled, Role, Turn
+from heartsay.memory.types import NOTES, Embedder, Fact, Feeling, Recalled, Role, Turn
 from heartsay.vocabulary import Intent, Progress, Scores, no_progress
 
 logger = logging.getLogger(__name__)
@@ -132,6 +133,7 @@ class Memory:
         time: datetime | None = None,
         interrupted: bool = False,
         id: str | None = None,
+        reasons: Mapping[str, Any] | None = None,
     ) -> Turn:
         """Store a turn, which can be recalled at once. It is durable on return. An `Extractor` draws its facts.
 
@@ -148,6 +150,7 @@ class Memory:
             time=checked_time(time, self.zone) if time else self._access.now(),
             feeling=feeling or (self._feel(text) if role == "user" else None),
             interrupted=interrupted,
+            reasons=reasons,
         )
         with self._access.writing(user) as record:
             if stored := record.turns([turn.id]).get(turn.id):
@@ -201,6 +204,10 @@ class Memory:
         """Those of these turns that are still stored."""
         with self._access.reading(user) as record:
             return list(record.turns(ids).values())
+
+    def past(self, user: str) -> Past:
+        """The user's conversations, to list and read."""
+        return Past(self._access, user)
 
     def latest_turns(self, user: str, limit: int) -> list[Turn]:
         """What the user said in their latest conversations, newest first. What they wrote in as facts is left out."""

@@ -13,7 +13,7 @@ from heartsay.memory import MAX_REMINDER_CHARS, Reminder, Repeat
 from heartsay.memory.checks import checked_time
 from heartsay.perception import tidy
 from heartsay.server.errors import Refusal
-from heartsay.server.routes.memories import User
+from heartsay.server.routes.memories import User, Zone
 from heartsay.server.state import AppState, ServerState
 
 CALENDAR = "text/calendar"
@@ -43,6 +43,10 @@ class ReminderChange(BaseModel):
     text: Text | None = None
     due: AwareDatetime | None = None
     repeat: Repeat | None = None
+
+
+class Given(BaseModel):
+    due: AwareDatetime = Field(description="The time that it was shown for.", examples=["2030-01-01T09:00:00Z"])
 
 
 class Reminders(BaseModel):
@@ -86,19 +90,29 @@ def cancel_reminder(user: User, state: AppState, reminder_id: str) -> Reminder:
     return old
 
 
+@router.post("/reminders/{reminder_id}/given", summary="Say that a reminder was seen")
+def note_given(user: User, state: AppState, zone: Zone, reminder_id: str, given: Given) -> Reminders:
+    """It goes, or moves on if it repeats. Nothing changes if a call has given it already. The answer is the list."""
+    book = state.runtime.memory.reminders
+    for each in book.all(user):
+        if (each.id, each.due) == (reminder_id, given.due):
+            book.replace(user, each, each.after(datetime.now(UTC), zone))
+    return list_reminders(user, state)
+
+
 @router.get(
     "/reminders.ics",
     summary="Export the reminders",
     response_class=Response,
     responses={200: {"description": "iCalendar.", "content": {CALENDAR: {}}}},
 )
-def export_reminders(user: User, state: AppState) -> Response:
+def export_reminders(user: User, state: AppState, own_zone: Zone) -> Response:
     """Each is an event with an alarm, so that a calendar can ring when Heartsay cannot."""
     memory, calendar, now = state.runtime.memory, icalendar.Calendar(), datetime.now(UTC)
     calendar.add("prodid", "-//Heartsay//Reminders//EN")
     calendar.add("version", "2.0")
     # One that repeats keeps its hour when the clocks change, which takes a zone with a name.
-    zone = memory.zone if isinstance(memory.zone, ZoneInfo) else UTC
+    zone = own_zone if isinstance(own_zone, ZoneInfo) else UTC
     for each in memory.reminders.all(user):
         summary, start = each.text or ("Timer" if each.timer else "Reminder"), each.due.astimezone(zone)
         event = icalendar.Event.new(uid=f"{each.id}@heartsay", summary=summary, start=start, stamp=now)
