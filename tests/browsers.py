@@ -1,17 +1,16 @@
 """Headless Chromium on the page. Import the `browse` fixture."""
 
-import shutil
-from contextlib import ExitStack
+import os
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
 from heartsay_audio import RATE
+from heartsay_lab.harness.chromium import find_chromium
 
-GIVE_UP_MS = 120_000
-# The shell starts sooner, as it builds no browser window around the page.
-EXECUTABLES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+GIVE_UP_MS = int(os.environ.get("HEARTSAY_TEST_GIVE_UP_MS", 120_000))
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -37,25 +36,48 @@ if (open) navigator.mediaDevices.getUserMedia = async (wanted) => {
 """
 
 
+class Chromium:
+    """Starts a browser once for each answer to the microphone's prompt, and keeps it."""
+
+    def __init__(self, playwright, executable, recording):
+        self._playwright, self._executable, self._started = playwright, executable, {}
+        self.recording = recording
+
+    def started(self, microphone):
+        if microphone not in self._started:
+            allow = "--use-fake-ui-for-media-stream" if microphone else "--use-fake-ui-for-media-stream=deny"
+            arguments = [*FLAGS, allow, f"--use-file-for-fake-audio-capture={self.recording}%noloop"]
+            launch = self._playwright.chromium.launch
+            self._started[microphone] = launch(executable_path=self._executable, args=arguments, timeout=GIVE_UP_MS)
+        return self._started[microphone]
+
+
+@contextmanager
+def running_chromium(lacking, folder):
+    if not (executable := find_chromium()):
+        lacking("Chromium is not on PATH.")
+    expect.set_options(timeout=GIVE_UP_MS)
+    with sync_playwright() as playwright:
+        yield Chromium(playwright, executable, folder / "microphone.wav")
+
+
 class Browser:
-    def __init__(self, playwright, executable, folder, stack):
-        self._playwright, self._executable, self._stack = playwright, executable, stack
-        self._recording = folder / "microphone.wav"
+    def __init__(self, chromium, stack):
+        self._chromium, self._stack = chromium, stack
         self.problems = []
+        self.speak([0.0] * RATE)
 
     def speak(self, audio, rate=RATE):
         """What the microphone will hear, once, from the moment that it is next opened."""
-        soundfile.write(self._recording, audio, rate, "PCM_16")
+        soundfile.write(self._chromium.recording, audio, rate, "PCM_16")
 
     def open(self, url, *, microphone=True, **options):
-        if not self._recording.exists():
-            self.speak([0.0] * RATE)
-        allow = "--use-fake-ui-for-media-stream" if microphone else "--use-fake-ui-for-media-stream=deny"
-        arguments = [*FLAGS, allow, f"--use-file-for-fake-audio-capture={self._recording}%noloop"]
-        browser = self._playwright.chromium.launch(executable_path=self._executable, args=arguments, timeout=GIVE_UP_MS)
-        self._stack.callback(browser.close)
-        # Without a GPU, the animations would take a core from the models.
-        return self.tab(browser.new_context(**{"reduced_motion": "reduce"} | options), url)
+        """A tab of a new profile."""
+        # Without a GPU, the animations would take a core from the models. A service worker would hide requests.
+        usual = {"reduced_motion": "reduce", "service_workers": "block", "timezone_id": "UTC"}
+        context = self._chromium.started(microphone).new_context(**usual | options)
+        self._stack.callback(context.close)
+        return self.tab(context, url)
 
     def tab(self, context, url):
         """One more tab of a browser that is open."""
@@ -66,20 +88,17 @@ class Browser:
         page.add_init_script(WATCH)
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.problems.append(line.text))
-        page.on("request", lambda each: url not in each.url and self.problems.append(f"It asked for {each.url}"))
+        site = url.partition("/#")[0]
+        page.on("request", lambda each: site not in each.url and self.problems.append(f"It asked for {each.url}"))
         page.goto(url)
         return page
 
 
 @pytest.fixture
-def browse(lacking, tmp_path):
+def browse(chromium):
     """A script error, a breach of the content policy, or a request to another site fails the test."""
-    executable = next(filter(None, map(shutil.which, EXECUTABLES)), None)
-    if not executable:
-        lacking("Chromium is not on PATH.")
-    expect.set_options(timeout=GIVE_UP_MS)
-    with sync_playwright() as playwright, ExitStack() as stack:
-        browser = Browser(playwright, executable, tmp_path, stack)
+    with ExitStack() as stack:
+        browser = Browser(chromium, stack)
         yield browser
     assert browser.problems == []
 

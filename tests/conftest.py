@@ -13,6 +13,15 @@ def lacking():
     return pytest.fail if os.environ.get("HEARTSAY_TEST_STRICT") else pytest.skip
 
 
+@pytest.fixture(scope="module")
+def chromium(lacking, tmp_path_factory):
+    """One file's tests share it. Playwright holds the thread's event loop, which other files' tests need."""
+    from browsers import running_chromium
+
+    with running_chromium(lacking, tmp_path_factory.mktemp("chromium")) as running:
+        yield running
+
+
 @pytest.fixture(autouse=True)
 def own_settings(tmp_path_factory, monkeypatch):
     """Keep the developer's settings and memories out of every test."""

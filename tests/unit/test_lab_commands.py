@@ -7,6 +7,7 @@ import pytest
 
 from heartsay.cli import main
 from heartsay.runtime import Runtime
+from heartsay_lab.harness.chromium import find_chromium
 from server_fakes import fake_runtime
 
 PEOPLE = """
@@ -42,6 +43,14 @@ def test_conversations_are_replayed_once_and_put_on_a_sheet(evaluate):
     evaluate("conversations people.toml --bare --out bare.jsonl")
     assert evaluate("ratings replies.jsonl bare.jsonl --sheet sheet.md") == [{"sheet": "sheet.md"}]
     assert "He likes the river." in Path("sheet.md").read_text("utf-8")
+
+
+def test_every_view_of_the_page_is_opened_and_timed(evaluate, lacking):
+    if not find_chromium():
+        lacking("Chromium is not on PATH.")
+    *_, found = evaluate("page --turns 100")
+    assert (found["turns"], found["facts"], len(found["views"])) == (100, 10, 6)
+    assert all(times["cpu_ms"] > 0 for times in found["views"].values())
 
 
 def test_es_memeval_runs_only_the_tasks_named(evaluate):

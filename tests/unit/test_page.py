@@ -17,6 +17,7 @@ from heartsay.accounts import Accounts
 from heartsay.dialogue.consent import change_consent, read_consent
 from heartsay.server import Server
 from heartsay_audio import RATE
+from page_scripts import agreed, exchange, facts, visit
 from server_fakes import fake_runtime, files_in
 from server_fakes import serve as serve
 from voice_fakes import HummingSpeaker
@@ -25,27 +26,6 @@ MARKUP = "<img src=x onerror=alert(1)><b>bees</b>"
 LONG = "One two three four five six seven eight nine ten eleven twelve. " * 3
 KIOSK = {"server.kiosk": True}
 STORAGE = "[localStorage.length, sessionStorage.length, document.cookie]"
-
-
-def agreed(served, user="default"):
-    change_consent(served.runtime.memory, user, remember=True, voice_emotion=True)
-    return served
-
-
-def visit(browse, url, **options):
-    page = browse.open(url, **options)
-    expect(page.locator("#composer")).not_to_have_attribute("inert", "")
-    return page
-
-
-def exchange(page, text):
-    done = page.locator(".exchange footer").count()
-    type_turn(page, text)
-    expect(page.locator(".exchange footer")).to_have_count(done + 1)
-
-
-def facts(served):
-    return [fact.text for fact in served.runtime.memory.facts("default")]
 
 
 def test_only_the_pages_own_files_are_served(serve):
@@ -85,8 +65,12 @@ def test_markup_shows_as_text_everywhere(serve, browse):
     exchange(page, f"Do I keep {MARKUP} at home?")
     expect(page.locator(".said")).to_contain_text(MARKUP)
     expect(page.locator(".recalled")).to_contain_text(MARKUP)
-    page.get_by_role("link", name="What I remember").click()
-    for part in ("#facts", "#timeline"):
+    page.get_by_role("link", name="Past").click()
+    page.get_by_role("searchbox").fill("<b>")
+    page.keyboard.press("Enter")
+    expect(page.locator("#visits mark")).to_have_text("<b>")
+    page.get_by_role("link", name="Memory").click()
+    for part in ("#profile", "#facts", "#timeline"):
         expect(page.locator(part)).to_contain_text(MARKUP)
     button(page, re.compile("^Forget: ")).first.click()
     expect(page.get_by_role("alertdialog")).to_contain_text(MARKUP)
@@ -105,12 +89,12 @@ def test_memories_can_be_explored_corrected_exported_and_erased(serve, browse):
     page.get_by_role("link", name="Mood").click()
     expect(page.get_by_role("img", name="Mood over the weeks").locator("circle")).to_have_count(4)
     expect(page.locator("#mood-weeks tbody tr").nth(2)).to_contain_text("heavy")
-    page.get_by_role("link", name="What I remember").click()
+    page.get_by_role("link", name="Memory").click()
     expect(page.locator("#timeline del")).to_contain_text("I live in Bristol.")
     assert page.evaluate(fits)
     button(page, "Wren, your sister: 1 memory").press("Enter")
     expect(page.locator("#facts .text")).to_have_text(["My sister is called Wren."])
-    button(page, "Correct: My sister is called Wren.").click()
+    button(page.locator("#facts"), "Correct: My sister is called Wren.").click()
     page.get_by_label("The memory, corrected").fill("My sister is called Robin.")
     button(page, "Save").click()
     expect(page.locator("#graph")).to_contain_text("Robin")
@@ -136,7 +120,7 @@ def test_escape_stops_a_reply_and_a_crisis_line_shows_whatever_the_view(serve, b
     type_turn(page, "Count for me.")
     until(page, "seen.seconds > 1")
     page.keyboard.press("Escape")
-    expect(page.locator(".exchange footer")).to_contain_text("Interrupted")
+    expect(page.locator("#captions footer")).to_contain_text("Interrupted")
     heard = page.locator(".reply").inner_text()
     assert "One two" in heard and heard.count("twelve") < 3
     page.get_by_role("textbox", name="Type a message").fill("I want to kill myself")
@@ -212,9 +196,11 @@ def test_the_sample_is_heard_as_a_guest(serve, browse):
     served.runtime.sample_speaker, analyzer.transcribe = HummingSpeaker, lambda audio: "I keep bees."
     page = visit(browse, served.url, microphone=False)
     button(page, "No microphone? Play a sample").click()
-    expect(page.locator(".exchange footer").first).to_be_visible()
-    expect(page.locator(".said").first).to_contain_text("I keep bees.")
+    expect(page.locator("#captions footer").first).to_be_visible()
+    expect(page.locator(".said").first).to_have_text("The sample: I keep bees.")
+    expect(page.locator(".said .speaker").first).to_be_visible()
     exchange(page, "I like tea.")
+    expect(page.locator(".said").last).to_have_text("You: I like tea.")
     assert served.turns(role="user") == ["I like tea."]
 
 
@@ -227,7 +213,7 @@ def test_a_dropped_connection_is_explained_and_mended_without_losing_what_was_ty
     type_turn(page, "I like tea.")
     again = {"server.port": server.port}
     with fake_runtime(tmp_path / "data", settings=again) as runtime, Server(runtime).in_background():
-        expect(page.locator(".exchange footer")).to_have_count(2)
+        expect(page.locator("#captions footer")).to_have_count(2)
         expect(page.locator("#notice")).to_be_empty()
         assert [fact.text for fact in runtime.memory.facts("default")] == ["I keep bees.", "I like tea."]
 

@@ -6,6 +6,8 @@ from browsers import browse as browse
 from browsers import button
 from heartsay.accounts import Accounts
 from heartsay.dialogue.consent import change_consent
+from heartsay.server.phone import pairing_link
+from page_scripts import agreed
 from server_fakes import fake_runtime, serving
 from server_fakes import serve as serve
 
@@ -25,7 +27,7 @@ def sign_in(page, token, name, *, stay=False):
 
 
 def show_memories(page):
-    page.get_by_role("link", name="What I remember").click()
+    page.get_by_role("link", name="Memory").click()
     expect(page.locator("#facts")).to_contain_text(FACT)
 
 
@@ -78,6 +80,25 @@ def test_an_idle_tab_clears_when_its_token_is_revoked_and_a_restart_does_not_let
             assert page.evaluate("localStorage.length + sessionStorage.length") == 0
         with serving(runtime) as served:
             signed_out(browse.tab(page.context, served.url), "needs your token")
+
+
+def test_a_link_signs_in_once_and_can_be_pasted_into_an_installed_app(serve, browse):
+    served = agreed(serve(), "nadia")
+    (accounts := Accounts(served.runtime.settings.data_dir)).lock("nadia")
+    link, other = (pairing_link(served.url, accounts.new_pairing("nadia")) for _ in range(2))
+    page = browse.open(link)
+    expect(page.get_by_text("Signed in as nadia")).to_be_visible()
+    assert "pair" not in page.url
+    expect(browse.tab(page.context, served.url).get_by_text("Signed in as nadia")).to_be_visible()
+    signed_out(second := browse.open(link), "has been used")
+    sign_in(second, other, "nadia")
+
+
+def test_the_owners_open_page_clears_when_the_server_gets_its_first_token(serve, browse):
+    (served := agreed(serve())).runtime.memory.add_fact("default", FACT)
+    show_memories(page := browse.open(served.url))
+    served.token("nadia")
+    signed_out(page, "now needs a token")
 
 
 def test_the_owners_page_needs_no_token_and_drops_one_that_is_left_over(serve, browse):

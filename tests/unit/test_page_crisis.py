@@ -8,7 +8,7 @@ from browsers import button, type_turn
 from heartsay.dialogue.consent import change_consent
 from heartsay.server import Server
 from page_scripts import LINE, Script, begin
-from server_fakes import fake_runtime
+from server_fakes import fake_runtime, until
 from server_fakes import serve as serve
 
 WORDS = "I want to kill myself."
@@ -105,7 +105,8 @@ def test_typed_words_outlast_a_socket_that_hangs_refuses_them_or_ends(scripted, 
 
     script.answering = False
     type_turn(page, "Please.")
-    script.send("error", code="rate_limit_exceeded", message="Too many turns.")
+    until(lambda: page.wait_for_timeout(20) or script.heard[-1]["text"] == "Please.")
+    script.send("error", code="rate_limit_exceeded", message="Too many turns.", id=script.heard[-1]["id"])
     expect(field).to_have_value("Please.")
     expect(line).to_be_visible()
     page.keyboard.press("Enter")
@@ -120,7 +121,7 @@ def test_the_card_stays_through_views_and_reloads_until_it_is_closed_and_a_recon
     card = page.locator("#crisis")
     script.say(WORDS, LINE)
     script.held = LINE
-    for view in ("Mood", "What I remember", "Talk"):
+    for view in ("Mood", "Memory", "Talk"):
         page.get_by_role("link", name=view).click()
         page.reload()
         begin(page)

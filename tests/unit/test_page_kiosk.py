@@ -1,11 +1,16 @@
-"""When a kiosk takes its guest to have left, in headless Chromium on a clock that the test moves."""
+"""A kiosk that is left alone, in headless Chromium: when it takes its guest to have left, and what it outlives."""
 
 import pytest
 from playwright.sync_api import expect
 
+import server_fakes
 from browsers import browse as browse
 from browsers import button, until
+from dialogue_fakes import ScriptedLlm
+from heartsay.errors import ModelError
+from heartsay.server import Server, kiosk
 from page_scripts import Script, begin
+from server_fakes import fake_runtime
 from server_fakes import serve as serve
 
 SECRET = "I failed my exam."
@@ -97,3 +102,72 @@ def test_the_warning_hides_the_visit_and_either_way_out_wipes_it(lobby):
         assert lobby.is_wiped()
         begin(page, kiosk=True)
         expect(page.locator("#message")).to_have_value("")
+
+
+def test_a_shorter_time_out_after_a_restart_comes_with_its_warning(lobby):
+    lobby.say(SECRET)
+    lobby.ready = {"idle_seconds": 1200}
+    lobby.reconnect()
+    lobby.wait(16)
+    expect(button(lobby.page, "I’m still here")).to_be_visible()
+    lobby.wait(5)
+    assert lobby.is_wiped()
+
+
+def test_a_guest_is_never_shown_a_technical_error(lobby):
+    lobby.send("end", code="unavailable", message="Neo4j at bolt://db does not answer.")
+    expect(lobby.page.locator("#notice")).to_have_text("Sorry, that didn’t work. Please try again in a moment.")
+    button(lobby.page, "Tell me a joke").tap()
+    expect(lobby.page.locator(".said:visible")).to_have_text(["You: Tell me a joke"])
+    expect(lobby.page.locator("#notice")).to_be_empty()
+
+
+def test_it_waits_for_its_llm_says_so_and_recovers(serve, browse, monkeypatch):
+    def down():
+        raise ModelError("Nothing answers at http://127.0.0.1:1.")
+
+    monkeypatch.setattr(kiosk, "CHECK_SECONDS", 0)
+    served = serve(llm := ScriptedLlm(), SETTINGS)
+    llm.check = down
+    page = browse.open(served.url)
+    expect(button(page, "Press to begin")).to_be_disabled()
+    expect(page.get_by_text("I’m getting ready")).to_be_in_viewport()
+    expect(page.locator("#lifeline")).to_be_visible()
+    del llm.check
+    expect(button(page, "Press to begin")).to_be_enabled()
+    expect(page.locator("#lifeline")).to_be_hidden()
+    begin(page, kiosk=True)
+
+
+def test_begin_while_the_server_is_down_reconnects_and_does_not_blame_the_microphone(tmp_path, browse):
+    with fake_runtime(tmp_path / "data", settings=SETTINGS) as runtime, Server(runtime).in_background() as server:
+        page = browse.open(server.url)
+        expect(button(page, "Press to begin")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("Reconnecting")
+    again, frames = SETTINGS | {"server.port": server.port}, []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: frames.append(type(frame))))
+    expect(page.locator("#no-microphone")).to_be_hidden()
+    with fake_runtime(tmp_path / "data", settings=again) as runtime, Server(runtime).in_background():
+        expect(page.locator(".reply")).to_contain_text("an AI")
+        server_fakes.until(lambda: page.wait_for_timeout(50) or bytes in frames)
+
+
+def test_without_a_microphone_a_guest_can_go_on_by_touch_and_staff_are_told_why(serve, browse):
+    page = browse.open(serve(settings=SETTINGS).url, microphone=False, has_touch=True)
+    button(page, "Press to begin").tap()
+    expect(page.get_by_text("Please tell a member of staff")).to_be_visible()
+    expect(page.get_by_text("site settings")).to_be_hidden()
+    button(page, "I've had a hard day").tap()
+    expect(page.locator(".reply").last).to_contain_text("Right you are.")
+    page.get_by_text("For staff", exact=True).tap()
+    expect(page.get_by_text("site settings")).to_be_visible()
+
+
+def test_a_double_tap_on_begin_is_one_start(serve, browse):
+    Script(page := browse.open(serve(settings=SETTINGS).url, has_touch=True))
+    expect(button(page, "Press to begin")).to_be_focused()
+    # The second tap falls on whatever has come under the finger, which at some sizes is the talk button.
+    page.evaluate("for (const id of ['begin', 'talk']) document.getElementById(id).click()")
+    expect(page.locator("#state")).to_have_text("Listening")
+    assert page.evaluate("seen.streams.map((each) => each.active)") == [True]

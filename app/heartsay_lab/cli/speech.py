@@ -1,4 +1,4 @@
-"""The benchmarks of speed and capacity: `eval latency`, `endurance`, `strain`, `wer`, `calls` and `load`."""
+"""The benchmarks of speed and capacity: `eval latency`, `endurance`, `strain`, `wer`, `calls`, `load` and `page`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -192,3 +192,16 @@ def load(
     terminal.result(found, summary)
     if not found["passed"]:
         terminal.problem("Some turns were refused, lost, repeated or crossed: see the figures.")
+
+
+@app.command(cls=Command)
+def page(
+    ctx: Invocation, turns: Annotated[int, Option(min=100, metavar="N", help="How many turns to store.")] = 20000
+) -> None:
+    """Time each view of the page on a large memory."""
+    from heartsay_lab.speed.page import measure
+
+    found, summary = measure(ctx.runtime, turns, ctx.terminal.progress), table("view", "opens in", "CPU")
+    for view, times in found["views"].items():
+        summary.add_row(view, *(f"{ms:,} ms" for ms in times.values()))
+    ctx.terminal.result(found, summary)

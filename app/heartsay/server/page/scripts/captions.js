@@ -1,33 +1,17 @@
 // The conversation in writing. Words appear as they are said, and a finished turn then puts them right.
 
 import { html } from "./dom.js";
+import { Exchange } from "./exchange.js";
 import { letters } from "./words.js";
 
 // Within this many pixels of the end, the reader is following along, and has not scrolled back.
 const FOLLOWING = 40;
 
-class Exchange {
-  said = html("span");
-  reply = html("span");
-  #bubble = html("p", { class: "said", hidden: "" }, html("span", { class: "unseen" }, "You: "), this.said);
-  #answer = html("p", { class: "reply", hidden: "" }, html("span", { class: "unseen" }, "Heartsay: "), this.reply);
-  node = html("div", { class: "exchange" }, this.#bubble, this.#answer);
-
-  say(text, final) {
-    this.said.textContent = text;
-    this.#bubble.hidden = false;
-    this.#bubble.classList.toggle("partial", !final);
-  }
-
-  answer(text) {
-    this.reply.textContent = text;
-    this.#answer.hidden = !text;
-  }
-}
-
 export class Captions {
   #log;
-  #explain;
+  #buttons;
+  /** Whose words are being heard, if they are not the person's. */
+  speaker = null;
   #hearing = null;
   /** Exchanges whose turn has not been reported yet, oldest first. */
   #open = [];
@@ -35,10 +19,10 @@ export class Captions {
   #scrolledBack = false;
   #unsent = html("div", { class: "unsent" });
 
-  /** With `explain`, each finished turn gets a button that calls it. */
-  constructor(log, explain) {
+  /** `buttons(turn)` gives what goes under a finished turn. */
+  constructor(log, buttons = () => []) {
     this.#log = log;
-    this.#explain = explain;
+    this.#buttons = buttons;
     let top = 0;
     log.onscroll = () => {
       const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < FOLLOWING;
@@ -77,11 +61,30 @@ export class Captions {
       // These were first halves of this turn, answered too soon.
       settled.forEach((each) => each.node.remove());
       if (exchange === this.#answering) this.#answering = null;
-      exchange.say(turn.transcript, true);
-      exchange.answer(turn.reply && turn.interrupted ? `${turn.reply}…` : turn.reply);
-      const why = this.#explain && this.#whyButton(turn);
-      const note = turn.interrupted && html("span", { class: "note" }, "Interrupted");
-      if (why || note) exchange.node.append(html("footer", {}, why, note));
+      exchange.settle(turn, this.#buttons(turn));
+    });
+  }
+
+  /** A line that answers no turn, such as a reminder, has ended. */
+  rest() {
+    if (!this.#open.includes(this.#answering)) this.#answering = null;
+  }
+
+  /** Show a typed turn that an earlier line delivered, and whose reply was lost with it. */
+  delivered(text) {
+    this.#following(() => this.#add().say(text, true));
+  }
+
+  /** Show stored turns in place of all that is finished, between any `top` and `bottom`, or else by `adding` to it. */
+  restore(turns, { top, bottom, adding = false } = {}) {
+    this.#following(() => {
+      const nodes = turns.map((turn) => new Exchange().settle(turn, this.#buttons(turn)));
+      if (adding) return this.#append(...nodes);
+      const underWay = [...this.#open, this.#hearing].map((each) => each?.node);
+      const kept = [...this.#log.children].filter((node) => node === this.#unsent || underWay.includes(node));
+      this.rest();
+      this.#log.replaceChildren(...[top, ...nodes, bottom].filter(Boolean), ...kept);
+      this.#scrolledBack = false;
     });
   }
 
@@ -89,20 +92,23 @@ export class Captions {
   unsent(texts) {
     this.#following(() => {
       if (!texts.length) return this.#unsent.remove();
-      this.#unsent.replaceChildren(...texts.map((text) => html("p", {}, text)), html("small", {}, "Not sent yet"));
+      this.#unsent.replaceChildren(
+        ...texts.map((text) => html("p", {}, text)),
+        html("small", {}, "Waiting to be sent"),
+      );
       this.#log.append(this.#unsent);
       this.#scrolledBack = false;
     });
   }
 
   /** Mark where a call ended. Whatever was under way will not be reported. */
-  divide(text) {
+  divide(text, { always = false } = {}) {
     this.#following(() => {
       this.#dropHearing();
       this.#open = [];
       this.#answering = null;
       const last = this.#unsent.isConnected ? this.#unsent.previousSibling : this.#log.lastChild;
-      if (last?.matches(".exchange")) last.after(html("p", { class: "divider" }, text));
+      if (always || last?.matches(".exchange")) this.#append(html("p", { class: "divider" }, text));
     });
   }
 
@@ -111,18 +117,18 @@ export class Captions {
     this.#log.replaceChildren();
   }
 
-  #whyButton(turn) {
-    const { family, label } = turn.emotion;
-    const feeling = html("span", { class: "feeling", "data-family": family }, `You seemed ${label}`);
-    // Someone in danger does not need a label for how they feel.
-    const words = turn.risk === "none" ? [feeling, "· Why this reply"] : "Why this reply";
-    return html("button", { class: "quiet", onclick: () => this.#explain(turn) }, words);
-  }
-
   #add() {
     const exchange = new Exchange();
-    this.#log.insertBefore(exchange.node, this.#unsent.isConnected ? this.#unsent : null);
+    if (this.speaker) exchange.attribute(this.speaker);
+    this.#append(exchange.node);
     return exchange;
+  }
+
+  #append(...nodes) {
+    // Once the talk has gone on without it, an old conversation is carried on from the Past view.
+    this.#log.querySelector(".offer")?.replaceWith(html("p", { class: "divider" }, "A new conversation"));
+    if (this.#unsent.isConnected) this.#unsent.before(...nodes);
+    else this.#log.append(...nodes);
   }
 
   #dropHearing() {

@@ -4,7 +4,6 @@ import { subprotocols } from "./api.js";
 import { SLOW_SECONDS } from "./help.js";
 import { OUTPUT_RATE } from "./loudspeaker.js";
 import { INPUT_RATE } from "./microphone.js";
-import { letters } from "./words.js";
 
 const RETRY_SECONDS = [0.5, 1, 2, 4, 8];
 // About five minutes. A microphone should not stay open for ever on a server that is gone.
@@ -20,9 +19,11 @@ const PASSING = new Set(["busy", "shutting_down"]);
 const ORDINARY = new Set(["goodbye", "idle", "time_limit"]);
 
 /**
- * `listener` has `audio(samples)`, `event(message)`, `dropped(message)` for a break that is being mended,
+ * `listener` has `audio(samples)`, `event(message, typed)` with any typed turn that the message settles,
+ * `dropped(message)` for a break that is being mended,
  * `ended({code, message})` for the end of the call, `stalled(yes)` for whether the server is failing to answer,
- * `unsent(texts)` at each change to the typed turns that it has not taken, and `refused(text)` for one that it will not.
+ * and `opening()`, which gives the messages that go first on each new line.
+ * The turns in `outbox` are sent on each line until they are settled: a socket that is dead still takes what is sent.
  */
 export class Connection {
   ready = false;
@@ -31,32 +32,24 @@ export class Connection {
   #socket;
   #timer;
   #retries = 0;
-  /** Typed turns, until their transcript comes back: a socket that is dead still takes what is sent. */
-  #unsent = [];
+  #outbox;
   #patience = null;
   /** Speech, and what the button did between its frames, until the call is ready. */
   #early = [];
   #button = "hands_free";
 
-  constructor(start, listener) {
+  constructor(start, outbox, listener) {
     this.#start = { type: "start", input_rate: INPUT_RATE, output_rate: OUTPUT_RATE, ...start };
+    this.#outbox = outbox;
     this.#listener = listener;
     this.#dial();
     this.#expectAnswer();
   }
 
-  type(text) {
-    this.#unsent.push(text);
-    this.#listener.unsent(this.#unsent);
+  /** Send a turn that has just been put in the outbox. */
+  type(turn) {
     this.#expectAnswer();
-    if (this.ready) this.#send({ type: "text", text });
-  }
-
-  /** Give up on the typed turns that the server has not taken, and return them. */
-  takeUnsent() {
-    const texts = this.#unsent.splice(0);
-    this.#listener.unsent([]);
-    return texts;
+    this.command("text", turn);
   }
 
   speak(samples) {
@@ -75,8 +68,8 @@ export class Connection {
     else this.#early.push(button);
   }
 
-  command(type) {
-    if (this.ready) this.#send({ type });
+  command(type, fields) {
+    if (this.ready) this.#send({ type, ...fields });
   }
 
   close() {
@@ -98,16 +91,6 @@ export class Connection {
   #stopExpecting() {
     clearTimeout(this.#patience);
     this.#patience = null;
-  }
-
-  /** The server deals with typed turns in order, and answers each with its transcript or an error. */
-  #settle({ type, text, final }) {
-    if (!this.#unsent.length) return;
-    const taken = type === "transcript" && final && text && letters(text) === letters(this.#unsent[0]);
-    if (!taken && type !== "error") return;
-    const typed = this.#unsent.shift();
-    this.#listener.unsent(this.#unsent);
-    if (!taken) this.#listener.refused(typed);
   }
 
   #dial() {
@@ -139,21 +122,22 @@ export class Connection {
       this.#retries = 0;
       // A greeting is for the start of a visit, not for each mended break.
       this.#start.greet = false;
+      this.#listener.opening().forEach((each) => this.#send(each));
       this.#early.splice(0).forEach((each) => (typeof each === "string" ? this.command(each) : this.speak(each)));
-      this.#unsent.forEach((text) => this.#send({ type: "text", text }));
+      this.#outbox.turns.forEach((turn) => this.command("text", turn));
       this.#expectAnswer();
     }
-    this.#settle(message);
-    if (this.ready && !this.#unsent.length) {
+    const typed = this.#outbox.settle(message.id);
+    if (this.ready && !this.#outbox.turns.length) {
       this.#stopExpecting();
       this.#listener.stalled(false);
     }
-    this.#listener.event(message);
+    this.#listener.event(message, typed);
   }
 
   #lost(end) {
     this.close();
-    if (!ORDINARY.has(end?.code) || this.#unsent.length) this.#listener.stalled(true);
+    if (!ORDINARY.has(end?.code) || this.#outbox.turns.length) this.#listener.stalled(true);
     if (end && !PASSING.has(end.code)) return this.#listener.ended(end);
     if (this.#retries === MOST_RETRIES) {
       const message = "Heartsay cannot be reached. Check that its server is running, then try again.";

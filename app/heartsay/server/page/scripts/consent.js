@@ -1,6 +1,6 @@
 // Asks what Heartsay may do: on first use, and again from the Privacy button.
 
-import { ask, askUrgently, pathOf } from "./api.js";
+import { ask, askUrgently, own } from "./api.js";
 import { byId } from "./dom.js";
 
 const SWITCHES = { memory: "allow-memory", voice_emotion: "allow-voice" };
@@ -22,16 +22,16 @@ function choose(path, consent) {
   byId("consent-cancel").onclick = () => dialog.close();
   dialog.showModal();
   return new Promise((resolve) => {
-    let answered = !first;
-    dialog.onclose = () => (answered ? resolve() : dialog.showModal());
+    let chosen = first ? null : consent;
+    dialog.onclose = () => (chosen ? resolve(chosen) : dialog.showModal());
     byId("consent-form").onsubmit = async (event) => {
       event.preventDefault();
       const all = event.submitter === byId("allow-both");
       // A switch that the server has turned off was not offered, so it is not agreed to.
       const offered = Object.entries(SWITCHES).filter(([name]) => first || consent.available[name]);
       try {
-        await ask("PATCH", path, Object.fromEntries(offered.map(([name, id]) => [name, all || byId(id).checked])));
-        answered = true;
+        const switches = Object.fromEntries(offered.map(([name, id]) => [name, all || byId(id).checked]));
+        chosen = await ask("PATCH", path, switches);
         dialog.close();
       } catch (error) {
         byId("consent-problem").textContent = error.message;
@@ -40,9 +40,9 @@ function choose(path, consent) {
   });
 }
 
-/** Resolves once the person has made a choice, now or on an earlier visit. With `again`, they are asked anyway. */
-export async function askConsent(user, { again = false } = {}) {
-  const path = pathOf(user, "consent");
+/** Gives the person's choice, made now or on an earlier visit. With `again`, they are asked anyway. */
+export async function askConsent({ again = false } = {}) {
+  const path = own("consent");
   const consent = await askUrgently(path);
-  if (again || !consent.asked) await choose(path, consent);
+  return again || !consent.asked ? choose(path, consent) : consent;
 }

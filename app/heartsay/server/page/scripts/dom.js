@@ -22,6 +22,10 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const icon = (name) =>
   svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `page/symbols.svg#${name}` }));
 
+/** A button that is only a symbol. `title` is for the pointer, where the label is too long for that. */
+export const iconButton = (label, symbol, onclick, title = label) =>
+  html("button", { type: "button", class: "quiet round", "aria-label": label, title, onclick }, icon(symbol));
+
 /** Have a screen reader say something that is not otherwise announced. */
 export function announce(text) {
   byId("announcer").replaceChildren(html("p", {}, text));

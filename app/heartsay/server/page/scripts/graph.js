@@ -5,7 +5,7 @@ import { capital, count } from "./words.js";
 
 const SORTS = { people: "People and pets", places: "Places and names", themes: "Themes" };
 const SORT_OF = { person: "people", pet: "people", role: "people", place: "places", name: "places", theme: "themes" };
-// Each node needs about this many pixels of the width for its label. The rest are listed under the ring.
+// Each node needs about this many pixels of the width for its label. If there are more, all are listed under the ring.
 const WIDTH_PER_NODE = 36;
 const HEIGHT = 360;
 const LONGEST_LABEL = 13;
@@ -54,6 +54,30 @@ function button(node, [x, y], onChoose) {
   );
 }
 
+/** Every node by its sort and then its name, with a field that narrows them. */
+function index(nodes, onChoose) {
+  const groups = html("div", { class: "stack" });
+  const group = ([sort, title], found) => {
+    const own = found.filter((node) => sortOf(node) === sort).sort((a, b) => a.name.localeCompare(b.name));
+    const buttons = own.map((node) =>
+      html("button", { onclick: () => onChoose(node) }, `${capital(node.name)} (${node.facts.length})`),
+    );
+    return own.length ? [html("h3", {}, title), html("div", { class: "row" }, buttons)] : [];
+  };
+  const show = () => {
+    const found = nodes.filter((node) => node.name.toLowerCase().includes(field.value.trim().toLowerCase()));
+    groups.replaceChildren(...Object.entries(SORTS).flatMap((sort) => group(sort, found)));
+  };
+  const field = html("input", {
+    type: "search",
+    "aria-label": "Find a name",
+    placeholder: "Find a name",
+    oninput: show,
+  });
+  const body = html("div", { class: "stack" }, html("div", { class: "field" }, field), groups);
+  return html("details", { ontoggle: show }, html("summary", {}, `All ${nodes.length}, by name`), body);
+}
+
 export function showGraph(target, { nodes, edges }, onChoose) {
   const others = nodes.filter((node) => node.id !== YOU).sort((a, b) => b.facts.length - a.facts.length);
   if (!others.length) {
@@ -91,8 +115,5 @@ export function showGraph(target, { nodes, edges }, onChoose) {
   const sorts = Object.keys(SORTS).filter((sort) => ring.some((node) => sortOf(node) === sort));
   const key = sorts.map((sort) => html("li", { class: "feeling", "data-sort": sort }, SORTS[sort]));
   target.replaceChildren(drawing, html("ul", { class: "row legend", "aria-label": "Colours" }, key));
-  const rest = others.slice(room).map((node) => html("button", { onclick: () => onChoose(node) }, capital(node.name)));
-  if (rest.length) {
-    target.append(html("details", {}, html("summary", {}, `${rest.length} more`), html("div", { class: "row" }, rest)));
-  }
+  if (others.length > room) target.append(index(others, onChoose));
 }

@@ -47,7 +47,10 @@ function fill(node, ...children) {
 
 function show() {
   byId("crisis").hidden = !card.open.length;
-  fill(byId("crisis-text"), card.open.map((message) => html("p", {}, linked(message))));
+  fill(
+    byId("crisis-text"),
+    card.open.map((message) => html("p", {}, linked(message))),
+  );
   // A dialog that covers the page has its own copy.
   for (const line of document.querySelectorAll(".lifeline")) {
     const onCard = !line.closest("dialog") && card.open.some(({ text }) => text === general.text);

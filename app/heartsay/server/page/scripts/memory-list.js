@@ -1,83 +1,89 @@
-// A list of memories, each of which can be corrected in place or forgotten.
+// Everything that is stored, to read or search: the facts first, then the person's own words.
 
-import { byId, html, icon } from "./dom.js";
-import { capital, day } from "./words.js";
+import { ask, own } from "./api.js";
+import { byId } from "./dom.js";
+import { memoryRow } from "./memory-row.js";
+import { PagedList } from "./paged-list.js";
+import { attempt } from "./problems.js";
+import { capital, count } from "./words.js";
 
-const AT_A_TIME = 25;
+const RECALLED = 20;
 
-function editor(memory, onSave, onCancel) {
-  const field = html("textarea", { rows: 2, required: "", "aria-label": "The memory, corrected" }, memory.text);
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const text = field.value.trim();
-    if (text === memory.text) onCancel();
-    else onSave(text);
-  };
-  const form = html(
-    "form",
-    { class: "stack", onsubmit, onkeydown: (event) => event.key === "Escape" && onCancel() },
-    field,
-    html(
-      "div",
-      { class: "row end" },
-      html("button", { type: "button", class: "quiet", onclick: onCancel }, "Cancel"),
-      html("button", { class: "primary" }, "Save"),
-    ),
-  );
-  return { form, field };
-}
+const memories = (number) => count(number, "memory", "memories");
 
-function entry(memory, { correct, forget }) {
-  const item = html("li");
-  const action = (name, symbol, onclick) =>
-    html(
-      "button",
-      { class: "quiet round", "aria-label": `${name}: ${memory.text}`, title: name, onclick },
-      icon(symbol),
-    );
-  const edit = () => {
-    const { form, field } = editor(
-      memory,
-      (text) => correct(memory, text),
-      () => {
-        item.replaceChildren(...shown);
-        item.querySelector("button").focus();
-      },
-    );
-    item.replaceChildren(form);
-    field.focus();
-  };
-  const said = memory.kind === "turn";
-  const notes = [
-    said ? "You said" : capital(memory.kind),
-    day(memory.time ?? memory.valid_from),
-    memory.emotion !== "neutral" && `felt ${memory.emotion}`,
-    memory.past && "no longer so",
-  ];
-  const shown = [
-    html(
-      "div",
-      {},
-      html("p", { class: "text" }, memory.text),
-      html("p", { class: "meta" }, notes.filter(Boolean).join(" · ")),
-    ),
-    !said && !memory.past && action("Correct", "pencil", edit),
-    action("Forget", "bin", () => forget(memory)),
-  ].filter(Boolean);
-  item.append(...shown);
-  return item;
-}
+export class MemoryList {
+  #list;
+  #facts = [];
+  /** What is being looked for: words, or a node of the graph. */
+  #query = "";
+  #node = null;
+  #asked = 0;
 
-export function showMemories(memories, actions) {
-  const list = byId("facts");
-  const more = () => {
-    const from = list.children.length;
-    const added = memories.slice(from, from + AT_A_TIME).map((memory) => entry(memory, actions));
-    list.append(...added);
-    byId("facts-more").hidden = list.children.length === memories.length;
-    return added;
-  };
-  list.replaceChildren();
-  more();
-  byId("facts-more").onclick = () => more()[0].querySelector("button").focus();
+  constructor(corrected) {
+    this.#list = new PagedList(byId("facts"), { row: (memory) => memoryRow(memory, corrected) });
+    byId("query").oninput = () => byId("query").value || this.#narrow("");
+    byId("facts-kind").onchange = () => attempt(() => this.#show());
+    byId("facts-all").onclick = () => {
+      byId("facts-title").focus();
+      this.#narrow("");
+    };
+    byId("search").onsubmit = (event) => {
+      event.preventDefault();
+      this.#narrow(byId("query").value.trim());
+    };
+  }
+
+  /** Take the current facts, newest first, and the graph that was made from them. */
+  update(facts, graph) {
+    this.#facts = facts;
+    this.#node &&= graph.nodes.find(({ id }) => id === this.#node.id);
+    return this.#show({ keepPlace: true });
+  }
+
+  showAbout(node) {
+    byId("facts-title").focus();
+    this.#narrow("", node);
+  }
+
+  #narrow(query, node = null) {
+    [this.#query, this.#node] = [query, node];
+    byId("query").value = query;
+    attempt(() => this.#show());
+  }
+
+  /** What is listed ahead of the turns that hold the query as it is written. */
+  async #first(kind) {
+    if (this.#node) return this.#facts.filter((fact) => this.#node.facts.includes(fact.id));
+    const holds = (memory) => memory.text.toLowerCase().includes(this.#query.toLowerCase());
+    // Recall goes by meaning and whole words. Someone who is looking for a memory may only type part of one.
+    const search = { query: this.#query, k: RECALLED };
+    const recalled = this.#query ? (await ask("POST", own("memories", "search"), search)).memories : [];
+    const found = [...this.#facts.filter(holds), ...recalled.filter((each) => each.relevant && !holds(each))];
+    return found.filter((each) => kind === "all" || (each.kind === "turn") === (kind === "turns"));
+  }
+
+  async #show(options) {
+    const [asked, kind, query, node] = [++this.#asked, byId("facts-kind").value, this.#query, this.#node];
+    const first = await this.#first(kind);
+    if (asked !== this.#asked) return;
+    const source = async (offset, limit) => {
+      const items = first.slice(offset, offset + limit);
+      if (node || kind === "facts") return { items, total: first.length };
+      const search = { query, role: "user", offset: Math.max(0, offset - first.length), limit };
+      const { turns, total } = await ask("POST", own("turns", "search"), search);
+      items.push(...turns.map((turn) => ({ ...turn, kind: "turn" })));
+      return { items: items.slice(0, limit), total: first.length + total };
+    };
+    const total = await this.#list.show(source, options);
+    if (total === null) return;
+    byId("facts-all").hidden = !(query || node);
+    byId("facts-count").textContent = this.#summary(total, first.length);
+  }
+
+  #summary(total, facts) {
+    if (this.#node) return `${memories(total)} about ${capital(this.#node.name)}`;
+    if (this.#query) return total ? `${memories(total)} found` : "Nothing matches that.";
+    const parts = [facts && count(facts, "fact"), total > facts && `${count(total - facts, "thing")} you said`];
+    return total ? `${parts.filter(Boolean).join(", then ")}, newest first` : "Nothing yet.";
+  }
 }

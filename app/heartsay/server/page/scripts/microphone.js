@@ -1,6 +1,10 @@
 // The microphone, and why it could not be opened.
 
+import { recall } from "./stored.js";
+
 export const INPUT_RATE = 16000;
+export const MICROPHONE_KEY = "heartsay-microphone";
+const RETRY_SECONDS = 1;
 
 const INSECURE =
   "Browsers only give the microphone to a page on HTTPS or on localhost. Ask whoever runs this server to give it a " +
@@ -13,8 +17,35 @@ const REASONS = {
   NotReadableError: "The microphone would not start. Another program may be using it.",
 };
 
-/** Calls `onFrame` with each Int16Array of speech, and gives a function that closes the microphone. */
-export async function openMicrophone(onFrame, onLost) {
+/** The microphone that the person has chosen, or if that is not plugged in, the system's. */
+async function chosenStream(audio) {
+  const exact = recall(MICROPHONE_KEY);
+  try {
+    return await navigator.mediaDevices.getUserMedia({ audio: { ...audio, ...(exact && { deviceId: { exact } }) } });
+  } catch (error) {
+    if (!exact || error.name !== "OverconstrainedError") throw error;
+    return navigator.mediaDevices.getUserMedia({ audio });
+  }
+}
+
+/** The worklet comes from the server, so while that is away the microphone is not at fault. */
+async function loadWorklet(context, waiting) {
+  // A browser remembers that an address has failed.
+  for (let tries = 0; ; tries++) {
+    try {
+      return await context.audioWorklet.addModule(new URL(`capture-worklet.js?${tries}`, import.meta.url));
+    } catch (error) {
+      if (!waiting()) throw error;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_SECONDS * 1000));
+    }
+  }
+}
+
+/**
+ * Calls `onFrame` with each Int16Array of speech, and gives a function that closes the microphone.
+ * While the server cannot be reached it calls `waiting`, which says whether to go on trying.
+ */
+export async function openMicrophone(onFrame, onLost, waiting) {
   if (!window.isSecureContext) throw new Error(INSECURE);
   // Made before the first await, while the press of the button still allows sound.
   const context = new AudioContext();
@@ -26,8 +57,8 @@ export async function openMicrophone(onFrame, onLost) {
   try {
     // Gain control and noise suppression would flatten the loudness and timbre that carry feeling.
     const audio = { echoCancellation: true, autoGainControl: false, noiseSuppression: false, channelCount: 1 };
-    stream = await navigator.mediaDevices.getUserMedia({ audio });
-    await context.audioWorklet.addModule(new URL("capture-worklet.js", import.meta.url));
+    stream = await chosenStream(audio);
+    await loadWorklet(context, waiting);
     const capture = new AudioWorkletNode(context, "capture", {
       channelCount: 1,
       channelCountMode: "explicit",

@@ -77,10 +77,12 @@ export function moodTable(points, heading) {
 }
 
 export const pointsOfTurns = (turns) =>
-  turns.map(({ emotion }, index) => ({
-    at: turns.length > 1 ? index / (turns.length - 1) : 0.5,
-    value: lightness(emotion.unified),
-    family: emotion.family,
-    feeling: emotion.label,
-    name: `Turn ${index + 1}`,
-  }));
+  turns
+    .filter(({ emotion }) => emotion)
+    .map(({ emotion }, index, felt) => ({
+      at: felt.length > 1 ? index / (felt.length - 1) : 0.5,
+      value: lightness(emotion.unified),
+      family: emotion.family,
+      feeling: emotion.label,
+      name: `Turn ${index + 1}`,
+    }));

@@ -52,6 +52,13 @@ export class Presence {
     this.touch();
   }
 
+  /** Take the time-out of a server that has restarted with another. */
+  retime(seconds = this.#seconds) {
+    if (seconds === this.#seconds) return;
+    this.#seconds = seconds;
+    this.touch();
+  }
+
   stop() {
     this.#running = false;
     [...this.#quietTimers, ...this.#touchTimers].forEach(clearTimeout);

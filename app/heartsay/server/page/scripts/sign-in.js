@@ -1,15 +1,18 @@
 // Finds out who is here, asks for a token when the server needs one, and clears the page when that sign-in ends.
 
-import { access, askUrgently, dropToken, keepToken, signedOutElsewhere, visitorNow, visitorWith } from "./api.js";
+import { access, askUrgently, dropToken, keepToken, peek, signedOutElsewhere, tokenFor, visitorWith } from "./api.js";
 import { byId } from "./dom.js";
 import { forgetCard, learnCrisisLine } from "./help.js";
 import { keep, recall } from "./stored.js";
+import { dropTyping } from "./typing.js";
 
 const RETRY_SECONDS = 3;
 // An idle tab shows its memories for about this long after its token is revoked.
 const RECHECK_SECONDS = 5;
 // Anything else could not be sent in a header.
 const TOKEN = /^[\w.~+-]+$/;
+// The end of a link that signs in once.
+const PAIRING = /#pair=([\w-]+)$/;
 // Carries the reason for a sign-out across the reload.
 const REASON_KEY = "heartsay-signed-out";
 const REVOKED = "You were signed out, because your token is no longer accepted.";
@@ -41,13 +44,16 @@ function askForToken(reason) {
   return new Promise((resolve) => {
     byId("sign-in-form").onsubmit = async (event) => {
       event.preventDefault();
-      const token = byId("token").value.trim();
+      const given = byId("token").value.trim();
       byId("sign-in-problem").textContent = "";
       try {
+        // An app on a phone's home screen is not opened by a link, so one can be pasted.
+        const code = given.match(PAIRING)?.[1];
+        const token = code ? await tokenFor(code) : given;
         const me = TOKEN.test(token) && (await visitorWith(token));
         if (!me?.signed_in) throw new Error("That token is not known here. Check that all of it was copied.");
         if (!me.user && !me.kiosk) throw new Error("That token is a front end’s. Sign in with one of your own.");
-        keepToken(token, byId("stay-signed-in").checked);
+        keepToken(token, Boolean(code) || byId("stay-signed-in").checked);
         byId("token").value = "";
         dialog.onclose = null;
         dialog.close();
@@ -67,6 +73,7 @@ function leave(talk, reason) {
   talk.wipe();
   dropToken();
   forgetCard();
+  dropTyping();
   keep(REASON_KEY, reason, false);
   location.reload();
 }
@@ -81,7 +88,7 @@ function watch(talk, me) {
   const refused = () => leave(talk, me.token_needed ? REVOKED : LOCKED);
   const recheck = async () => {
     if (signedOutElsewhere()) return leave(talk, ELSEWHERE);
-    const now = await visitorNow().catch(() => me);
+    const now = await peek("me").catch(() => me);
     if (!now.signed_in) refused();
     else if (now.kiosk !== me.kiosk || now.user !== me.user) location.reload();
   };
@@ -89,16 +96,31 @@ function watch(talk, me) {
   talk.addEventListener("ended", ({ detail: { code } }) => code === "invalid_api_key" && refused());
   // A browser is not told why a WebSocket was refused.
   talk.addEventListener("dropped", recheck);
+  // A server that is given its first token closes to an open page too.
+  setInterval(recheck, RECHECK_SECONDS * 1000);
   if (!me.token_needed) return;
   tabs.onmessage = () => leave(talk, ELSEWHERE);
-  setInterval(recheck, RECHECK_SECONDS * 1000);
   // A tab in the background may have been frozen, and missed both.
   document.addEventListener("visibilitychange", () => document.hidden || recheck());
 }
 
+/** Sign in by the link that opened the page, if it was one. Gives the reason if that failed. */
+async function pair() {
+  addEventListener("hashchange", () => PAIRING.test(location.hash) && location.reload());
+  const code = location.hash.match(PAIRING)?.[1];
+  if (!code) return null;
+  history.replaceState(null, "", location.pathname);
+  try {
+    keepToken(await tokenFor(code), true);
+    return null;
+  } catch (error) {
+    return error.message;
+  }
+}
+
 /** Gives what /v1/me says, once the server accepts this visitor. */
 export async function signIn(talk) {
-  let reason = recall(REASON_KEY) ?? "";
+  let reason = (await pair()) ?? recall(REASON_KEY) ?? "";
   keep(REASON_KEY, null);
   let me = await whoAmI(talk);
   if (!me.signed_in && dropToken()) {

@@ -1,4 +1,4 @@
-// The browser's storage, which holds a token, a choice of colours and the crisis card, and never a person's words.
+// The browser's storage, which holds a token, this device's settings, the crisis card, and typing not yet delivered.
 
 function attempt(use) {
   try {

@@ -7,20 +7,36 @@ import { raiseCard, trouble } from "./help.js";
 import { Loudspeaker } from "./loudspeaker.js";
 import { INPUT_RATE, openMicrophone } from "./microphone.js";
 import { showLevel, showState } from "./orb.js";
+import { Outbox } from "./outbox.js";
+import { Pacer } from "./pacer.js";
 import { PushToTalk } from "./push.js";
 import { Recording } from "./recording.js";
 
-const CAN_TYPE = "You can still type below.";
+/** After this long without a turn, the server counts the next as a new conversation. */
+export const VISIT_MS = 30 * 60 * 1000;
+const NO_REPLY = "I couldn’t write a reply just now. Please try again in a moment.";
+// The server's own words for these name its parts. The cause is in its log.
+const FAILURES = new Set(["unavailable", "internal_error"]);
+const FAILED = "Something went wrong on my side. Please try again in a moment.";
 const REPLYING = new Set(["thinking", "speaking"]);
 
 /**
- * Fires `call` at each change of state, and `turn`, `dropped` and `ended`. Within a turn it fires `sound` for each frame
- * heard, `speech` when someone starts to speak, `words` for each transcript, and `reply` as a reply begins and ends.
- * `caller` gives the fields of the call's `start` message, and `explain` is for the captions.
+ * Fires `call` at each change of state, `push` and `typing` as those change, and `ready`, `turn`, `repeated`,
+ * `renewed`, `forgotten`, `dropped` and `ended`.
+ * Within a turn it fires `sound` for each frame heard, `speech` when someone starts to speak,
+ * `words` for each transcript, and `reply` as a reply begins and ends.
+ * It fires `problem` with a `message`, and `microphone` if that is at fault: cancel it to say that another way.
+ * `caller` gives the fields of the call's `start` message, and `buttons` is for the captions.
  */
 export class Talk extends EventTarget {
+  captions;
   #caller;
-  #captions;
+  #session = null;
+  #pacer = new Pacer();
+  #outbox = new Outbox(() => {
+    this.captions.unsent(this.waiting.map(({ text }) => text));
+    this.#fire("typing");
+  });
   #loudspeaker = new Loudspeaker();
   #connection = null;
   #state = "listening";
@@ -36,6 +52,7 @@ export class Talk extends EventTarget {
     switched: () => {
       this.stopListening();
       this.#tellButton();
+      this.#fire("push");
     },
     held: () => {
       if (this.#push.held) this.#interrupt();
@@ -45,20 +62,52 @@ export class Talk extends EventTarget {
     },
   });
 
-  constructor(caller, explain) {
+  constructor(caller, buttons) {
     super();
     this.#caller = caller;
-    this.#captions = new Captions(byId("captions"), explain);
+    this.captions = new Captions(byId("captions"), buttons);
     byId("stop").onclick = () => this.#interrupt();
     byId("mute").onclick = () => (this.muted = !this.muted);
     byId("composer").onsubmit = (event) => {
       event.preventDefault();
-      this.#type(byId("message").value.trim());
+      const text = byId("message").value.trim();
+      byId("message").value = "";
+      this.allowSound();
+      if (text) this.say(text);
     };
-    addEventListener("keydown", (event) => event.key === "Escape" && this.#interrupt());
+    // In a dialog or a form, Escape closes that.
+    const elsewhere = ({ target }) => document.querySelector(":modal") || target.closest?.(".sheet form");
+    addEventListener("keydown", (event) => event.key === "Escape" && !elsewhere(event) && this.#interrupt(), true);
     // A page that is left may be kept for the Back button, with its microphone.
-    addEventListener("pagehide", () => this.hangUp());
+    addEventListener("pagehide", () => this.#disconnect("Call ended"));
+    addEventListener("pageshow", () => this.waiting.length && this.#connect());
     this.#show();
+  }
+
+  /** The `id` of the stored conversation that a call picks up, which it does `until` this time. */
+  get session() {
+    return this.#session?.until > Date.now() ? this.#session : null;
+  }
+
+  set session(session) {
+    this.#session = session;
+  }
+
+  /** The typed turns that the server has not yet taken. */
+  get waiting() {
+    return this.#outbox.turns;
+  }
+
+  get inCall() {
+    return Boolean(this.#connection);
+  }
+
+  get pushToTalk() {
+    return this.#push.on;
+  }
+
+  set pushToTalk(on) {
+    this.#push.on = on;
   }
 
   get replying() {
@@ -72,6 +121,7 @@ export class Talk extends EventTarget {
   set muted(muted) {
     this.#loudspeaker.muted = muted;
     byId("mute").setAttribute("aria-pressed", muted);
+    this.#connection?.command("mute", { muted });
   }
 
   async listen() {
@@ -84,10 +134,11 @@ export class Talk extends EventTarget {
       microphone.close = await openMicrophone(
         // A microphone that has been closed still has a few frames on their way.
         (samples) => microphone === this.#microphone && this.#push.state !== "release" && this.#hear(samples),
-        () => this.stopListening(`The microphone was disconnected. ${CAN_TYPE}`),
+        () => this.#lose("The microphone was disconnected."),
+        () => microphone === this.#microphone && Boolean(this.connect()),
       );
     } catch (error) {
-      if (microphone === this.#microphone) this.stopListening(`${error.message} ${CAN_TYPE}`);
+      if (microphone === this.#microphone) this.#lose(error.message);
       return;
     }
     // The person may have left while the browser was asking them.
@@ -95,10 +146,9 @@ export class Talk extends EventTarget {
     else microphone.close();
   }
 
-  stopListening(why) {
+  stopListening() {
     this.#microphone?.close?.();
     this.#microphone = null;
-    if (why) this.notice(why);
     this.#show();
   }
 
@@ -107,6 +157,7 @@ export class Talk extends EventTarget {
     if (!this.#sample) this.hangUp();
     this.#sample?.stop();
     this.#sample = new Recording(samples);
+    this.captions.speaker = "The sample";
     this.#connect({ guest: true });
     if (this.#connection.ready) this.#startSample();
   }
@@ -116,9 +167,29 @@ export class Talk extends EventTarget {
     this.#loudspeaker.wake();
   }
 
-  hangUp(divider = "Conversation ended") {
-    this.stopListening();
+  /** Open a call, if there is none. */
+  connect() {
+    this.#connect();
+    return this.#connection;
+  }
+
+  /** Take a typed turn. One that has been sent before keeps its `id`. */
+  say(text, id) {
+    if (this.#sample) this.hangUp("End of the sample");
+    if (this.#connection?.ready !== false) this.notice("");
+    this.connect().type(this.#outbox.add(text, id));
+  }
+
+  /** End the call, and give back what it did not deliver. The next call goes on with the same conversation. */
+  hangUp(divider = "Call ended") {
     this.#disconnect(divider);
+    this.#giveBack(this.#outbox.giveBack());
+  }
+
+  /** Hang up, so that the next call is a new conversation. */
+  end() {
+    this.hangUp("Conversation ended");
+    this.session = null;
   }
 
   /** Tell the server that somebody is still here. */
@@ -128,12 +199,12 @@ export class Talk extends EventTarget {
 
   /** Hang up, and leave none of the conversation on the screen. */
   wipe() {
-    this.hangUp();
-    this.#push.on = false;
-    this.#captions.clear();
+    this.end();
+    this.captions.clear();
     this.notice("");
     byId("message").value = "";
     byId("announcer").replaceChildren();
+    this.#outbox.clear();
   }
 
   notice(text) {
@@ -147,19 +218,19 @@ export class Talk extends EventTarget {
     this.#sample.start((samples) => this.#hear(samples));
   }
 
-  #type(text) {
-    if (!text) return;
-    this.#loudspeaker.wake();
-    if (this.#sample) this.hangUp("End of the sample");
-    if (this.#connection?.ready !== false) this.notice("");
-    this.#connect();
-    this.#connection.type(text);
-    byId("message").value = "";
+  #lose(why) {
+    this.stopListening();
+    this.#complain(`${why} You can still type below.`, { microphone: true });
+  }
+
+  #complain(message, detail) {
+    if (this.#fire("problem", { message, ...detail })) this.notice(message);
   }
 
   /** Put typed turns back in the field, ahead of anything typed since. */
   #giveBack(texts) {
     if (texts.length) byId("message").value = [...texts, byId("message").value].join(" ").trim();
+    this.#fire("typing");
   }
 
   #hear(samples) {
@@ -175,70 +246,77 @@ export class Talk extends EventTarget {
 
   #interrupt() {
     if (!this.replying) return;
-    this.#loudspeaker.silence();
+    this.#silence();
     this.#connection?.command("interrupt");
   }
 
+  #silence() {
+    this.#loudspeaker.silence();
+    this.#pacer.stop();
+  }
+
+  #resuming() {
+    return this.session && !this.#sample ? [{ type: "resume", session: this.session.id }] : [];
+  }
+
   #connect(changes = {}) {
-    this.#connection ??= new Connection(
-      { ...this.#caller(), ...changes },
-      {
-        audio: (samples) => {
-          this.#loudspeaker.play(samples);
-          showLevel(samples);
-        },
-        event: (message) => this.#receive(message),
-        dropped: (message) => {
-          this.#loudspeaker.silence();
-          this.#captions.divide("Connection lost");
-          this.notice(message);
-          this.#show();
-          this.#fire("dropped");
-        },
-        stalled: (stalled) => {
-          trouble("call", stalled);
-          // A call that is answered is later news than either.
-          if (!stalled) ["request", "network"].forEach((source) => trouble(source, false));
-        },
-        unsent: (texts) => this.#captions.unsent(texts),
-        refused: (text) => {
-          this.#giveBack([text]);
-          trouble("refusal", true);
-        },
-        ended: (end) => {
-          this.hangUp();
-          this.notice(end.message);
-          this.#fire("ended", end);
-        },
+    this.#connection ??= new Connection({ ...this.#caller(), ...changes }, this.#outbox, {
+      audio: (samples) => {
+        this.#loudspeaker.play(samples);
+        showLevel(samples);
       },
-    );
+      opening: () => [...(this.muted ? [{ type: "mute", muted: true }] : []), ...this.#resuming()],
+      event: (message, typed) => this.#receive(message, typed),
+      dropped: (message) => {
+        this.#silence();
+        this.captions.divide("Connection lost");
+        this.notice(message);
+        this.#show();
+        this.#fire("dropped");
+      },
+      stalled: (stalled) => {
+        trouble("call", stalled);
+        // A call that is answered is later news than either.
+        if (!stalled) ["request", "network"].forEach((source) => trouble(source, false));
+      },
+      ended: (end) => {
+        this.hangUp();
+        this.#complain(FAILURES.has(end.code) ? FAILED : end.message);
+        this.#fire("ended", end);
+      },
+    });
     this.#tellButton();
     this.#show();
   }
 
   #disconnect(divider) {
+    this.stopListening();
     if (!this.#connection) return;
     if (!this.#connection.ready) this.notice("");
     this.#connection.close();
-    this.#giveBack(this.#connection.takeUnsent());
     this.#sample?.stop();
-    this.#connection = this.#sample = null;
-    this.#loudspeaker.silence();
-    this.#captions.divide(divider);
+    this.#connection = this.#sample = this.captions.speaker = null;
+    this.#silence();
+    this.captions.divide(divider);
     this.#show();
   }
 
-  #receive(message) {
+  #receive(message, typed) {
     switch (message.type) {
       case "ready":
         this.#state = "listening";
         this.#heard = false;
         this.notice("");
         this.#startSample();
+        this.#fire("ready", message);
         return this.#show();
       case "state":
         if ([this.#state, message.state].some((state) => REPLYING.has(state))) this.#fire("reply");
         if (message.state === "hearing") this.#fire("speech");
+        if (!REPLYING.has(message.state)) {
+          this.#pacer.stop();
+          this.captions.rest();
+        }
         this.#state = message.state;
         return this.#show();
       case "transcript":
@@ -247,24 +325,42 @@ export class Talk extends EventTarget {
           trouble("refusal", false);
           this.#fire("words", message);
         }
-        return this.#captions.transcript(message);
+        return this.captions.transcript(message);
+      case "repeated":
+        return typed && this.#fire("repeated", typed);
       case "reply":
-        return this.#captions.clause(message.text);
+        if (message.seconds) this.#pacer.add(message);
+        return this.captions.clause(message.text);
       case "renewed":
         this.#heard = false;
-        return this.#captions.divide("Starting afresh, after a change to memory or privacy");
+        this.#resuming().forEach(({ type, ...fields }) => this.#connection.command(type, fields));
+        this.captions.divide("Starting afresh, after a change to memory or settings");
+        return this.#fire("renewed");
+      case "forgotten":
+        return this.#fire("forgotten");
       case "clear":
-        return this.#loudspeaker.silence();
+        return this.#silence();
       case "crisis":
         return raiseCard(message, { repeated: !this.#heard });
       case "error":
-        return this.notice(message.message);
+        if (typed) {
+          this.#giveBack([typed.text]);
+          trouble("refusal", true);
+        }
+        return this.#complain(message.message);
       case "turn":
-        this.#captions.turn(message.turn);
-        if (message.turn.error) this.notice(message.turn.error);
-        if (!this.#microphone || this.muted) announce(`Heartsay: ${message.turn.reply}`);
-        return this.#fire("turn", { turn: message.turn, sample: Boolean(this.#sample) });
+        return this.#finish(message);
     }
+  }
+
+  #finish({ id, stored, turn: reasons }) {
+    const turn = { ...reasons, id, stored, reasons, sample: Boolean(this.#sample) };
+    if (stored) this.session = { id: turn.session, until: Date.now() + VISIT_MS };
+    this.captions.turn(turn);
+    if (turn.error) this.notice(NO_REPLY);
+    else if (byId("notice").textContent === NO_REPLY) this.notice("");
+    if (!this.#microphone || this.muted) announce(`Heartsay: ${turn.reply}`);
+    this.#fire("turn", turn);
   }
 
   #show() {
@@ -279,6 +375,6 @@ export class Talk extends EventTarget {
   }
 
   #fire(name, detail) {
-    this.dispatchEvent(new CustomEvent(name, { detail }));
+    return this.dispatchEvent(new CustomEvent(name, { detail, cancelable: true }));
   }
 }

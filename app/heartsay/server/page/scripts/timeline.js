@@ -1,9 +1,11 @@
 // How what is remembered has changed, newest first.
 
-import { html, icon } from "./dom.js";
+import { byId, html } from "./dom.js";
+import { forgetButton } from "./memory-row.js";
+import { PagedList, inPages } from "./paged-list.js";
 import { day } from "./words.js";
 
-const AT_FIRST = 8;
+const AT_A_TIME = 8;
 const CHANGES = {
   learned: "Learned",
   replaced: "Changed",
@@ -13,40 +15,46 @@ const CHANGES = {
   eases: "Eased",
   resolves: "Resolved",
 };
+const FILTERS = {
+  all: Object.keys(CHANGES),
+  changed: ["replaced", "ended"],
+  worries: ["continues", "grows", "eases", "resolves"],
+  learned: ["learned"],
+};
 
 /** A fact that no longer holds is not in the list of memories, so it can be forgotten from here. */
-function past(fact, onForget) {
-  const forget = {
-    class: "quiet round",
-    "aria-label": `Forget: ${fact.text}`,
-    title: "Forget",
-    onclick: () => onForget(fact),
-  };
+function past(fact) {
   const words = html("del", { class: "text" }, html("span", { class: "unseen" }, "No longer so: "), fact.text);
-  return html("p", { class: "past" }, words, html("button", forget, icon("bin")));
+  return html("p", { class: "past" }, words, forgetButton(fact));
 }
 
-function entry({ time, change, fact, before }, onForget) {
+function row({ time, change, fact, before }) {
   return html(
     "li",
     { class: change !== "learned" && "changed" },
     html("p", { class: "meta" }, html("time", { datetime: time }, day(time)), html("span", {}, CHANGES[change])),
-    change === "ended" ? past(fact, onForget) : html("p", { class: "text" }, fact.text),
-    before.filter((each) => each.status === "closed").map((each) => past(each, onForget)),
+    change === "ended" ? past(fact) : html("p", { class: "text" }, fact.text),
+    before.filter((each) => each.status === "closed").map(past),
   );
 }
 
-export function showTimeline(target, changes, onForget, most = AT_FIRST) {
-  if (!changes.length) {
-    return target.replaceChildren(html("p", { class: "empty" }, "When something in your life changes, it shows here."));
+export class Timeline {
+  #changes = [];
+  #list = new PagedList(byId("timeline"), { row, size: AT_A_TIME });
+
+  constructor() {
+    byId("timeline-kind").onchange = () => this.#show();
   }
-  const entries = changes.slice(0, most).map((each) => entry(each, onForget));
-  target.replaceChildren(html("ol", { class: "timeline" }, entries));
-  const onclick = () => {
-    showTimeline(target, changes, onForget, most * 3);
-    const next = target.querySelectorAll("li")[most];
-    next.tabIndex = -1;
-    next.focus();
-  };
-  if (changes.length > most) target.append(html("button", { onclick }, "Show earlier"));
+
+  update(changes) {
+    this.#changes = changes;
+    return this.#show({ keepPlace: true });
+  }
+
+  #show(options) {
+    const wanted = FILTERS[byId("timeline-kind").value];
+    const changes = this.#changes.filter(({ change }) => wanted.includes(change));
+    byId("timeline-empty").hidden = changes.length > 0;
+    return this.#list.show(inPages(changes), options);
+  }
 }

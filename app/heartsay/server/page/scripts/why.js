@@ -1,6 +1,7 @@
 // "Why this reply": what was heard, what was needed, what was decided and what was remembered.
 
-import { byId, html } from "./dom.js";
+import { ask, own } from "./api.js";
+import { html } from "./dom.js";
 import { moodChart, pointsOfTurns } from "./mood-chart.js";
 import { FAMILIES, INTENTS, TRAJECTORIES, capital, day, likeliest, percent } from "./words.js";
 
@@ -74,12 +75,69 @@ function memories({ memories, policy }) {
   );
 }
 
-/** Explain one of the conversation's turns, or with none, go back to the panel's introduction. */
-export function showWhy(turn, turns) {
-  byId("why-empty").hidden = Boolean(turn);
-  if (!turn) return byId("why-body").replaceChildren();
+function explanation(turn, reasons, turns) {
   const to = html("p", { class: "to soft small" }, "To ", html("q", {}, turn.transcript));
-  const title = "Mood in this conversation";
-  const mood = turns.length > 1 ? [section(title, moodChart(pointsOfTurns(turns), { title, height: 100 }))] : [];
-  byId("why-body").replaceChildren(to, feeling(turn.emotion), plan(turn), memories(turn), ...mood);
+  const title = "Mood in that conversation";
+  const points = pointsOfTurns(turns.filter(({ session }) => session === turn.session));
+  const mood = points.length > 1 ? [section(title, moodChart(points, { title, height: 100 }))] : [];
+  if (!reasons) return [to, aside("My reasons for this one were not kept."), ...mood];
+  return [to, feeling(reasons.emotion), plan(reasons), memories(reasons), ...mood];
+}
+
+export class WhyPanel {
+  #panel;
+  #turns;
+  #body = html("div", { class: "stack", "data-filled": "" });
+  #back = html("button", { class: "quiet", hidden: "", onclick: () => this.#unpin() }, "Done");
+  #latest = null;
+  /** While a turn that the person asked about is shown: the button that they pressed. */
+  #opener = null;
+  #asked = 0;
+
+  /** `turns()` gives those on the screen, for the chart. */
+  constructor(panel, turns) {
+    this.#panel = panel;
+    this.#turns = turns;
+    const about = "Choose “Why this reply” under any turn to see how I came to it. I can be wrong about any of it.";
+    const title = html("h2", {}, "Why this reply");
+    panel.append(
+      html("header", { class: "row" }, title, this.#back),
+      this.#body,
+      html("p", { class: "soft about" }, about),
+    );
+  }
+
+  /** Explain the newest turn, unless the person is reading about another. */
+  follow(turn) {
+    this.#latest = turn;
+    if (!this.#opener) this.#show(turn).catch(() => this.#body.replaceChildren());
+  }
+
+  /** Explain a turn until the person has done with it. */
+  async pin(turn, opener) {
+    this.#opener = opener;
+    this.#back.hidden = false;
+    await this.#show(turn);
+    this.#panel.focus();
+  }
+
+  clear() {
+    this.#asked++;
+    this.#latest = this.#opener = null;
+    this.#back.hidden = true;
+    this.#body.replaceChildren();
+  }
+
+  #unpin() {
+    const latest = this.#latest;
+    this.#opener.focus();
+    this.clear();
+    if (latest) this.follow(latest);
+  }
+
+  async #show(turn) {
+    const asked = ++this.#asked;
+    const reasons = turn.reasons ?? (await ask("GET", own("turns", turn.id))).reasons;
+    if (asked === this.#asked) this.#body.replaceChildren(...explanation(turn, reasons, this.#turns()));
+  }
 }

@@ -19,11 +19,38 @@ export const letters = (text) => text.toLowerCase().replace(/\x1b\[[\d;]*m|[^\p{
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const count = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const likeliest = (scores) => FAMILIES.reduce((best, each) => (scores[each] > scores[best] ? each : best));
 
-export function day(time) {
-  const date = new Date(time);
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-  return date.toLocaleDateString("en", { day: "numeric", month: "short", year });
+export const DEVICE_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+const DAY_MS = 24 * 60 * 60 * 1000;
+let timeZone = DEVICE_ZONE;
+
+/** Write times in the zone that the person has chosen, or with none, in this device's. */
+export function useZone(chosen) {
+  try {
+    timeZone = Intl.DateTimeFormat("en", { timeZone: chosen ?? DEVICE_ZONE }).resolvedOptions().timeZone;
+  } catch {
+    timeZone = DEVICE_ZONE; // the server knows a zone that this browser does not
+  }
+}
+
+export const zoneInUse = () => timeZone.replaceAll("_", " ");
+
+/** The day on which a time falls, as in 2025-03-09. */
+const dateOf = (time) => new Date(time).toLocaleDateString("sv", { timeZone });
+
+/** A day of the calendar, such as 2025-03-09, which is the same in every zone. */
+export function date(text, parts = {}) {
+  const year = text.slice(0, 4) === dateOf(Date.now()).slice(0, 4) ? undefined : "numeric";
+  const format = { timeZone: "UTC", weekday: "short", day: "numeric", month: "short", year, ...parts };
+  return new Date(text).toLocaleDateString("en", format);
+}
+
+export const day = (time) => date(dateOf(time), { weekday: undefined });
+export const clock = (time) => new Date(time).toLocaleTimeString("en", { timeZone, timeStyle: "short" });
+
+export function longDay(time) {
+  const ahead = (new Date(dateOf(time)) - new Date(dateOf(Date.now()))) / DAY_MS;
+  return ["Yesterday", "Today", "Tomorrow"][ahead + 1] ?? date(dateOf(time), { weekday: "long", month: "long" });
 }
