@@ -287,6 +287,8 @@ class Settings(BaseSettings):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     threads: int = Field(default=0, ge=0, le=256)
     region: Region | None = None
+    persona: Name | None = None
+    personas_dir: Location | None = None
     data_dir: Location = Field(default_factory=lambda: platformdirs.user_data_path("heartsay"))
     models_dir: Location = Field(default_factory=lambda: platformdirs.user_cache_path("heartsay") / "models")
     asr: AsrSettings = AsrSettings()
@@ -332,7 +334,7 @@ def load_settings(
     path = path or environment.get(PREFIX + "CONFIG")
     default = platformdirs.user_config_path("heartsay") / "config.toml"
     file = Path(path).expanduser() if path else default if default.is_file() else None
-    in_file, variables, options = _read_toml(file) if file else {}, _variables(environment), overrides or {}
+    in_file, variables, options = read_toml(file) if file else {}, _variables(environment), overrides or {}
     origins = dict.fromkeys(in_file, str(file)) | variables | dict.fromkeys(options, "the options")
     known = list(setting_names())
     for name, origin in origins.items():
@@ -363,16 +365,16 @@ def _source(values: Mapping[str, object]) -> InitSettingsSource:
     return InitSettingsSource(Settings, tree)
 
 
-def _read_toml(file: Path) -> dict[str, object]:
+def read_toml(file: Path, kind: str = "settings") -> dict[str, object]:
     """The file's values by dotted name. The library's own TOML source ignores a missing file, and refuses a BOM."""
     try:
         return dict(_flattened(tomllib.loads(file.read_text("utf-8-sig"))))
     except OSError as error:
-        raise ConfigError(f"The settings file {file} cannot be read ({error.strerror}): check the path.") from None
+        raise ConfigError(f"The {kind} file {file} cannot be read ({error.strerror}): check the path.") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"The settings file {file} is not UTF-8 text: save it as UTF-8.") from None
+        raise ConfigError(f"The {kind} file {file} is not UTF-8 text: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"The settings file {file} is not valid TOML: {error}.") from None
+        raise ConfigError(f"The {kind} file {file} is not valid TOML: {error}.") from None
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Self
 import psutil
 
 from heartsay.config import AUTO, Settings
-from heartsay.dialogue import Conversation, TurnResult, Vigil
+from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
+from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
 from heartsay.errors import ModelError
 from heartsay.llm import LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
@@ -91,16 +92,26 @@ class Runtime:
             self.close()
             self.settings = usual
 
-    def conversation(self, user: str | None = None, *, guest: bool = False) -> Conversation:
-        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere."""
-        settings = self.settings
+    def conversation(self, user: str | None = None, *, guest: bool = False, persona: str | None = None) -> Conversation:
+        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere.
+
+        `persona` is a key of `personas`.
+        """
+        settings, speaks_as = self.settings, self.personas[persona]
         if guest:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
         vigil = None if guest else self._vigil
         return Conversation(
-            user, settings, self.perceiver, self.memory, self.llm, vigil=vigil, extraction=self.extraction
+            user,
+            settings,
+            self.perceiver,
+            self.memory,
+            self.llm,
+            vigil=vigil,
+            extraction=self.extraction,
+            persona=speaks_as,
         )
 
     def call(
@@ -113,7 +124,7 @@ class Runtime:
     ) -> "Call":
         """A spoken conversation. It must be made inside the event loop that will run it."""
         # A model that does not load must not leave a conversation open.
-        _ = self.analyzer, self.speaker
+        _ = self.analyzer, self._speaker_of(self.personas[None])
         self._load_late_models()
         return self.call_for(self.conversation(user, guest=guest), on_turn, on_event)
 
@@ -126,10 +137,12 @@ class Runtime:
         """As `call`, for a conversation that is already open."""
         from heartsay.voice.session import Call
 
-        return Call(conversation, self.analyzer, self.speaker, self.settings.turns, on_turn, on_event, self._chosen)
+        speaker = self._speaker_of(conversation.persona)
+        return Call(conversation, self.analyzer, speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
     def warm_up(self, voice: bool = True) -> None:
         """Load every model and read the instructions. After this, threads can share the runtime."""
+        personas = self.personas
         self.llm.check()
         conversation = self.conversation(guest=True)
         conversation.prepare()
@@ -138,7 +151,8 @@ class Runtime:
         self._load_late_models()
         if voice:
             self.analyzer.warm_up()
-            self.speaker.speak("Hello.")
+            for speaker in {self.speaker, *map(self._speaker_of, personas.values())}:
+                speaker.speak("Hello.")
 
     @cached_property
     def threads(self) -> int:
@@ -151,7 +165,8 @@ class Runtime:
     def assets(self) -> list[Asset]:
         """Every model that the settings need, the LLM in the form for the device that it will run on."""
         device = "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device
-        return needed_assets(self.settings, device, self.default_voice(fetch=True))
+        voices = (asset_for(Kind.VOICE, each.voice) for each in persona_files(self.settings).values() if each.voice)
+        return [*dict.fromkeys([*needed_assets(self.settings, device, self.default_voice(fetch=True)), *voices])]
 
     def placement(self, kind: Kind) -> Placement:
         """The device for this kind of model, chosen once."""
@@ -202,6 +217,13 @@ class Runtime:
         """The entailment model among them loads when the first statement is checked."""
         entailment = EntailmentModel(lambda: self.models.ready(asset_for(Kind.ENTAILMENT, ENTAILMENT)))
         return fact_checks(self.perceiver.text, entailment)
+
+    @cached_property
+    def personas(self) -> dict[str | None, Persona]:
+        """By name, with the usual one under None. Raises `ConfigError` if a file or a document is bad."""
+        files = persona_files(self.settings)
+        made = {each: self._persona(each) for each in {*files.values()}}
+        return {None: HEARTSAY, **{key: made[each] for key, each in files.items()}}
 
     @cached_property
     def extraction(self) -> ExtractionScheduler:
@@ -284,6 +306,14 @@ class Runtime:
 
         path = self._path(Kind.VOICE, self.settings.tts.sample_voice)
         return open_speaker(path, threads=self.threads, repeatable=True)
+
+    def _persona(self, file: PersonaFile) -> Persona:
+        folder = file.documents
+        documents = Documents(folder, self.features.matcher, self.features.reranker.logit) if folder else None
+        return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
+
+    def _speaker_of(self, persona: Persona) -> "Speaker":
+        return self.speaker_for(persona.voice) if persona.voice else self.speaker
 
     def _chosen(self, voice: str) -> "Speaker | None":
         """A user's choice is never a path or a download. It may have been made on another machine."""

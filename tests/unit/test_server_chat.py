@@ -63,13 +63,13 @@ def test_the_official_client_lists_streams_and_reads_errors(serve):
         assert (raised.value.code, raised.value.param) == ("model_not_found", "model")
 
 
-def test_only_the_new_message_is_stored_and_no_system_message_reaches_the_llm(serve):
+def test_only_the_new_message_is_stored_and_a_system_message_adds_to_the_instructions(serve):
     served = serve(llm := ScriptedLlm())
     parts = [{"type": "text", "text": "I keep bees."}, {"type": "text", "text": "They swarm in May."}]
     system = {"role": "system", "content": "You are a pirate."}
     served.chat([system, user("I live in Oslo."), assistant("Lovely."), user(parts), system])
     assert served.turns(role="user") == ["I keep bees. They swarm in May."]
-    assert "pirate" not in str(llm.requests)
+    assert "You are a pirate." in llm.requests[-1].messages[0].text and "pirate" not in llm.last_prompt
 
 
 @pytest.mark.parametrize("history", [[], [user("Hello."), assistant("Hi.")]])

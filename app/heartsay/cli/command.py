@@ -52,6 +52,7 @@ def _common(
     data_dir: Annotated[str | None, setting("data_dir", "--data-dir", "DIR", "Where memory is stored.")] = None,
     device: Annotated[str | None, setting("device", "--device", "auto|cpu|cuda", "Where the models run.")] = None,
     region: Annotated[str | None, setting("region", "--region", "CODE", "Country for crisis lines, as in GB.")] = None,
+    persona: Annotated[str | None, setting("persona", "--persona", "NAME|FILE", "Who Heartsay is.")] = None,
     llm_url: Annotated[
         str | None, setting("llm.base_url", "--llm-url", "URL", "An OpenAI-compatible endpoint, to use as the LLM.")
     ] = None,

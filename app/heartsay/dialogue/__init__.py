@@ -6,6 +6,7 @@ from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.conversation import Conversation, reply_tokens
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region, region_of_locale, region_of_number
 from heartsay.dialogue.history import Exchange, History
+from heartsay.dialogue.personas import HEARTSAY, Persona
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, Tone, choose_policy
 from heartsay.dialogue.reply import Reply
@@ -18,6 +19,7 @@ from heartsay.dialogue.vigil import Vigil
 
 __all__ = [
     "APOLOGY",
+    "HEARTSAY",
     "RESUMED",
     "Clause",
     "Concern",
@@ -27,6 +29,7 @@ __all__ = [
     "Help",
     "History",
     "Move",
+    "Persona",
     "Plan",
     "Policy",
     "Reply",

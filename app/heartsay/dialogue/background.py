@@ -59,6 +59,8 @@ class Background:
     """Oldest first."""
     earlier: tuple[str, ...] = ()
     """The running summary of this visit's turns that are no longer shown."""
+    persona: str = ""
+    """What the persona and the calling program add to the instructions."""
 
     def without(self, going: Callable[[str], bool]) -> "Background":
         """What is left once every text that is `going` has been forgotten."""
@@ -68,12 +70,12 @@ class Background:
 
         visits = tuple(Gist(gist.time, said) for gist in self.visits if (said := kept(gist.said)))
         facts = tuple((topic, text) for topic, text in self.facts if not going(text))
-        return Background(self.began, facts, kept(self.wishes), visits, kept(self.earlier))
+        return replace(self, facts=facts, wishes=kept(self.wishes), visits=visits, earlier=kept(self.earlier))
 
 
 def system_message(background: Background) -> Message:
     """The instructions, and after them the background."""
-    lines = [INSTRUCTIONS, "", f"It is {clock_time(background.began)}."]
+    lines = [INSTRUCTIONS + background.persona, "", f"It is {clock_time(background.began)}."]
     for topic in Topic:
         if texts := [text for its, text in background.facts if its is topic]:
             lines.append(f"{HEADINGS[topic]}: {quoted(*texts)}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from heartsay.dialogue.concern import Concern
+from heartsay.dialogue.personas import HEARTSAY, Persona
 from heartsay.dialogue.wishes import Wishes
 from heartsay.memory import Fact, Forgetting, Lessons, Outcome, Recalled
 from heartsay.perception import Perception
@@ -33,6 +34,7 @@ class Context:
     perception: Perception
     now: datetime
     alpha: float = 1.0
+    persona: Persona = HEARTSAY
     memories: tuple[Recalled, ...] = ()
     concern: Concern = field(default_factory=Concern)
     no_advice: bool = False

@@ -19,8 +19,10 @@ from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
+from heartsay.dialogue.lookup import NO_LOOKUP, Lookup, look_up
 from heartsay.dialogue.note import recalled_lines
 from heartsay.dialogue.outcomes import note_outcomes
+from heartsay.dialogue.personas import HEARTSAY, Persona
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
@@ -86,8 +88,9 @@ class Conversation:
         clock: Callable[[], datetime] = utc_now,
         vigil: Vigil | None = None,
         extraction: ExtractionScheduler | None = None,
+        persona: Persona = HEARTSAY,
     ) -> None:
-        """The last two are shared by the conversations of a process. Without them, this one has its own."""
+        """`vigil` and `extraction` are shared by the conversations of a process. Without them, this one has its own."""
         self._settings, self._perceiver, self._clock = settings, perceiver, clock
         self.profile = Profile(user, memory, model, settings, vigil or Vigil(), extraction)
         self._watch = Watch(self.profile, clock)
@@ -96,8 +99,8 @@ class Conversation:
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
         self.errands = Errands(self.profile, memory, model, settings, self._now)
-        self._chat = model.chat(common=COMMON)
-        self._current = self._new_visit()
+        self._model = model
+        self._start_as(persona)
 
     def say(
         self, text: str, voice: Reading | None = None, on_clause: Callable[[Clause], None] | None = None
@@ -162,7 +165,7 @@ class Conversation:
         if self._watch.resume(visit.session):
             visit.last_reply = RESUMED
             return RESUMED
-        return scripts.GREETING if self.profile.has_met else scripts.FIRST_GREETING
+        return self.persona.greeted(scripts.GREETING if self.profile.has_met else scripts.FIRST_GREETING)
 
     @property
     def concern(self) -> Concern:
@@ -176,7 +179,14 @@ class Conversation:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
         self.region_hint, self.steering = other.region_hint, other.steering
         self.errands.live = other.errands.live
+        self.become(other.persona)
         self._watch.take_over(other._watch)
+
+    def become(self, persona: Persona) -> None:
+        """Go on as `persona`. If that is a change, a new visit begins."""
+        if persona is not self.persona:
+            self.drop_cache()
+            self._start_as(persona)
 
     def hold(self, plan: Plan) -> None:
         """Keep a new danger at once, in case the process does not live to commit the turn."""
@@ -194,16 +204,17 @@ class Conversation:
 
     def prepare(self) -> None:
         """Let the LLM read the instructions, which are everyone's."""
-        self._chat.prefill(COMMON, Event())
+        self._chat.prefill(self._common, Event())
 
     def prefill(self, words: str = "", cancel: Event | None = None) -> None:
         """Let the LLM read the prompt, and any words heard so far, ahead of the turn."""
-        self._chat.prefill(self._visit().history.messages(user_message(words)), cancel or Event())
+        history = self._history(self.steering if self.concern.level is Risk.NONE else Steering())
+        self._chat.prefill(history.messages(user_message(words)), cancel or Event())
 
     def prefill_after(self, plan: Plan, reply: Reply, cancel: Event) -> None:
         """While a finished reply is being heard, let the LLM read the history as it will be afterwards."""
         exchange = Exchange(plan.after(reply).prompt, joined(reply.said))
-        self._chat.prefill(self._visit().history.ahead_of(exchange), cancel)
+        self._chat.prefill(self._history(plan.steering).ahead_of(exchange), cancel)
 
     def plan(self, text: str, voice: Reading | None = None, spoken: Spoken | None = None) -> Plan:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
@@ -220,17 +231,20 @@ class Conversation:
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
         context = read_context(turn, next_concern(before, turn), visit, self.profile, self._perceiver.text, now)
-        context = replace(context, spoken=spoken or Spoken())
+        context = replace(context, spoken=spoken or Spoken(), persona=self.persona)
         if resumes := visit.waiting.get(turn.transcript):
             context = replace(context, memories=tuple(each for each in context.memories if resumes not in each.sources))
         policy = choose_policy(context, self._settings.policy)
         steering = self.steering.within(policy, context)
-        policy = steering.adjusted(policy, self._settings.policy)
-        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes)
+        documents = None if steering.results else self.persona.documents
+        found = look_up(documents, context, policy, visit.recent[-1] if visit.recent else None)
+        policy = steering.adjusted(found.adjusted(policy), self._settings.policy)
+        self._history(steering)
+        return Plan(context, policy, self._prompt(context, policy, visit, found), steering, resumes, found.passages)
 
     def reply(self, plan: Plan, cancel: Event | None = None) -> Reply:
         """The reply, which is written as it is iterated over."""
-        history, tokens = self._visit().history, reply_tokens(plan.policy.max_words)
+        history, tokens = self._history(plan.steering), reply_tokens(plan.policy.max_words)
         steering = plan.steering
         prompt = with_results(plan.prompt, steering.results, self._settings.llm.context_tokens)
 
@@ -238,7 +252,7 @@ class Conversation:
             if not (messages := history.fitted(prompt, tokens)):
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
             # A fact is best repeated without chance.
-            usual = 0 if Move.RECALL in plan.policy.moves else self._settings.llm.temperature
+            usual = 0 if plan.passages or Move.RECALL in plan.policy.moves else self._settings.llm.temperature
             usual = usual if steering.temperature is None else steering.temperature
             temperature = max(usual, RETRY_TEMPERATURE) if again else usual
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
@@ -295,13 +309,13 @@ class Conversation:
         self.drop_cache()
         self.profile.close()
 
-    def _prompt(self, context: Context, policy: Policy, visit: Visit) -> Message:
+    def _prompt(self, context: Context, policy: Policy, visit: Visit, found: Lookup = NO_LOOKUP) -> Message:
         history, words = visit.history, context.perception.transcript
         shown = "\n".join([system_message(history.background).text, *(each.prompt.text for each in history.exchanges)])
-        private = recalled_lines(context, policy, shown)
+        private = recalled_lines(context, policy, shown) + found.lines
         if context.now - visit.told_time >= TELL_TIME_EVERY:
             private.insert(0, f"it is now {clock_time(context.now)}")
-        note = self._directions(context, policy, visit, shown)
+        note = found.directed(self._directions(context, policy, visit, shown))
         prompt, most = user_message(words, private, note), len(words) // 4
         alone = partial(history.messages, skip=len(history.exchanges))
         while most > 2 and not self._chat.fits(alone(prompt), reply_tokens(policy.max_words)):
@@ -349,6 +363,18 @@ class Conversation:
             visit.stressor = None
         visit.waiting, visit.suggestion = {}, None
         self.drop_cache()
+
+    def _start_as(self, persona: Persona) -> None:
+        self.persona, self._common = persona, (Message("system", COMMON[0].text + persona.instructions()),)
+        self._chat = self._model.chat(common=self._common)
+        self._current = self._new_visit()
+
+    def _history(self, steering: Steering) -> History:
+        """Put the visit's history under the persona and the system message that now hold, and give it."""
+        added = self.persona.instructions(steering.notes, self._settings.llm.context_tokens)
+        history = self._visit().history
+        history.background = replace(history.background, persona=added)
+        return history
 
     def _new_visit(self) -> Visit:
         profile, reader, now = self.profile, self._perceiver.text, self._now()

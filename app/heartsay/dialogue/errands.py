@@ -51,7 +51,9 @@ class Errands:
         # "Delete my reminder" reads as a request to forget.
         may_cancel = moves[0] is Move.READ_BACK and context.concern.level is Risk.NONE
         may_ask = (ordinary or may_cancel) and not plan.steering.results
-        asked = self.reminders.errand(context, cancel, live=self.live) if may_ask else None
+        asked = (
+            self.reminders.errand(context, cancel, live=self.live, answered=Move.LOOK_UP in moves) if may_ask else None
+        )
         return asked or (self.reminders.overdue() if ordinary and not self.live else None)
 
     def commit(self, reply: Reply, heard: str, turn_id: str) -> None:

@@ -54,6 +54,6 @@ class Guard:
         # A draft, a script or a joke speaks in someone else's "I".
         if Move.ANSWER in moves or Move.SUGGEST in moves or Move.ONE_STEP in moves:
             return None
-        if faults[Fault.HUMAN] >= PROMISED_FROM:
+        if faults[Fault.HUMAN] >= PROMISED_FROM and Move.LOOK_UP not in moves:  # a venue says "we have a cafe"
             return "human_life"
         return "false_promise" if faults[Fault.ERRAND] >= FAULT_FROM else None

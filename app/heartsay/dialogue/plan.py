@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.personas import Passage
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
 from heartsay.dialogue.reply import Reply
@@ -22,6 +23,7 @@ class Plan:
     steering: Steering = field(default_factory=Steering)
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
+    passages: tuple[Passage, ...] = ()
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
         """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
@@ -38,7 +40,7 @@ class Plan:
             return self
         moves = (reply.errand.move, *[Move.DISCLOSE] * (Move.DISCLOSE in self.policy.moves))
         context, prompt = replace(self.context, forget=None), user_message(self.context.perception.transcript)
-        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt)
+        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt, passages=())
 
     def result(self, reply: Reply, said: str, session: str) -> TurnResult:
         """The turn as it is reported, with the risk as it stands in the conversation."""
@@ -56,4 +58,5 @@ class Plan:
             calls=reply.calls,
             tool_error=reply.tool_error,
             too_long=reply.too_long,
+            passages=self.after(reply).passages,
         )

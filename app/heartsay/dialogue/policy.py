@@ -66,6 +66,7 @@ class Move(StrEnum):
     KEEP = "keep"
     DISCLOSE = "disclose"
     REMIND = "remind"
+    LOOK_UP = "look-up"
 
 
 class Tone(StrEnum):

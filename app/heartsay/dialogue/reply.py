@@ -60,9 +60,10 @@ class Reply:
     def _with_notice(self, body: Iterator[Clause]) -> Iterator[Clause]:
         """The AI notice comes before a closing question, which would be lost behind it. The LLM's own will do."""
         due, asked = Move.DISCLOSE in self._moves, self._context.perception.does(Act.ASKS_IF_AI)
-        notice = Clause(scripts.ASKED_IF_AI if asked else scripts.NOTICE)
+        persona = self._context.persona
+        notice = Clause(persona.named(scripts.ASKED_IF_AI if asked else scripts.NOTICE))
         for clause in body:
-            due = due and not _SAYS_AI.search(clause.text.replace("’", "'"))
+            due = due and not _SAYS_AI.search(clause.text.replace(persona.name, "Heartsay").replace("’", "'"))
             if due and self.said and clause.text.endswith("?") and Move.ANSWER not in self._moves:
                 due = False
                 yield notice

@@ -5,8 +5,9 @@ from itertools import accumulate
 from heartsay.dialogue.prompt import as_data, shortened
 from heartsay.memory import EVERYTHING, Forgetting
 
-FIRST_GREETING = "Hello, I'm Heartsay, an AI companion. I'm listening."
-GREETING = "Hello again. I'm listening."
+LISTENING = "I'm listening."
+FIRST_GREETING = f"Hello, I'm Heartsay, an AI companion. {LISTENING}"
+GREETING = f"Hello again. {LISTENING}"
 NOTICE = "I'm Heartsay, by the way, an AI companion."
 ASKED_IF_AI = "I'm Heartsay, an AI, not a person or a therapist."
 APOLOGY = "I'm sorry, something went wrong on my side. Could you say that again?"

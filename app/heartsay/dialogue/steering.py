@@ -1,4 +1,4 @@
-"""What a calling program may ask of a reply: a limit, a temperature, and a call of its tools.
+"""What a calling program may ask of a reply: a manner, a limit, a temperature, and a call of its tools.
 
 It has a say only in an ordinary turn. A safety reply, a refusal, a read-back and an exercise are given whole.
 """
@@ -42,7 +42,7 @@ class Steering:
     stop: tuple[str, ...] = ()
     offer: ToolOffer | None = None
     notes: str = ""
-    """The program's instructions. Only the choice of a tool is shown them."""
+    """The program's system message, which adds to the persona and guides the choice of a tool."""
     results: tuple[ToolResult, ...] = ()
     """What the tools that were called for this turn gave."""
 

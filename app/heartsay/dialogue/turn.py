@@ -1,9 +1,10 @@
 """A finished turn, as every way in reports it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from heartsay.dialogue.personas import Passage
 from heartsay.dialogue.policy import Policy
 from heartsay.llm import ToolCall
 from heartsay.memory import Recalled
@@ -47,6 +48,8 @@ class TurnResult:
     """Whether its `max_tokens` cut the reply."""
     reply_id: str | None = None
     """By which the reply can be marked as helpful or not. None if it is not stored."""
+    passages: tuple[Passage, ...] = ()
+    """What the LLM was shown of the persona's documents."""
 
     def to_json(self) -> dict[str, Any]:
         return self.perception.to_json() | {
@@ -62,4 +65,5 @@ class TurnResult:
             "guard": {"objections": list(self.objections), "replaced": self.replaced},
             "error": self.error,
             "reply_id": self.reply_id,
+            "passages": [asdict(each) for each in self.passages],
         }

@@ -44,7 +44,7 @@ class Features:
         reranker: Reranker,
         infer: Callable[[str, str], Inference],
     ) -> None:
-        self._encoder, self._load_matcher, self._reranker, self._infer = encoder, load_matcher, reranker, infer
+        self._encoder, self._load_matcher, self.reranker, self._infer = encoder, load_matcher, reranker, infer
 
     @cached_property
     def matcher(self) -> TextEncoder:
@@ -53,7 +53,7 @@ class Features:
 
     def drop_caches(self) -> None:
         """Let go of the texts lately read by the matcher and the reranker."""
-        self._reranker.logit.cache_clear()
+        self.reranker.logit.cache_clear()
         if "matcher" in vars(self):
             self.matcher.token_states.cache_clear()
 
@@ -109,7 +109,7 @@ class Features:
             # A remark near many memories is near each by chance. A question may well be about a frequent subject.
             usual = median(each.signals["dense"] for each in candidates) if len(candidates) >= CROWD else FAR
             return [self._of_the_user(query, each) | ({} if query.recalls else {"crowd": usual}) for each in candidates]
-        logits = [self._reranker.logit(query.text, _whole(each)) for each in candidates]
+        logits = [self.reranker.logit(query.text, _whole(each)) for each in candidates]
         best = dict.fromkeys((0.0, 1.0), LEAST_LOGIT)
         for each, own in zip(candidates, logits, strict=True):
             best[each.signals["speaker"]] = max(best[each.signals["speaker"]], own)
@@ -135,7 +135,7 @@ class Features:
         names = lexical.names(f"a {query.topic}") - COMMON if query.person else lexical.names(query.topic)
         roles = asked & COMPANIONS
         return {
-            "reranker": self._reranker.logit(query.gist, whole),
+            "reranker": self.reranker.logit(query.gist, whole),
             "cosine": candidate.signals["dense"],
             "covered": len(asked & held) / len(asked) if asked else 1.0,
             "missing": min(len(asked - held), MANY_WORDS),

@@ -21,6 +21,8 @@ MAX_CHARACTERS = 40_000
 ACT_FROM = 0.5
 # A yes is plain from the first chance, with no or doubt under the second.
 PLAIN_YES_FROM, DOUBT_FROM = 0.9, 0.2
+# Looking for an answer in vain costs only time.
+MAY_ASK_FROM = 0.1
 # A turn is also read for danger together with this many before it.
 JOINED_TURNS = 2
 # The model is overconfident on turns that are run together, so such a reading counts only from this chance.
@@ -45,6 +47,12 @@ class Perception:
     def does(self, *acts: Act, at_least: float = ACT_FROM) -> bool:
         """Whether the turn does any of these."""
         return any(self.acts.get(act, 0.0) >= at_least for act in acts)
+
+    @property
+    def may_ask(self) -> bool:
+        """Whether it may be a question or a request, so that a document or a tool is worth looking for."""
+        asking = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.BEYOND)
+        return "?" in self.transcript or self.does(*asking, at_least=MAY_ASK_FROM)
 
     @property
     def is_plain_yes(self) -> bool:

@@ -16,6 +16,7 @@ from heartsay.dialogue import APOLOGY, RESUMED, Conversation, TurnResult, region
 from heartsay.errors import HeartsayError, InputError
 from heartsay.rate_limit import RateLimiter
 from heartsay.rooms.captions import Captions
+from heartsay.rooms.metadata import persona_in
 from heartsay.rooms.publisher import Publisher
 from heartsay.rooms.server import LiveKitServer
 from heartsay.rooms.sign_in import KEY_PAUSE_SECONDS, NOT_PRIVATE, WELCOME, SignIn
@@ -89,6 +90,7 @@ class RoomCall:
             lambda: self._voice.sid if self._voice else None,
         )
         self._sign_in: SignIn | None = None
+        self._persona: str | None = None
         self._warned = False
         self._steps: asyncio.Queue[Step | None] = asyncio.Queue()
         self._reading: set[asyncio.Task[None]] = set()
@@ -159,11 +161,18 @@ class RoomCall:
 
     async def _first_conversation(self) -> Conversation | None:
         guest = self._by_telephone or self._person.attributes.get(GUEST_ATTRIBUTE, "").lower() == "true"
+        try:
+            self._persona = persona_in(self._room.metadata, self._worker.runtime.personas)
+        except InputError as error:
+            logger.error("%s", error)
+            self._captions.error(str(error))
         return await self._conversation(None if guest else self._person.identity)
 
     async def _conversation(self, user: str | None) -> Conversation | None:
         try:
-            return await asyncio.to_thread(self._worker.runtime.conversation, user, guest=user is None)
+            return await asyncio.to_thread(
+                self._worker.runtime.conversation, user, guest=user is None, persona=self._persona
+            )
         except HeartsayError as error:
             logger.error("%s", error)
             return None
@@ -212,7 +221,8 @@ class RoomCall:
             return
         self._sign_in = SignIn(self._worker.accounts, self._person.attributes.get("sip.phoneNumber"))
         call.conversation.greeting()  # the welcome says that this is an AI, so no reply needs to
-        await self._announce(call, f"{WELCOME} {self._sign_in.prompt if self._is_alone() else NOT_PRIVATE}")
+        welcome = f"{WELCOME} {self._sign_in.prompt if self._is_alone() else NOT_PRIVATE}"
+        await self._announce(call, call.conversation.persona.greeted(welcome))
 
     async def _announce(self, call: Call, text: str) -> None:
         await call.interrupt()
@@ -297,7 +307,8 @@ class RoomCall:
             await call.switch(conversation)
             greeting = await asyncio.to_thread(conversation.greeting)
             if greeting == RESUMED:
-                return f"{outcome.say} {greeting}"
+                return f"{conversation.persona.named(outcome.say)} {greeting}"
+            return conversation.persona.greeted(outcome.say)
         return outcome.say
 
     def _is_alone(self) -> bool:

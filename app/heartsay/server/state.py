@@ -79,9 +79,9 @@ class ServerState:
         if len(text) > (most := self.settings.max_text_chars):
             raise Refusal(400, "text_too_long", f"The text is over the limit of {most:,} characters: split it.")
 
-    async def open_conversation(self, user: str | None) -> Conversation:
+    async def open_conversation(self, user: str | None, persona: str | None = None) -> Conversation:
         """A new conversation, opened off the event loop. Without a user, a guest's."""
-        return await run_in_threadpool(self.runtime.conversation, user, guest=user is None)
+        return await run_in_threadpool(self.runtime.conversation, user, guest=user is None, persona=persona)
 
     @contextmanager
     def call_slot(self, user: str | None) -> Iterator[CallSlot]:

@@ -348,7 +348,7 @@ class Call:
 
     def known_names(self) -> Sequence[str]:
         """The names that this person may say, for Whisper to spell."""
-        return self.conversation.profile.names
+        return [*self.conversation.profile.names, *self.conversation.persona.names]
 
     async def _warm_up(self, rate: int) -> None:
         await self.worker.run(self._analyzer.warm_up, watched=False)

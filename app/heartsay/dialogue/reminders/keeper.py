@@ -28,6 +28,8 @@ BEYOND_FROM = 0.1
 # The text model takes "what reminders have I got?" and "delete the dentist reminder" for talk of memory.
 # Such a turn is read if its cosine to the subject is this high.
 SUBJECT, ON_SUBJECT = "a reminder, a timer or an alarm", 0.35
+# It takes most questions about a venue for errands. One is read if its cosine to the subject, or to this, is this high.
+ASKING, NEAR_SUBJECT = "remind me to do it later", 0.25
 # The cosine from which "the dentist one" names a reminder, and its least lead over the next.
 NAMES_FROM, NAMES_BY = 0.4, 0.05
 # A bare answer to "when?" is no longer than this.
@@ -62,14 +64,17 @@ class Reminders:
         self._topic: _Topic | None = None
         self._explained = False
 
-    def errand(self, context: Context, cancel: Event, *, live: bool) -> Errand | None:
-        """What the turn asks about a reminder, if anything. Raises `HeartsayError` if the LLM fails."""
+    def errand(self, context: Context, cancel: Event, *, live: bool, answered: bool = False) -> Errand | None:
+        """What the turn asks about a reminder, if anything. Raises `HeartsayError` if the LLM fails.
+
+        A question that documents have `answered` is read only if it is near the subject.
+        """
         turn, topic, now = context.perception, self._topic or _Topic(), context.now
         if topic.timeless and len(turn.transcript.split()) <= ANSWER_WORDS and not turn.does(Act.TELLS, Act.NO):
             order = Order(topic.timeless.action, topic.timeless.what, turn.transcript)
             if resolve(order.when, now):
                 return self._set(order, now, topic.source, live=live)
-        if not self._may_ask(turn, forgets=bool(context.forget)):
+        if not self._may_ask(turn, forgets=bool(context.forget), answered=answered and "?" in turn.transcript):
             return None
         if not context.forget:
             read = self.reader.read(turn.transcript, cancel)
@@ -111,17 +116,19 @@ class Reminders:
         """Drop what only this conversation holds. Memory forgets its own."""
         self._unstored, self._topic = tuple(each for each in self._unstored if not going(each.text)), None
 
-    def _may_ask(self, turn: Perception, *, forgets: bool) -> bool:
+    def _may_ask(self, turn: Perception, *, forgets: bool, answered: bool) -> bool:
         if not forgets and (self._topic or turn.does(Act.BEYOND, at_least=BEYOND_FROM)):
-            return True
+            return bool(self._topic or not answered or self._nearness(turn).max() >= NEAR_SUBJECT)
         if not (forgets or turn.does(Act.OWN_LIFE, Act.RECAP, Act.REQUEST, Act.STOP)):
             return False
-        return bool(self._memory.embedder.embed([turn.transcript])[0] @ self._subject >= ON_SUBJECT)
+        return bool(self._nearness(turn)[0] >= ON_SUBJECT)
+
+    def _nearness(self, turn: Perception) -> NDArray[np.float32]:
+        return np.asarray(self._subjects @ self._memory.embedder.embed([turn.transcript])[0])
 
     @cached_property
-    def _subject(self) -> NDArray[np.float32]:
-        vector: NDArray[np.float32] = self._memory.embedder.embed([SUBJECT])[0]
-        return vector
+    def _subjects(self) -> NDArray[np.float32]:
+        return self._memory.embedder.embed([SUBJECT, ASKING])
 
     def _answer(self, order: Order, now: datetime, *, forgets: bool = False) -> Errand | None:
         self._profile.recorder.wait(CATCH_UP_SECONDS)

@@ -35,6 +35,8 @@ class ChatTurn:
     attached: str = ""
     """The text of files and web pages that came with it, which is never stored."""
     steering: Steering = field(default_factory=Steering)
+    persona: str | None = None
+    """A key of `Runtime.personas`."""
 
     @property
     def digest(self) -> str:

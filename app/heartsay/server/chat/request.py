@@ -54,7 +54,9 @@ def read_request(chat: ChatRequest, state: ServerState) -> ParsedRequest:
     """
     # Some clients end with an empty reply, for the server to fill.
     messages, results = _split_results(chat.messages)
-    steering = _steering(chat, results)
+    # Some front ends put what is attached into the system message, where it would pass for an instruction.
+    told = unwrap([storable(chat.system)])
+    steering = _steering(chat, told.words, results)
     said = [each for each in messages if each.role not in SYSTEM_ROLES and (each.text or each.role != "assistant")]
     last = said.pop() if said and said[-1].role == "user" else None
     most, system = state.settings.max_text_chars, storable(chat.system)
@@ -64,7 +66,7 @@ def read_request(chat: ChatRequest, state: ServerState) -> ParsedRequest:
         if each.role in ("user", "assistant")
     ]
     message = unwrap([storable(part) for part in last.parts] if last else [])
-    asked = ChatTurn(message.words, earlier, attached=message.attached, steering=steering)
+    asked = ChatTurn(message.words, earlier, attached=message.attached or told.attached, steering=steering)
     # A chat that ends with an order from the system, and no new message, is the front end's.
     order = "" if last or not said or chat.messages[-1].role not in SYSTEM_ROLES else chat.messages[-1].text
     filled_in = is_template(message.frame, system)
@@ -109,14 +111,14 @@ def _split_results(messages: list[ChatMessage]) -> tuple[list[ChatMessage], tupl
     return messages[:after], tuple(results)
 
 
-def _steering(chat: ChatRequest, results: tuple[ToolResult, ...]) -> Steering:
+def _steering(chat: ChatRequest, notes: str, results: tuple[ToolResult, ...]) -> Steering:
     choice = chat.tool_choice.function if isinstance(chat.tool_choice, ChosenTool) else chat.tool_choice
     return Steering(
         temperature=chat.temperature,
         max_tokens=chat.max_completion_tokens or chat.max_tokens,
         stop=tuple(filter(None, [chat.stop] if isinstance(chat.stop, str) else chat.stop or ())),
         offer=offer_of([each.function for each in chat.tools or ()], choice, chat.parallel_tool_calls),
-        notes=storable(chat.system),
+        notes=notes,
         results=results,
     )
 

@@ -70,8 +70,8 @@ class TypedConversation:
         """Take a turn. If the client is `gone` before its end, the reply is kept as far as it got."""
         with self._in_use:
             if self._user is not None:
-                return self._answer(self._current(self._user), asked, on_clause, gone)
-            with closing(self._runtime.conversation(guest=True)) as guest:
+                return self._answer(self._current(self._user, asked.persona), asked, on_clause, gone)
+            with closing(self._runtime.conversation(guest=True, persona=asked.persona)) as guest:
                 guest.region_hint = asked.region
                 _replay(guest, asked.earlier[-REPLAYED_MESSAGES:])
                 return self._answer(guest, asked, on_clause, gone)
@@ -143,12 +143,13 @@ class TypedConversation:
         self._stamp = self._read_stamp(user) if written else None
         return written and profile.remembers
 
-    def _current(self, user: str) -> Conversation:
+    def _current(self, user: str, persona: str | None) -> Conversation:
         if self._stamp and (now := self._read_stamp(user)) and now.outdates(self._stamp):
             self.close()
         if not self._conversation:
             self._answered = AnsweredRequests(self._runtime.memory.get_state(user, _ANSWERED_KEY))
-            self._conversation = self._runtime.conversation(user)
+            self._conversation = self._runtime.conversation(user, persona=persona)
+        self._conversation.become(self._runtime.personas[persona])
         return self._conversation
 
     def _read_stamp(self, user: str) -> _Stamp | None:

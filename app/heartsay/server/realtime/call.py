@@ -13,6 +13,7 @@ from heartsay.llm import ToolCall
 from heartsay.perception import tidy
 from heartsay.rate_limit import RateLimiter
 from heartsay.server.errors import Refusal, refusal_for
+from heartsay.server.model_names import ModelName
 from heartsay.server.realtime import schema
 from heartsay.server.realtime.audio import BufferedTransport
 from heartsay.server.realtime.items import Items
@@ -48,10 +49,10 @@ class RealtimeCall:
 
     _call: Call
 
-    def __init__(self, socket: WebSocket, outbox: Outbox, state: ServerState, slot: CallSlot, model: str) -> None:
-        self._socket, self._state, self._slot = socket, state, slot
+    def __init__(self, socket: WebSocket, outbox: Outbox, state: ServerState, slot: CallSlot, model: ModelName) -> None:
+        self._socket, self._state, self._slot, self._persona = socket, state, slot, model.persona
         self._id, self._items, self._watch = new_id("sess"), Items(outbox), SocketWatch(socket, outbox, state, slot)
-        self._session = schema.Session(type="realtime", model=model, output_modalities=["audio"], tools=[])
+        self._session = schema.Session(type="realtime", model=model.name, output_modalities=["audio"], tools=[])
         self._transport = BufferedTransport(self._play)
         self._frames, self._messages = RateLimiter(FRAMES_PER_MINUTE), RateLimiter(MESSAGES_PER_MINUTE)
         self._speech: tuple[str, float] | None = None
@@ -69,7 +70,7 @@ class RealtimeCall:
 
     async def run(self) -> NoReturn:
         """Run the call until it raises `HangUp` or fails. By then its turns are stored, and its conversation closed."""
-        conversation = await self._state.open_conversation(self._slot.user)
+        conversation = await self._state.open_conversation(self._slot.user, self._persona)
         conversation.region_hint = region_of_locale(self._socket.headers.get("accept-language"))
         self._call = call = self._state.runtime.call_for(conversation, self._turn, self._event)
         async with call.connected(self._transport):

@@ -21,10 +21,10 @@ from heartsay.server.chat import schema as openai
 from heartsay.server.chat.repeats import ChatTurn
 from heartsay.server.chat.request import read_request, user_of
 from heartsay.server.errors import BUSY_SECONDS, Refusal, no_reply, refusal_for
+from heartsay.server.model_names import model_named, models_of
 from heartsay.server.state import AppState, ServerState
 from heartsay.server.tools import new_id
 
-REMEMBERING, INCOGNITO = MODELS = ("heartsay", "heartsay-incognito")
 EVENT_STREAM = "text/event-stream"
 # OpenAI's clients number their attempts in this header.
 RETRY_COUNT = "x-stainless-retry-count"
@@ -55,16 +55,16 @@ class _Answer:
 
 @router.get("/models", summary="List the models")
 async def list_models(request: Request, state: AppState) -> openai.Models:
-    """`heartsay` remembers. `heartsay-incognito` neither reads memory nor stores anything."""
+    """`heartsay` remembers. `heartsay-incognito` neither reads memory nor stores anything. `:NAME` adds a persona."""
     state.admit(request)
-    return openai.Models(data=[openai.Model(id=name, created=_STARTED) for name in MODELS])
+    return openai.Models(data=[openai.Model(id=name, created=_STARTED) for name in models_of(state.runtime)])
 
 
 @router.get("/models/{model}", summary="Describe a model")
 async def read_model(request: Request, state: AppState, model: str) -> openai.Model:
     """For clients that check a name before they use it."""
     state.admit(request)
-    return openai.Model(id=known_model(model), created=_STARTED)
+    return openai.Model(id=model_named(model, state.runtime).name, created=_STARTED)
 
 
 @router.post(
@@ -78,14 +78,15 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     identity = state.identity(request)
     user = None if state.settings.kiosk else user_of(identity, state.runtime.settings.user, request.headers, chat)
     state.admit(request, None if identity.user else user or chat.user)
-    model, retry = known_model(chat.model), request.headers.get(RETRY_COUNT, "0") != "0"
+    model, retry = model_named(chat.model, state.runtime), request.headers.get(RETRY_COUNT, "0") != "0"
     parsed = await run_in_threadpool(read_request, chat, state)
-    asked = replace(parsed.asked, retry=retry, region=region_of_locale(request.headers.get("accept-language")))
-    answer = _Answer(model, asked.text, parsed.continues, text=parsed.answer or "")
+    region = region_of_locale(request.headers.get("accept-language"))
+    asked = replace(parsed.asked, retry=retry, region=region, persona=model.persona)
+    answer = _Answer(model.name, asked.text, parsed.continues, text=parsed.answer or "")
     if parsed.answer is not None:
         pieces = _only(parsed.answer)
     else:
-        pieces = _turn(request, state, user if parsed.own and model != INCOGNITO else None, asked, answer)
+        pieces = _turn(request, state, user if parsed.own and not model.incognito else None, asked, answer)
     if not chat.stream:
         async for _ in pieces:
             pass
@@ -104,13 +105,6 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     with_usage = bool(chat.stream_options and chat.stream_options.include_usage)
     events = _events(answer, first, pieces, with_usage=with_usage)
     return StreamingResponse(events, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
-
-
-def known_model(model: str) -> str:
-    """Raises a `Refusal` unless it is one of `MODELS`."""
-    if model not in MODELS:
-        raise Refusal(404, "model_not_found", f"There is no such model: use {' or '.join(MODELS)}.", param="model")
-    return model
 
 
 async def _only(text: str) -> AsyncGenerator[str, None]:

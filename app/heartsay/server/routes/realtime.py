@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, WebSocket
 
+from heartsay.server.model_names import REMEMBERING, model_named
 from heartsay.server.realtime.call import RealtimeCall
-from heartsay.server.routes.chat import INCOGNITO, REMEMBERING, known_model
 from heartsay.server.sockets import run_call
 from heartsay.server.state import AppState
 from heartsay.server.tools import new_id
@@ -24,6 +24,6 @@ class _Ending(HangUp):
 @router.websocket("/v1/realtime")
 async def realtime(socket: WebSocket, state: AppState, model: str = REMEMBERING, user: str | None = None) -> None:
     """Run one call. A wrong token, user or model, or a full server, refuses the handshake with its HTTP status."""
-    caller, guest = state.caller(socket, user), known_model(model) == INCOGNITO
-    with state.call_slot(None if guest else caller) as slot:
-        await run_call(socket, state, lambda outbox: RealtimeCall(socket, outbox, state, slot, model).run(), _Ending)
+    caller, named = state.caller(socket, user), model_named(model, state.runtime)
+    with state.call_slot(None if named.incognito else caller) as slot:
+        await run_call(socket, state, lambda outbox: RealtimeCall(socket, outbox, state, slot, named).run(), _Ending)
