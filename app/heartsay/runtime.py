@@ -16,6 +16,7 @@ from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
 from heartsay.errors import ModelError
+from heartsay.gpu import Gpu
 from heartsay.llm import LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
@@ -24,6 +25,7 @@ from heartsay.models import (
     RERANKER,
     VOICE_ENCODER,
     Asset,
+    Devices,
     Kind,
     ModelStore,
     Placement,
@@ -31,8 +33,8 @@ from heartsay.models import (
     auto_voice,
     installed_voices,
     needed_assets,
-    place,
 )
+from heartsay.models.catalog import PIPER_VOICE
 from heartsay.perception import Perceiver, TextModel
 from heartsay.text import WHOLE_GRAPH, Backbone, EntailmentModel, Reranker, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
@@ -62,6 +64,7 @@ class Runtime:
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         self.settings = settings
         self.models = ModelStore(settings.models_dir, progress)
+        self.devices = Devices(settings, self.models)
         self._placements: dict[Kind, Placement] = {}
         self._vigil = Vigil()
         self._speakers: dict[str, Speaker] = {}
@@ -140,10 +143,14 @@ class Runtime:
         speaker = self._speaker_of(conversation.persona)
         return Call(conversation, self.analyzer, speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
-    def warm_up(self, voice: bool = True) -> None:
-        """Load every model and read the instructions. After this, threads can share the runtime."""
+    def warm_up(self, voice: bool = True, *, check: bool = True) -> None:
+        """Load every model and read the instructions. After this, threads can share the runtime.
+
+        Without `check`, an LLM at an endpoint need not answer yet.
+        """
         personas = self.personas
-        self.llm.check()
+        if check:
+            self.llm.check()
         conversation = self.conversation(guest=True)
         conversation.prepare()
         conversation.errands.reminders.reader.prepare()
@@ -163,15 +170,20 @@ class Runtime:
         return self.settings.threads or int(min(allowed, cores, MAX_THREADS))
 
     def assets(self) -> list[Asset]:
-        """Every model that the settings need, the LLM in the form for the device that it will run on."""
-        device = "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device
+        """Every model that the settings need, in the form for the device that it will run on."""
+        needed = needed_assets(
+            self.settings, self.default_voice(fetch=True), lambda each: self.placement(each.kind).asset
+        )
         voices = (asset_for(Kind.VOICE, each.voice) for each in persona_files(self.settings).values() if each.voice)
-        return [*dict.fromkeys([*needed_assets(self.settings, device, self.default_voice(fetch=True)), *voices])]
+        return [*dict.fromkeys([*needed, *voices])]
 
     def placement(self, kind: Kind) -> Placement:
-        """The device for this kind of model, chosen once."""
+        """The device and the model for the STT, the LLM or the voice, chosen once."""
         if kind not in self._placements:
-            self._placements[kind] = place(kind, self.settings.device, lambda: self._path(kind, device="cuda"))
+            names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
+            self._placements[kind] = self.devices.place(
+                asset_for(kind, names.get(kind) or self.default_voice(fetch=True))
+            )
         return self._placements[kind]
 
     @cached_property
@@ -240,17 +252,20 @@ class Runtime:
             from heartsay.llm.endpoint import EndpointModel
 
             return EndpointModel(self.settings.llm)
+        placed = self.placement(Kind.LLM)
+        folder = self.models.ready(placed.asset)
+        if placed.device != "cpu":
+            from heartsay.llm.accelerated import AcceleratedModel
+
+            return AcceleratedModel.load(folder, self.settings.llm, placed.device)
         from heartsay.llm.embedded import EmbeddedModel
 
-        device = self.placement(Kind.LLM).device
-        return EmbeddedModel(
-            self._path(Kind.LLM, device=device), self.settings.llm, device=device, threads=self.threads
-        )
+        return EmbeddedModel(folder, self.settings.llm, threads=self.threads)
 
     @cached_property
     def whisper(self) -> "Whisper":
         """The STT model."""
-        return self._whisper(self.settings.asr.model)
+        return self._whisper(self.placement(Kind.ASR).asset)
 
     @cached_property
     def voice_encoder(self) -> "VoiceEncoder":
@@ -271,14 +286,18 @@ class Runtime:
         if emotion.encoder != VOICE_ENCODER:
             raise ModelError(f"The voice emotion head is for {emotion.encoder}: retrain it with `heartsay train`.")
         heads = SpeechHeads(self.encoder, self.settings.heads.speech)
+        # whisper-large-v3-turbo hears a confident "Thank you." in a sneeze, where whisper-base doubts its own words.
+        referee = self._whisper(asset_for(Kind.ASR, VOICE_ENCODER)) if "large" in self.whisper.name else None
         return SpeechAnalyzer(
-            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary
+            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary, referee
         )
 
     def default_voice(self, *, fetch: bool = False) -> str:
         """The voice of a user who has chosen none. With `fetch`, the hub may be asked whether it has Kokoro."""
         voice = self.settings.tts.voice
-        return auto_voice(self.models, fetch=fetch) if voice == AUTO else voice
+        if voice != AUTO:
+            return voice
+        return PIPER_VOICE if isinstance(self.devices.gpu, Gpu) else auto_voice(self.models, fetch=fetch)
 
     def installed_voices(self) -> list[str]:
         """The voices that a user can choose without a download."""
@@ -329,12 +348,17 @@ class Runtime:
         if self.settings.extraction.enabled:
             self.fact_checks.infer("Hello.", "Hello.")
 
-    def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
-        names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
-        return self.models.ready(asset_for(kind, name or names.get(kind) or self.default_voice(fetch=True), device))
-
-    def _whisper(self, name: str) -> "Whisper":
+    def _whisper(self, asset: Asset) -> "Whisper":
         from heartsay_audio.stt import Whisper
 
-        device = self.placement(Kind.ASR).device
-        return Whisper(self._path(Kind.ASR, name), name=name, device=device, threads=self.threads)
+        folder = self.models.ready(asset)
+        if asset.device != "cpu":
+            from heartsay_audio.accelerated.whisper import TorchEngine
+
+            return Whisper(TorchEngine.load(folder, asset.device), name=asset.name)
+        from heartsay_audio.ctranslate import CTranslateEngine
+
+        return Whisper(CTranslateEngine(folder, threads=self.threads), name=asset.name)
+
+    def _path(self, kind: Kind, name: str) -> Path:
+        return self.models.ready(asset_for(kind, name))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from threading import Event
 from time import perf_counter
+from zoneinfo import ZoneInfo
 
 from heartsay.config import Settings
 from heartsay.dialogue import scripts
@@ -28,6 +29,7 @@ from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
+from heartsay.dialogue.resuming import carry_on
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
 from heartsay.dialogue.tools import with_results
@@ -96,6 +98,7 @@ class Conversation:
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
+        self._zone_hint: tzinfo | None = None
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
         self.errands = Errands(self.profile, memory, model, settings, self._now)
@@ -173,7 +176,17 @@ class Conversation:
         return self._watch.concern
 
     def help(self, danger: Danger | None = None) -> Help:
-        return help_for(likeliest_region(self._settings.region, self.region_hint), danger)
+        region = self.profile.preferences.region or likeliest_region(self._settings.region, self.region_hint)
+        return help_for(region, danger)
+
+    def suggest_zone(self, zone: tzinfo) -> None:
+        """Before the first turn, give the time zone of the caller's device. One that they have chosen goes first."""
+        self._zone_hint, history = zone, self._current.history
+        history.background = replace(history.background, began=self._now())
+
+    def carry_on(self, session: str) -> None:
+        """Before the first turn, pick up the user's stored conversation of this id, if there is one."""
+        carry_on(self._visit(), session, self.profile, self._perceiver.text, self._now())
 
     def take_over(self, other: "Conversation") -> None:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
@@ -195,7 +208,7 @@ class Conversation:
     def begin(self, plan: Plan) -> None:
         """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
         if not (plan.context.forget or plan.resumes):
-            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now)
+            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now, plan.turn_id)
 
     @property
     def progress(self) -> int:
@@ -392,4 +405,5 @@ class Conversation:
         return self._current
 
     def _now(self) -> datetime:
-        return self._clock().astimezone(self._settings.memory.zone)
+        chosen = self.profile.preferences.timezone
+        return self._clock().astimezone(ZoneInfo(chosen) if chosen else self._zone_hint or self._settings.memory.zone)

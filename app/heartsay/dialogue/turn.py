@@ -1,5 +1,6 @@
 """A finished turn, as every way in reports it."""
 
+import secrets
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -9,6 +10,10 @@ from heartsay.dialogue.policy import Policy
 from heartsay.llm import ToolCall
 from heartsay.memory import Recalled
 from heartsay.perception import Perception
+
+
+def new_turn_id() -> str:
+    return f"t{secrets.token_hex(6)}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class TurnResult:
     """By which the reply can be marked as helpful or not. None if it is not stored."""
     passages: tuple[Passage, ...] = ()
     """What the LLM was shown of the persona's documents."""
+    id: str = field(default_factory=new_turn_id, compare=False)
+    """What the person's words are stored under, if they are stored."""
 
     def to_json(self) -> dict[str, Any]:
         return self.perception.to_json() | {

@@ -48,7 +48,7 @@ def convert(asset: Asset, source: Path, out: Path, progress: Progress) -> None:
     elif asset.kind is Kind.ASR:
         arguments = [*_CTRANSLATE2, "--model", str(source), "--output_dir", str(out), *_WHISPER_FILES]
     else:
-        arguments = [*_LLM, "-i", str(source), "-o", str(out), "-e", asset.device]
+        arguments = [*_LLM, "-i", str(source), "-o", str(out), "-e", "cpu"]
         arguments += ["--cache_dir", str(source / "work"), *_LLM_OPTIONS]
     log = source / "conversion.log"
     progress(task, 0, 0)

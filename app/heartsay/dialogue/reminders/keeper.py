@@ -106,7 +106,7 @@ class Reminders:
         """Remove them, or move them on to their next time."""
         self._given |= {*reminders}
         for each in reminders:
-            self._replace(each, each.after(self._clock(), self._memory.zone))
+            self._replace(each, each.after(now := self._clock(), now.tzinfo or UTC))
 
     def change_subject(self) -> None:
         """A turn has been committed, so "it" no longer means what the reply before was about."""
