@@ -6,7 +6,7 @@ from collections.abc import Container
 from heartsay.errors import InputError
 
 
-def persona_in(metadata: str, known: Container[str]) -> str | None:
+def persona_in(metadata: str, known: Container[str | None]) -> str | None:
     """The `persona` of a JSON object. Any other metadata names none. Raises `InputError` if it is not `known`."""
     try:
         name = json.loads(metadata)["persona"]
