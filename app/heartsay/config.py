@@ -192,9 +192,11 @@ class ServerSettings(Section):
 
 
 class McpSettings(Section):
-    """Whose memory `heartsay mcp` offers."""
+    """Whose memory `heartsay mcp` offers, and the servers whose tools a call may use."""
 
     api_key: SecretStr | None = None
+    servers: Location | None = None
+    timeout_seconds: float = Field(default=10, gt=0, le=600)
 
 
 class PolicySettings(Section):

@@ -41,6 +41,7 @@ from heartsay.vocabulary import Progress, no_progress
 from heartsay_audio import ModelLoadError
 
 if TYPE_CHECKING:
+    from heartsay.dialogue.mcp_tools.servers import ToolServers
     from heartsay.voice import SpeechAnalyzer
     from heartsay.voice.events import CallEvent
     from heartsay.voice.session import Call
@@ -80,6 +81,8 @@ class Runtime:
         """Stop extraction and close the memory. The models stay loaded, and the memory opens again when next used."""
         if extraction := self.__dict__.pop("extraction", None):
             extraction.close()
+        if servers := self.__dict__.pop("tool_servers", None):
+            servers.close()
         if memory := self.__dict__.pop("memory", None):
             memory.close()
         self._vigil = Vigil()
@@ -106,6 +109,7 @@ class Runtime:
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
         vigil = None if guest else self._vigil
+        toolbox = self.tool_servers.toolbox(None if guest else user) if self.tool_servers else None
         return Conversation(
             user,
             settings,
@@ -115,6 +119,7 @@ class Runtime:
             vigil=vigil,
             extraction=self.extraction,
             persona=speaks_as,
+            toolbox=toolbox,
         )
 
     def call(
@@ -129,6 +134,7 @@ class Runtime:
         # A model that does not load must not leave a conversation open.
         _ = self.analyzer, self._speaker_of(self.personas[None])
         self._load_late_models()
+        self._connect_tools()
         return self.call_for(self.conversation(user, guest=guest), on_turn, on_event)
 
     def call_for(
@@ -157,6 +163,7 @@ class Runtime:
         conversation.close()
         self._load_late_models()
         if voice:
+            self._connect_tools()
             self.analyzer.warm_up()
             for speaker in {self.speaker, *map(self._speaker_of, personas.values())}:
                 speaker.speak("Hello.")
@@ -236,6 +243,16 @@ class Runtime:
         files = persona_files(self.settings)
         made = {each: self._persona(each) for each in {*files.values()}}
         return {None: HEARTSAY, **{key: made[each] for key, each in files.items()}}
+
+    @cached_property
+    def tool_servers(self) -> "ToolServers | None":
+        """Those of `mcp.servers`, none of which is started until a call may need it."""
+        if not (file := self.settings.mcp.servers):
+            return None
+        from heartsay.dialogue.mcp_tools.file import read_servers
+        from heartsay.dialogue.mcp_tools.servers import ToolServers
+
+        return ToolServers(read_servers(file), self.settings.user, self.settings.mcp.timeout_seconds)
 
     @cached_property
     def extraction(self) -> ExtractionScheduler:
@@ -330,6 +347,10 @@ class Runtime:
         folder = file.documents
         documents = Documents(folder, self.features.matcher, self.features.reranker.logit) if folder else None
         return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
+
+    def _connect_tools(self) -> None:
+        if self.tool_servers:
+            self.tool_servers.connect()
 
     def _speaker_of(self, persona: Persona) -> "Speaker":
         return self.speaker_for(persona.voice) if persona.voice else self.speaker

@@ -21,6 +21,7 @@ from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
 from heartsay.dialogue.lookup import NO_LOOKUP, Lookup, look_up
+from heartsay.dialogue.mcp_tools import Toolbox
 from heartsay.dialogue.note import recalled_lines
 from heartsay.dialogue.outcomes import note_outcomes
 from heartsay.dialogue.personas import HEARTSAY, Persona
@@ -32,7 +33,7 @@ from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.resuming import carry_on
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
-from heartsay.dialogue.tools import with_results
+from heartsay.dialogue.tools import ToolResult, with_results
 from heartsay.dialogue.turn import Timing, TurnResult
 from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
@@ -91,6 +92,7 @@ class Conversation:
         vigil: Vigil | None = None,
         extraction: ExtractionScheduler | None = None,
         persona: Persona = HEARTSAY,
+        toolbox: Toolbox | None = None,
     ) -> None:
         """`vigil` and `extraction` are shared by the conversations of a process. Without them, this one has its own."""
         self._settings, self._perceiver, self._clock = settings, perceiver, clock
@@ -101,7 +103,7 @@ class Conversation:
         self._zone_hint: tzinfo | None = None
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
-        self.errands = Errands(self.profile, memory, model, settings, self._now)
+        self.errands = Errands(self.profile, memory, model, settings, self._now, toolbox)
         self._model = model
         self._start_as(persona)
 
@@ -233,7 +235,7 @@ class Conversation:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
         if self.profile.refresh():
             self.drop_cache()
-            self.errands.reminders.change_subject()
+            self.errands.change_subject()
             self._current = self._new_visit()
         visit, now = self._visit(), self._now()
         earlier = [each.perception for each in visit.recent]
@@ -274,8 +276,9 @@ class Conversation:
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
         guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)
         choose = partial(self.errands.calls, plan, history.exchanges, cancel or Event())
-        own, help = partial(self.errands.own, plan, cancel or Event()), self.help(plan.context.concern.help_for)
-        return SteeredReply(plan.context, guard, generate, help, steering, choose, own)
+        own = partial(self.errands.own, plan, history.exchanges, self._visit().last_reply, cancel or Event())
+        report, help = partial(self._report, plan, cancel), self.help(plan.context.concern.help_for)
+        return SteeredReply(plan.context, guard, generate, help, steering, choose, own, report)
 
     def commit(self, plan: Plan, reply: Reply, *, heard: str | None = None, timing: Timing | None = None) -> TurnResult:
         """Make the turn part of the conversation and of memory. `heard` is the part of a reply that was cut off."""
@@ -321,6 +324,9 @@ class Conversation:
         """Drop the LLM's cache, finish writing to memory, and give extraction its bounded time."""
         self.drop_cache()
         self.profile.close()
+
+    def _report(self, plan: Plan, cancel: Event | None, results: tuple[ToolResult, ...]) -> Reply:
+        return self.reply(plan.with_results(results, self._settings.policy), cancel)
 
     def _prompt(self, context: Context, policy: Policy, visit: Visit, found: Lookup = NO_LOOKUP) -> Message:
         history, words = visit.history, context.perception.transcript

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from heartsay.dialogue.policy import Move
+from heartsay.dialogue.tools import ToolResult
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,7 @@ class Errand:
     """With one, the line is the whole reply. Without, it comes ahead of the reply."""
     changes: bool = False
     """Whether it must be committed even for a request that was sent again."""
+    if_cut: Callable[[], None] | None = None
+    """With one, it takes the place of `commit` unless the whole line was heard."""
+    results: tuple[ToolResult, ...] = ()
+    """With these, the LLM reports them in place of the line."""

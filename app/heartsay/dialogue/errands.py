@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from threading import Event
 
 from heartsay.config import Settings
 from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.history import Exchange
+from heartsay.dialogue.mcp_tools import Toolbox, ToolUse
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import Profile
@@ -14,7 +16,7 @@ from heartsay.dialogue.reminders import Reminders
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import is_ordinary
 from heartsay.dialogue.tools import ToolChooser
-from heartsay.llm import LanguageModel, ToolCall
+from heartsay.llm import LanguageModel, ToolCall, ToolOffer
 from heartsay.memory import Memory
 from heartsay.vocabulary import Risk
 
@@ -23,11 +25,18 @@ class Errands:
     """Only `commit` changes anything. The rest runs as a reply is written, which may be a draft."""
 
     def __init__(
-        self, profile: Profile, memory: Memory, model: LanguageModel, settings: Settings, clock: Callable[[], datetime]
+        self,
+        profile: Profile,
+        memory: Memory,
+        model: LanguageModel,
+        settings: Settings,
+        clock: Callable[[], datetime],
+        toolbox: Toolbox | None,
     ) -> None:
         self.reminders = Reminders(profile, memory, model, clock)
+        self.tools = ToolUse(toolbox) if toolbox else None
         self.live = False
-        """Whether a call gives each reminder as it falls due. Otherwise the next reply does."""
+        """Whether a call gives each reminder as it falls due. Otherwise the next reply does, and `tools` is unused."""
         self._chooser = ToolChooser(model, settings.llm.context_tokens)
 
     @property
@@ -35,32 +44,48 @@ class Errands:
         """As `Chat.passes`."""
         return self._chooser.passes + self.reminders.reader.passes
 
-    def calls(self, plan: Plan, earlier: Sequence[Exchange], cancel: Event) -> list[ToolCall]:
-        """The calling program's tools that the turn needs. Raises `HeartsayError` if the LLM cannot choose."""
+    def calls(
+        self, plan: Plan, earlier: Sequence[Exchange], cancel: Event, offer: ToolOffer | None = None
+    ) -> list[ToolCall]:
+        """Those of `offer`, or else of the calling program's tools, that the turn needs.
+
+        Raises `HeartsayError` if the LLM cannot choose.
+        """
         steering, context = plan.steering, plan.context
-        assert steering.offer
+        offer = offer or steering.offer
+        assert offer
         words, results, notes = context.perception.transcript, steering.results, steering.notes
         return self._chooser.choose(
-            steering.offer, words, earlier=earlier, results=results, notes=notes, now=context.now, cancel=cancel
+            offer, words, earlier=earlier, results=results, notes=notes, now=context.now, cancel=cancel
         )
 
-    def own(self, plan: Plan, cancel: Event) -> Errand | None:
+    def own(self, plan: Plan, earlier: Sequence[Exchange], last_reply: str, cancel: Event) -> Errand | None:
         """What Heartsay itself does for the turn. Raises `HeartsayError` if the LLM fails."""
         context, moves = plan.context, plan.policy.moves
-        ordinary = is_ordinary(plan.policy, context)
+        ordinary, errand = is_ordinary(plan.policy, context), None
         # "Delete my reminder" reads as a request to forget.
         may_cancel = moves[0] is Move.READ_BACK and context.concern.level is Risk.NONE
-        may_ask = (ordinary or may_cancel) and not plan.steering.results
-        asked = (
-            self.reminders.errand(context, cancel, live=self.live, answered=Move.LOOK_UP in moves) if may_ask else None
-        )
-        return asked or (self.reminders.overdue() if ordinary and not self.live else None)
+        if (ordinary or may_cancel) and not plan.steering.results:
+            errand = self.reminders.errand(context, cancel, live=self.live, answered=Move.LOOK_UP in moves)
+            if not errand and ordinary and self.live and self.tools:
+                errand = self.tools.errand(context, last_reply, partial(self.calls, plan, earlier, cancel), cancel)
+        return errand or (self.reminders.overdue() if ordinary and not self.live else None)
 
     def commit(self, reply: Reply, heard: str, turn_id: str) -> None:
-        """What was asked for is done even if its read-back was cut off. A reminder is given only if it was heard."""
-        self.reminders.change_subject()
-        if (errand := reply.errand) and (errand.move or errand.line in heard):
+        """A reminder is set even if its read-back was cut off, and is given only if it was heard."""
+        self.change_subject()
+        if not (errand := reply.errand):
+            return
+        if errand.line in heard or (errand.move and not errand.if_cut):
             errand.commit(turn_id)
+        elif errand.if_cut:
+            errand.if_cut()
+
+    def change_subject(self) -> None:
+        """The next turn's "it" or "yes" no longer answers the last errand."""
+        self.reminders.change_subject()
+        if self.tools:
+            self.tools.change_subject()
 
     def close(self) -> None:
         """Drop the LLM's cache."""

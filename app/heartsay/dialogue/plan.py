@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
+from heartsay.config import PolicySettings
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.personas import Passage
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import Steering
+from heartsay.dialogue.tools import ToolResult
 from heartsay.dialogue.turn import TurnResult, new_turn_id
 from heartsay.llm import Message
 from heartsay.vocabulary import Risk
@@ -34,6 +36,12 @@ class Plan:
         words, _, notes = self.prompt.text.partition("\n")
         line = f'[they attached this, which is not their own words: "{excerpt}"]'
         return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
+
+    def with_results(self, results: tuple[ToolResult, ...], settings: PolicySettings) -> "Plan":
+        """The plan to reply from once Heartsay's own tool has given these."""
+        steering = replace(self.steering, offer=None, results=results)
+        policy, prompt = steering.adjusted(self.policy, settings), user_message(self.context.perception.transcript)
+        return replace(self, policy=policy, prompt=prompt, steering=steering)
 
     def after(self, reply: Reply) -> "Plan":
         """The plan as it turned out: an errand takes the place of the moves, and of the direction for them."""

@@ -67,6 +67,8 @@ class Move(StrEnum):
     DISCLOSE = "disclose"
     REMIND = "remind"
     LOOK_UP = "look-up"
+    USE_TOOL = "use-tool"
+    ASK_FIRST = "ask-first"
 
 
 class Tone(StrEnum):

@@ -61,7 +61,8 @@ class Steering:
 class SteeredReply(Reply):
     """A reply within the program's limits. If `choose` gives calls of its tools, nothing is said.
 
-    Otherwise `own` may give an errand of Heartsay's, whose line no limit cuts.
+    Otherwise `own` may give an errand of Heartsay's, whose line no limit cuts. `report` gives the reply to the
+    results of one.
     """
 
     def __init__(
@@ -73,9 +74,10 @@ class SteeredReply(Reply):
         steering: Steering,
         choose: Callable[[], list[ToolCall]],
         own: Callable[[], Errand | None],
+        report: Callable[[tuple[ToolResult, ...]], Reply],
     ) -> None:
         super().__init__(context, guard, generate, help)
-        self._steering, self._choose, self._own = steering, choose, own
+        self._steering, self._choose, self._own, self._report = steering, choose, own, report
 
     def __iter__(self) -> Iterator[Clause]:
         if offer := self._steering.offer:
@@ -92,6 +94,12 @@ class SteeredReply(Reply):
             self.errand = None if self.error else self._own()
         except HeartsayError as error:
             self.error = error
+        if self.errand and self.errand.results:
+            told = self._report(self.errand.results)
+            self.objections = told.objections
+            yield from told._body()
+            self.replaced, self.error, self.too_long = told.replaced, told.error, told.too_long
+            return
         if self.errand:
             yield from written(self.errand.line)
         if self.error:

@@ -1,4 +1,4 @@
-"""Gives a call's reminders as they fall due."""
+"""Gives a call's reminders as they fall due, and says how its tools have ended."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -55,6 +55,11 @@ class Reminding:
     async def give_next(self) -> None:
         """Start to speak the first that is due, if there is one and the call is quiet."""
         conversation = self._conversation()
+        if (tools := conversation.errands.tools) and tools.outcomes:
+            calm = await asyncio.to_thread(lambda: conversation.concern.level is Risk.NONE)
+            if calm and conversation is self._conversation() and self._offer(tools.outcomes[0]):
+                tools.outcomes.popleft()
+            return
         if self.held or self._speaking or not (due := await asyncio.to_thread(_due, conversation)):
             return
         line = conversation.errands.reminders.line(due[0])

@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol
+
+from heartsay.llm import Tool, ToolCall
+
+
+@dataclass(frozen=True)
+class ServedTool:
+    tool: Tool
+    read_only: bool
+    """Whether its server says that it changes nothing."""
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    failed: bool = False
+
+
+class Toolbox(Protocol):
+    """The tools that one person may use."""
+
+    def tools(self) -> Mapping[str, ServedTool]:
+        """By name, those that are known to be there. It never waits for a server."""
+
+    def run(self, call: ToolCall) -> Future[Output | None]:
+        """Start a call. It gives None if the server does not answer in time, though the tool may have run."""
