@@ -222,12 +222,14 @@ def dial(talk, monkeypatch):
         async with it.call.connected(it.transport):
             await it.call.type(EGGS)
             await it.transport.finish()
+            assert await asyncio.to_thread(it.call.conversation.profile.recorder.wait, 60)
             yield it
 
     return opened
 
 
 async def spoken_next(it):
+    assert await asyncio.to_thread(it.call.conversation.profile.recorder.wait, 60)
     it.speaker.said.clear()
     await it.call.reminding.give_next()
     await it.transport.finish()

@@ -118,7 +118,7 @@ def test_tools_are_called_in_rounds_and_the_turn_is_stored_once(serve, stream, m
     assert choice.message.content.startswith("Both are set.") and choice.finish_reason == "stop"
     assert all(each in llm.last_prompt for each in ('"started"', '"sunny"', '"second started"'))
     prompt = "\n".join(each.text for each in llm.requests[-1].messages)
-    assert prompt.count(ASKED) == 1 and Cue.CANNOT not in prompt and "oven" not in prompt
+    assert prompt.count(ASKED) == 1 and Cue.CANNOT not in prompt and "oven" not in llm.last_prompt
     assert served.turns() == [ASKED, "Both are set."] * (model == "heartsay")
 
 
