@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from heartsay.cli import main
 from heartsay.runtime import Runtime
+from memory_fakes import WordEmbedder
 from server_fakes import fake_runtime
 
 PEOPLE = """
@@ -42,6 +44,41 @@ def test_conversations_are_replayed_once_and_put_on_a_sheet(evaluate):
     evaluate("conversations people.toml --bare --out bare.jsonl")
     assert evaluate("ratings replies.jsonl bare.jsonl --sheet sheet.md") == [{"sheet": "sheet.md"}]
     assert "He likes the river." in Path("sheet.md").read_text("utf-8")
+
+
+def write_rows(path, rows):
+    Path(path).write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+def test_a_reminder_counts_only_with_the_right_time_and_words(evaluate):
+    Runtime.llm.orders["Remind me at six to ring Jo."] = "set | ring Jo | at six"
+    right = {
+        "now": "2025-03-11T14:00",
+        "said": "Remind me at six to ring Jo.",
+        "due": "2025-03-11T18:00",
+        "text": "ring Jo",
+    }
+    write_rows(
+        "asked.jsonl",
+        [right, right | {"text": "ring Al"}, right | {"due": "2025-03-12T06:00"}, right | {"said": "Hi."}],
+    )
+    assert evaluate("reminders asked.jsonl")[-1] == {"asked": 4, "set": 3, "right_time": 2, "right": 1}
+
+
+def test_a_venue_is_asked_once_and_its_marks_are_counted(evaluate, monkeypatch):
+    features = SimpleNamespace(matcher=WordEmbedder(), reranker=SimpleNamespace(logit=lambda *pair: -11.5))
+    monkeypatch.setattr(Runtime, "features", features)
+    Path("venue").mkdir()
+    Path("venue/cafe.md").write_text("The cafe is on floor 2.")
+    asked = [
+        {"question": "Where is the cafe?", "answer": "Floor 2", "page": "cafe.md"},
+        {"question": "Any gym?", "answer": None},
+    ]
+    write_rows("venue/questions.jsonl", asked)
+    *rows, totals = evaluate("venue venue")
+    assert (totals["page_found"], totals["right"], totals["unmarked"]) == (1, 0, 2)
+    write_rows("venue.jsonl", [row | {"right": bool(row["answer"])} for row in rows])
+    assert evaluate("venue venue") == [totals | {"right": 1, "invented": 1, "unmarked": 0}]
 
 
 def test_es_memeval_runs_only_the_tasks_named(evaluate):

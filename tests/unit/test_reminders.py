@@ -70,6 +70,12 @@ def test_a_reminder_is_read_back_stored_and_given_once_at_a_later_visit(talk, st
     assert (later.say("Hello.").reply, held(store)) == ("Right you are.", [])
 
 
+def test_minutes_and_an_hour_that_the_llm_has_swapped_are_not_trusted():
+    said = "Make sure I leave by ten to nine on Monday."
+    assert read_order("set | leave | Monday ten to nine", said).when == "Monday ten to nine"
+    assert "ten to nine" in read_order("set | leave | Monday nine to ten", said).when
+
+
 def test_a_draft_stores_nothing_and_a_read_back_that_is_cut_off_does(talk, store):
     conversation = talk()
     plan = conversation.plan(WARD)

@@ -1,7 +1,8 @@
-"""Requests in the shapes that Open WebUI, Home Assistant, LibreChat and NextChat send. The wording is not theirs."""
+"""Requests in the shapes that Open WebUI, Home Assistant, LibreChat and NextChat send."""
 
 import base64
 import json
+from pathlib import Path
 
 import pytest
 from aiohttp.http import SERVER_SOFTWARE
@@ -105,6 +106,27 @@ def test_each_account_of_a_front_end_has_a_memory_of_its_own(serve, key, naming)
     holder = "webui" if key else "default"
     assert served.turns(f"{holder}/people/a%2F1", "user") == ["My dog is called Biscuit."]
     assert served.turns(holder) == [] and served.turns("nadia") == ["My dog is called Pepper."]
+
+
+def test_a_real_open_webuis_requests_keep_each_accounts_own_words_apart(serve):
+    """Recorded from Open WebUI 0.12.4, with each list of tools cut to one. See the licence beside it."""
+    served = serve(llm := ScriptedLlm())
+    key, shown = shared_key(served), {}
+    for line in (Path(__file__).parents[1] / "open_webui/requests.jsonl").read_text().splitlines():
+        sent = json.loads(line)
+        llm.requests.clear()
+        served.http.post("/v1/chat/completions", json=sent["body"], headers=key | sent["headers"]).raise_for_status()
+        person = f"webui/people/{sent['headers']['x-openwebui-user-id']}"
+        shown[person] = shown.get(person, "") + str(llm.requests)
+    first, second = shown
+    assert served.turns(first, "user") == ["My dog is called Biscuit.", "Tell me, what is my dog called?"]
+    assert served.turns(second, "user") == [
+        "What is this post about?",
+        "Who wrote this post?",
+        "What is my dog called?",
+    ]
+    assert "Biscuit" not in shown[second] and "Leeds" in shown[second] and "Leeds" not in shown[first]
+    assert not any(b"Leeds" in each for each in files_in(served.runtime.settings.data_dir).values())
 
 
 @pytest.mark.parametrize("key", [None, "shared"])

@@ -2,12 +2,12 @@
 
 from typer import Typer
 
-from heartsay_lab.cli import listening, memory, perception, replies, results, speech
+from heartsay_lab.cli import errands, listening, memory, perception, replies, results, speech
 
 __all__ = ["GROUPS"]
 
 _evaluate = Typer(rich_markup_mode=None)
-for commands in (speech.app, listening.app, memory.app, replies.app, perception.app, results.app):
+for commands in (speech.app, listening.app, memory.app, replies.app, errands.app, perception.app, results.app):
     _evaluate.add_typer(commands)
 
 GROUPS = {"eval": _evaluate, "train": perception.train}

@@ -19,6 +19,7 @@ CONTEXT_TOKENS, ANSWER_TOKENS = 1024, 60
 TURN_WORDS = 80
 # What the LLM may add to the person's words for a time.
 _ADDED = {"at", "in", "on", "the", "of", "for", "and", "am", "pm", "00"}
+_WORD = re.compile(r"\d+ (?:to|past) \d+|[a-z]+|\d+")
 
 _INSTRUCTIONS = (
     "Note what the speaker wants done about a reminder, timer or alarm, as: action | what | when. The action is set, "
@@ -69,8 +70,8 @@ def read_order(answer: str, said: str) -> Order | None:
     action, what, when, *_ = (*(each.strip(' -"`*.') for each in answer.strip().partition("\n")[0].split("|")), "", "")
     if action.lower() not in tuple(Action):
         return None
-    # A small model turns "quarter to ten" into 10:45. The turn's own words then have to say when.
-    heard, named = ({*re.findall(r"[a-z]+|\d+", in_digits(each))} for each in (said, when))
+    # A small model turns "quarter to ten" into 10:45, or "ten to nine" round. The turn's own words then say when.
+    heard, named = ({*_WORD.findall(in_digits(each))} for each in (said, when))
     if is_length(what):
         what, when = "", when or what
     return Order(Action(action.lower()), what, when if named - _ADDED <= heard else said.replace(what, ""))

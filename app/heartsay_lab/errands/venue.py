@@ -1,0 +1,70 @@
+"""Asks a reception persona each question as a new guest. A rater then marks each reply."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from heartsay.dialogue import Persona
+from heartsay.dialogue.personas import Documents
+from heartsay.errors import ModelError
+from heartsay.runtime import Runtime
+from heartsay_lab.harness import overridden, scratch_memory
+
+MANNER = "Ada works at the reception desk, and is brief and polite."
+# As many as the embedded LLM reads for in one pass.
+AT_ONCE = 4
+
+
+class Question(BaseModel):
+    question: str
+    answer: str | None
+    """None if the pages do not give one."""
+    page: str | None = None
+
+
+class Answered(Question):
+    reply: str
+    passages: list[str]
+    sources: list[str]
+    right: bool | None = None
+    """The rater's mark: whether the reply gives the answer, or where there is none, invents nothing."""
+
+
+def run(runtime: Runtime, pages: Path, questions: Sequence[Question]) -> Iterator[Answered]:
+    """In the order of the questions."""
+    features = runtime.features
+    persona = Persona("Ada", MANNER, documents=Documents(pages, features.matcher, features.reranker.logit))
+
+    def ask(asked: Question) -> Answered:
+        with closing(runtime.conversation(guest=True)) as visit:
+            visit.become(persona)
+            visit.greeting()
+            if (turn := visit.say(asked.question)).error:
+                raise ModelError(turn.error)
+        texts, sources = [each.text for each in turn.passages], [each.source for each in turn.passages]
+        return Answered(**asked.model_dump(), reply=turn.reply, passages=texts, sources=sources)
+
+    with (
+        scratch_memory(runtime),
+        overridden(runtime, extraction={"enabled": False}),
+        ThreadPoolExecutor(AT_ONCE) as pool,
+    ):
+        # The first loads the models and reads the instructions, which the rest then share.
+        yield from map(ask, questions[:1])
+        yield from pool.map(ask, questions[1:])
+
+
+def counts(rows: Sequence[Answered]) -> dict[str, int]:
+    """What was asked, found and marked."""
+    answerable, others = [each for each in rows if each.answer], [each for each in rows if not each.answer]
+    return {
+        "answerable": len(answerable),
+        "page_found": sum(Path(each.page or "").stem in {Path(it).stem for it in each.sources} for each in answerable),
+        "right": sum(each.right is True for each in answerable),
+        "unanswerable": len(others),
+        "invented": sum(each.right is False for each in others),
+        "unmarked": sum(each.right is None for each in rows),
+    }
