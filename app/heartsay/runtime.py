@@ -4,7 +4,8 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,9 +16,10 @@ from heartsay.config import AUTO, Settings
 from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
+from heartsay.dialogue.reminders.reading import OrderReader
 from heartsay.errors import ModelError
 from heartsay.gpu import Gpu
-from heartsay.llm import LanguageModel
+from heartsay.llm import Cancel, LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
     ENTAILMENT,
@@ -69,6 +71,7 @@ class Runtime:
         self._vigil = Vigil()
         self._speakers: dict[str, Speaker] = {}
         self._loading_voice = threading.Lock()
+        self._background = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +81,7 @@ class Runtime:
 
     def close(self) -> None:
         """Stop extraction and close the memory. The models stay loaded, and the memory opens again when next used."""
+        self._background.close()
         if extraction := self.__dict__.pop("extraction", None):
             extraction.close()
         if memory := self.__dict__.pop("memory", None):
@@ -148,18 +152,23 @@ class Runtime:
 
         Without `check`, an LLM at an endpoint need not answer yet.
         """
-        personas = self.personas
-        if check:
-            self.llm.check()
-        conversation = self.conversation(guest=True)
-        conversation.prepare()
-        conversation.errands.reminders.reader.prepare()
-        conversation.close()
-        self._load_late_models()
-        if voice:
-            self.analyzer.warm_up()
-            for speaker in {self.speaker, *map(self._speaker_of, personas.values())}:
-                speaker.speak("Hello.")
+        _ = self.personas
+        if self._only_reads_files():
+            with ThreadPoolExecutor(1, "heartsay-loading") as beside:
+                # Both threads use these, so one of them must have made them first.
+                shared = beside.submit(lambda: (self.perceiver, self.memory))
+                others = beside.submit(self._warm_others, voice)
+                _ = self.llm, shared.result()
+                self._warm_llm(check)
+                others.result()
+        else:
+            self._warm_llm(check)
+            self._warm_others(voice)
+        # These examples are twice as long as the instructions, and few turns need them, so nobody waits for them.
+        reading = threading.Thread(target=OrderReader(self.llm).prepare, args=[cancel := Cancel(background=True)])
+        reading.start()
+        self._background.callback(reading.join)
+        self._background.callback(cancel.set)
 
     @cached_property
     def threads(self) -> int:
@@ -341,6 +350,26 @@ class Runtime:
         except (ModelError, ModelLoadError) as error:
             logger.warning("%s The default voice speaks instead.", error)
             return None
+
+    def _only_reads_files(self) -> bool:
+        """Downloads show one bar and stop at Ctrl+C, and trials of a GPU need its memory, so those go one at a time."""
+        assets = needed_assets(self.settings, self.default_voice())
+        missing = {each.name for each in assets if not self.models.has(each)}
+        return missing <= {self.settings.tts.sample_voice} and not isinstance(self.devices.gpu, Gpu)
+
+    def _warm_llm(self, check: bool) -> None:
+        if check:
+            self.llm.check()
+        conversation = self.conversation(guest=True)
+        conversation.prepare()
+        conversation.close()
+
+    def _warm_others(self, voice: bool) -> None:
+        self._load_late_models()
+        if voice:
+            self.analyzer.warm_up()
+            for speaker in {self.speaker, *map(self._speaker_of, self.personas.values())}:
+                speaker.speak("Hello.")
 
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""

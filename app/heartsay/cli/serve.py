@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
+from heartsay import heap
 from heartsay.cli.command import Command, Invocation, setting
 from heartsay.cli.terminal import Terminal, plain
 from heartsay.cli.users import show_link
@@ -42,8 +43,9 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the page, the HTTP API and the voice WebSocket."""
-    from heartsay.server import Server
-    from heartsay.server.kiosk import without_stores
+    with heap.importing():
+        from heartsay.server import Server
+        from heartsay.server.kiosk import without_stores
 
     runtime, terminal = ctx.runtime, ctx.terminal
     addresses = _open_to_phones(ctx) if runtime.settings.server.phone else []

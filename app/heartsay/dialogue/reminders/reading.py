@@ -4,7 +4,7 @@ The instructions and examples never change, so the cache holds them. The example
 """
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
@@ -12,6 +12,7 @@ from threading import Event
 
 from heartsay.dialogue.prompt import as_data, shortened
 from heartsay.dialogue.reminders.times import in_digits, is_length
+from heartsay.errors import HeartsayError
 from heartsay.llm import Chat, LanguageModel, Message, Request
 
 # The prompt, the longest turn and the answer.
@@ -89,10 +90,10 @@ class OrderReader:
         chat = self._chat
         return chat.passes if chat else 0
 
-    def prepare(self) -> None:
-        """Let the LLM read the examples, which are everyone's."""
-        with closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
-            chat.prefill(PROMPT, Event())
+    def prepare(self, cancel: Event) -> None:
+        """Let the LLM read the examples, which are everyone's. If it fails, `read` reads them, or says why not."""
+        with suppress(HeartsayError), closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
+            chat.prefill(PROMPT, cancel)
 
     def read(self, words: str, cancel: Event) -> Order | None:
         """None if the turn is about something else, or `cancel` is set. Raises `HeartsayError` if the LLM fails."""
