@@ -4,7 +4,8 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,11 +13,13 @@ from typing import TYPE_CHECKING, Self
 import psutil
 
 from heartsay.config import AUTO, Settings
-from heartsay.dialogue import Conversation, TurnResult, Vigil
+from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
+from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
+from heartsay.dialogue.reminders.reading import OrderReader
 from heartsay.errors import ModelError
 from heartsay.gpu import Gpu
-from heartsay.llm import LanguageModel
+from heartsay.llm import Cancel, LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
     ENTAILMENT,
@@ -40,6 +43,7 @@ from heartsay.vocabulary import Progress, no_progress
 from heartsay_audio import ModelLoadError
 
 if TYPE_CHECKING:
+    from heartsay.dialogue.mcp_tools.servers import ToolServers
     from heartsay.voice import SpeechAnalyzer
     from heartsay.voice.events import CallEvent
     from heartsay.voice.session import Call
@@ -68,6 +72,7 @@ class Runtime:
         self._vigil = Vigil()
         self._speakers: dict[str, Speaker] = {}
         self._loading_voice = threading.Lock()
+        self._background = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +82,11 @@ class Runtime:
 
     def close(self) -> None:
         """Stop extraction and close the memory. The models stay loaded, and the memory opens again when next used."""
+        self._background.close()
         if extraction := self.__dict__.pop("extraction", None):
             extraction.close()
+        if servers := self.__dict__.pop("tool_servers", None):
+            servers.close()
         if memory := self.__dict__.pop("memory", None):
             memory.close()
         self._vigil = Vigil()
@@ -94,16 +102,28 @@ class Runtime:
             self.close()
             self.settings = usual
 
-    def conversation(self, user: str | None = None, *, guest: bool = False) -> Conversation:
-        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere."""
-        settings = self.settings
+    def conversation(self, user: str | None = None, *, guest: bool = False, persona: str | None = None) -> Conversation:
+        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere.
+
+        `persona` is a key of `personas`.
+        """
+        settings, speaks_as = self.settings, self.personas[persona]
         if guest:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
         vigil = None if guest else self._vigil
+        toolbox = self.tool_servers.toolbox(None if guest else user) if self.tool_servers else None
         return Conversation(
-            user, settings, self.perceiver, self.memory, self.llm, vigil=vigil, extraction=self.extraction
+            user,
+            settings,
+            self.perceiver,
+            self.memory,
+            self.llm,
+            vigil=vigil,
+            extraction=self.extraction,
+            persona=speaks_as,
+            toolbox=toolbox,
         )
 
     def call(
@@ -116,8 +136,9 @@ class Runtime:
     ) -> "Call":
         """A spoken conversation. It must be made inside the event loop that will run it."""
         # A model that does not load must not leave a conversation open.
-        _ = self.analyzer, self.speaker
+        _ = self.analyzer, self._speaker_of(self.personas[None])
         self._load_late_models()
+        self._connect_tools()
         return self.call_for(self.conversation(user, guest=guest), on_turn, on_event)
 
     def call_for(
@@ -129,23 +150,33 @@ class Runtime:
         """As `call`, for a conversation that is already open."""
         from heartsay.voice.session import Call
 
-        return Call(conversation, self.analyzer, self.speaker, self.settings.turns, on_turn, on_event, self._chosen)
+        speaker = self._speaker_of(conversation.persona)
+        return Call(conversation, self.analyzer, speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
     def warm_up(self, voice: bool = True, *, check: bool = True) -> None:
         """Load every model and read the instructions. After this, threads can share the runtime.
 
         Without `check`, an LLM at an endpoint need not answer yet.
         """
-        if check:
-            self.llm.check()
-        conversation = self.conversation(guest=True)
-        conversation.prepare()
-        conversation.errands.reminders.reader.prepare()
-        conversation.close()
-        self._load_late_models()
+        _ = self.personas
+        if self._only_reads_files():
+            with ThreadPoolExecutor(1, "heartsay-loading") as beside:
+                # Both threads use these, so one of them must have made them first.
+                shared = beside.submit(lambda: (self.perceiver, self.memory))
+                others = beside.submit(self._warm_others, voice)
+                _ = self.llm, shared.result()
+                self._warm_llm(check)
+                others.result()
+        else:
+            self._warm_llm(check)
+            self._warm_others(voice)
         if voice:
-            self.analyzer.warm_up()
-            self.speaker.speak("Hello.")
+            self._connect_tools()
+        # These examples are twice as long as the instructions, and few turns need them, so nobody waits for them.
+        reading = threading.Thread(target=OrderReader(self.llm).prepare, args=[cancel := Cancel(background=True)])
+        reading.start()
+        self._background.callback(reading.join)
+        self._background.callback(cancel.set)
 
     @cached_property
     def threads(self) -> int:
@@ -157,9 +188,11 @@ class Runtime:
 
     def assets(self) -> list[Asset]:
         """Every model that the settings need, in the form for the device that it will run on."""
-        return needed_assets(
+        needed = needed_assets(
             self.settings, self.default_voice(fetch=True), lambda each: self.placement(each.kind).asset
         )
+        voices = (asset_for(Kind.VOICE, each.voice) for each in persona_files(self.settings).values() if each.voice)
+        return [*dict.fromkeys([*needed, *voices])]
 
     def placement(self, kind: Kind) -> Placement:
         """The device and the model for the STT, the LLM or the voice, chosen once."""
@@ -213,6 +246,23 @@ class Runtime:
         """The entailment model among them loads when the first statement is checked."""
         entailment = EntailmentModel(lambda: self.models.ready(asset_for(Kind.ENTAILMENT, ENTAILMENT)))
         return fact_checks(self.perceiver.text, entailment)
+
+    @cached_property
+    def personas(self) -> dict[str | None, Persona]:
+        """By name, with the usual one under None. Raises `ConfigError` if a file or a document is bad."""
+        files = persona_files(self.settings)
+        made = {each: self._persona(each) for each in {*files.values()}}
+        return {None: HEARTSAY, **{key: made[each] for key, each in files.items()}}
+
+    @cached_property
+    def tool_servers(self) -> "ToolServers | None":
+        """Those of `mcp.servers`, none of which is started until a call may need it."""
+        if not (file := self.settings.mcp.servers):
+            return None
+        from heartsay.dialogue.mcp_tools.file import read_servers
+        from heartsay.dialogue.mcp_tools.servers import ToolServers
+
+        return ToolServers(read_servers(file), self.settings.user, self.settings.mcp.timeout_seconds)
 
     @cached_property
     def extraction(self) -> ExtractionScheduler:
@@ -303,6 +353,18 @@ class Runtime:
         path = self._path(Kind.VOICE, self.settings.tts.sample_voice)
         return open_speaker(path, threads=self.threads, repeatable=True)
 
+    def _persona(self, file: PersonaFile) -> Persona:
+        folder = file.documents
+        documents = Documents(folder, self.features.matcher, self.features.reranker.logit) if folder else None
+        return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
+
+    def _connect_tools(self) -> None:
+        if self.tool_servers:
+            self.tool_servers.connect()
+
+    def _speaker_of(self, persona: Persona) -> "Speaker":
+        return self.speaker_for(persona.voice) if persona.voice else self.speaker
+
     def _chosen(self, voice: str) -> "Speaker | None":
         """A user's choice is never a path or a download. It may have been made on another machine."""
         try:
@@ -310,6 +372,26 @@ class Runtime:
         except (ModelError, ModelLoadError) as error:
             logger.warning("%s The default voice speaks instead.", error)
             return None
+
+    def _only_reads_files(self) -> bool:
+        """Downloads show one bar and stop at Ctrl+C, and trials of a GPU need its memory, so those go one at a time."""
+        assets = needed_assets(self.settings, self.default_voice())
+        missing = {each.name for each in assets if not self.models.has(each)}
+        return missing <= {self.settings.tts.sample_voice} and not isinstance(self.devices.gpu, Gpu)
+
+    def _warm_llm(self, check: bool) -> None:
+        if check:
+            self.llm.check()
+        conversation = self.conversation(guest=True)
+        conversation.prepare()
+        conversation.close()
+
+    def _warm_others(self, voice: bool) -> None:
+        self._load_late_models()
+        if voice:
+            self.analyzer.warm_up()
+            for speaker in {self.speaker, *map(self._speaker_of, self.personas.values())}:
+                speaker.speak("Hello.")
 
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""

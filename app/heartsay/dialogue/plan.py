@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
+from heartsay.config import PolicySettings
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.personas import Passage
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import Steering
+from heartsay.dialogue.tools import ToolResult
 from heartsay.dialogue.turn import TurnResult, new_turn_id
 from heartsay.llm import Message
 from heartsay.vocabulary import Risk
@@ -22,6 +25,7 @@ class Plan:
     steering: Steering = field(default_factory=Steering)
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
+    passages: tuple[Passage, ...] = ()
     turn_id: str = field(default_factory=new_turn_id, compare=False)
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
@@ -33,13 +37,19 @@ class Plan:
         line = f'[they attached this, which is not their own words: "{excerpt}"]'
         return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
 
+    def with_results(self, results: tuple[ToolResult, ...], settings: PolicySettings) -> "Plan":
+        """The plan to reply from once Heartsay's own tool has given these."""
+        steering = replace(self.steering, offer=None, results=results)
+        policy, prompt = steering.adjusted(self.policy, settings), user_message(self.context.perception.transcript)
+        return replace(self, policy=policy, prompt=prompt, steering=steering)
+
     def after(self, reply: Reply) -> "Plan":
         """The plan as it turned out: an errand takes the place of the moves, and of the direction for them."""
         if not (reply.errand and reply.errand.move):
             return self
         moves = (reply.errand.move, *[Move.DISCLOSE] * (Move.DISCLOSE in self.policy.moves))
         context, prompt = replace(self.context, forget=None), user_message(self.context.perception.transcript)
-        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt)
+        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt, passages=())
 
     def result(self, reply: Reply, said: str, session: str) -> TurnResult:
         """The turn as it is reported, with the risk as it stands in the conversation."""
@@ -57,5 +67,6 @@ class Plan:
             calls=reply.calls,
             tool_error=reply.tool_error,
             too_long=reply.too_long,
+            passages=self.after(reply).passages,
             id=self.resumes or self.turn_id,
         )

@@ -66,6 +66,9 @@ class Move(StrEnum):
     KEEP = "keep"
     DISCLOSE = "disclose"
     REMIND = "remind"
+    LOOK_UP = "look-up"
+    USE_TOOL = "use-tool"
+    ASK_FIRST = "ask-first"
 
 
 class Tone(StrEnum):

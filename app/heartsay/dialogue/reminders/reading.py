@@ -4,7 +4,7 @@ The instructions and examples never change, so the cache holds them. The example
 """
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
@@ -12,6 +12,7 @@ from threading import Event
 
 from heartsay.dialogue.prompt import as_data, shortened
 from heartsay.dialogue.reminders.times import in_digits, is_length
+from heartsay.errors import HeartsayError
 from heartsay.llm import Chat, LanguageModel, Message, Request
 
 # The prompt, the longest turn and the answer.
@@ -19,6 +20,7 @@ CONTEXT_TOKENS, ANSWER_TOKENS = 1024, 60
 TURN_WORDS = 80
 # What the LLM may add to the person's words for a time.
 _ADDED = {"at", "in", "on", "the", "of", "for", "and", "am", "pm", "00"}
+_WORD = re.compile(r"\d+ (?:to|past) \d+|[a-z]+|\d+")
 
 _INSTRUCTIONS = (
     "Note what the speaker wants done about a reminder, timer or alarm, as: action | what | when. The action is set, "
@@ -69,8 +71,8 @@ def read_order(answer: str, said: str) -> Order | None:
     action, what, when, *_ = (*(each.strip(' -"`*.') for each in answer.strip().partition("\n")[0].split("|")), "", "")
     if action.lower() not in tuple(Action):
         return None
-    # A small model turns "quarter to ten" into 10:45. The turn's own words then have to say when.
-    heard, named = ({*re.findall(r"[a-z]+|\d+", in_digits(each))} for each in (said, when))
+    # A small model turns "quarter to ten" into 10:45, or "ten to nine" round. The turn's own words then say when.
+    heard, named = ({*_WORD.findall(in_digits(each))} for each in (said, when))
     if is_length(what):
         what, when = "", when or what
     return Order(Action(action.lower()), what, when if named - _ADDED <= heard else said.replace(what, ""))
@@ -89,10 +91,10 @@ class OrderReader:
         chat = self._chat
         return chat.passes if chat else 0
 
-    def prepare(self) -> None:
-        """Let the LLM read the examples, which are everyone's."""
-        with closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
-            chat.prefill(PROMPT, Event())
+    def prepare(self, cancel: Event) -> None:
+        """Let the LLM read the examples, which are everyone's. If it fails, `read` reads them, or says why not."""
+        with suppress(HeartsayError), closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
+            chat.prefill(PROMPT, cancel)
 
     def read(self, words: str, cancel: Event) -> Order | None:
         """None if the turn is about something else, or `cancel` is set. Raises `HeartsayError` if the LLM fails."""
