@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import cycle, product
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -101,7 +102,7 @@ def _cpu_seconds() -> float:
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             # Node runs Playwright's driver, which no user has.
-            total += 0 if child.name() in ("node", "MainThread") else sum(child.cpu_times()[:2])
+            total += 0 if Path(child.exe()).stem == "node" else sum(child.cpu_times()[:2])
     return total
 
 

@@ -147,9 +147,15 @@ def read_graph(user: User, state: AppState) -> models.Graph:
 
 
 @router.get("/timeline", summary="How the facts have changed")
-def read_timeline(user: User, state: AppState) -> models.Timeline:
+def read_timeline(
+    user: User,
+    state: AppState,
+    change: Annotated[list[models.ChangeKind] | None, Query(description="Only these. Repeat it for several.")] = None,
+    offset: Annotated[int, Query(ge=0, description="How many to skip.")] = 0,
+    limit: Annotated[int | None, Query(ge=1, description="How many to give. By default, all.")] = None,
+) -> models.Timeline:
     """When each fact was learned, replaced or ended, and how each stressor went on."""
-    return overviews.timeline(state.runtime.memory.facts(user, history=True))
+    return overviews.timeline(state.runtime.memory.facts(user, history=True), change or (), offset, limit)
 
 
 @router.get("/mood", summary="Mood by day and by week")

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 # More than anyone reads, and still quick to rank.
 MAX_RESULTS = 50
 
+ChangeKind = Literal["learned", "replaced", "ended", "continues", "grows", "eases", "resolves"]
+
 
 class Words(BaseModel):
     """A fact in the user's own words, to add or to put in another's place."""
@@ -156,7 +158,7 @@ class Change(BaseModel):
     """A fact being learned, replaced or ended, or a stressor moving on."""
 
     time: datetime
-    change: Literal["learned", "replaced", "ended", "continues", "grows", "eases", "resolves"]
+    change: ChangeKind
     fact: Fact
     before: list[Fact] = Field(description="The facts that it replaced, or the stressor that it follows.")
 
@@ -165,6 +167,7 @@ class Timeline(BaseModel):
     """How the user's facts have changed."""
 
     changes: list[Change] = Field(description="Newest first.")
+    total: int
 
 
 class Spell(BaseModel):

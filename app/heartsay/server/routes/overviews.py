@@ -1,7 +1,7 @@
 """A user's memory as a whole: who and what is in it, how it has changed, and how they have felt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import combinations
 from statistics import fmean
@@ -46,8 +46,8 @@ def _introduction(fact: Fact) -> tuple[Entity, str] | None:
     return (who, fact.value) if who and fact.relation in ("kin", "role") else None
 
 
-def timeline(facts: Sequence[Fact]) -> models.Timeline:
-    """When each fact was learned, replaced or ended, newest first. `facts` must include the closed ones."""
+def timeline(facts: Sequence[Fact], wanted: Collection[str], offset: int, limit: int | None) -> models.Timeline:
+    """A page of the `wanted` changes, or of all, newest first. `facts` must include the closed ones."""
     by_id, changes, succeeded = {fact.id: fact for fact in facts}, [], set()
     for fact in facts:
         links = [link for link in fact.links if link.relation in _CHANGES and link.target in by_id]
@@ -55,12 +55,12 @@ def timeline(facts: Sequence[Fact]) -> models.Timeline:
         change = _CHANGES[links[0].relation] if links else "learned"
         changes.append((fact.valid_from, change, fact, [by_id[link.target] for link in links]))
     changes += [(fact.valid_to, "ended", fact, []) for fact in facts if fact.valid_to and fact.id not in succeeded]
-    changes.sort(key=lambda each: each[0])
+    changes = sorted((each for each in changes if not wanted or each[1] in wanted), key=lambda each: each[0])
     entries = [
         {"time": when, "change": change, "fact": listed(fact), "before": [*map(listed, before)]}
-        for when, change, fact, before in reversed(changes)
+        for when, change, fact, before in changes[::-1][offset:][:limit]
     ]
-    return models.Timeline.model_validate({"changes": entries})
+    return models.Timeline.model_validate({"changes": entries, "total": len(changes)})
 
 
 def mood(past: Past, zone: tzinfo, today: date, weeks: int) -> models.Mood:

@@ -21,13 +21,13 @@ export class MemoryView {
 
   async show() {
     const asked = ++this.#asked;
-    const parts = ["profile", "memories", "graph", "timeline"];
-    const [profile, { memories }, graph, { changes }] = await Promise.all(parts.map((each) => ask("GET", own(each))));
+    const parts = ["profile", "memories", "graph"];
+    const [profile, { memories }, graph] = await Promise.all(parts.map((each) => ask("GET", own(each))));
     if (asked !== this.#asked) return;
     showGraph(byId("graph"), graph, (node) => this.#list.showAbout(node));
     await Promise.all([
       this.#profile.update(profile),
-      this.#timeline.update(changes),
+      this.#timeline.show(),
       this.#list.update(memories.reverse(), graph),
     ]);
   }

@@ -1,8 +1,10 @@
 // How what is remembered has changed, newest first.
 
+import { ask, own } from "./api.js";
 import { byId, html } from "./dom.js";
 import { forgetButton } from "./memory-row.js";
-import { PagedList, inPages } from "./paged-list.js";
+import { PagedList } from "./paged-list.js";
+import { attempt } from "./problems.js";
 import { day } from "./words.js";
 
 const AT_A_TIME = 8;
@@ -16,7 +18,7 @@ const CHANGES = {
   resolves: "Resolved",
 };
 const FILTERS = {
-  all: Object.keys(CHANGES),
+  all: [],
   changed: ["replaced", "ended"],
   worries: ["continues", "grows", "eases", "resolves"],
   learned: ["learned"],
@@ -38,23 +40,21 @@ function row({ time, change, fact, before }) {
   );
 }
 
+const changes = (wanted) => async (offset, limit) => {
+  const query = new URLSearchParams([["offset", offset], ["limit", limit], ...wanted.map((each) => ["change", each])]);
+  const { changes: items, total } = await ask("GET", `${own("timeline")}?${query}`);
+  return { items, total };
+};
+
 export class Timeline {
-  #changes = [];
   #list = new PagedList(byId("timeline"), { row, size: AT_A_TIME });
 
   constructor() {
-    byId("timeline-kind").onchange = () => this.#show();
+    byId("timeline-kind").onchange = () => attempt(() => this.show({ keepPlace: false }));
   }
 
-  update(changes) {
-    this.#changes = changes;
-    return this.#show({ keepPlace: true });
-  }
-
-  #show(options) {
-    const wanted = FILTERS[byId("timeline-kind").value];
-    const changes = this.#changes.filter(({ change }) => wanted.includes(change));
-    byId("timeline-empty").hidden = changes.length > 0;
-    return this.#list.show(inPages(changes), options);
+  async show(options = { keepPlace: true }) {
+    const total = await this.#list.show(changes(FILTERS[byId("timeline-kind").value]), options);
+    if (total !== null) byId("timeline-empty").hidden = total > 0;
   }
 }
