@@ -37,11 +37,11 @@ def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(ru
     expect(page.get_by_role("region", name="Why this reply")).to_contain_text("Your voice counted for")
     assert remembered()
 
-    page.get_by_role("link", name="What I remember").click()
+    page.get_by_role("link", name="Memory").click()
     page.get_by_role("searchbox").fill("Where does my sister live?")
     page.keyboard.press("Enter")
     expect(page.locator("#facts-count")).to_contain_text("found")
-    button(page, re.compile("^Forget: .*Toronto")).first.click()
+    button(page.locator("#facts"), re.compile("^Forget: .*Toronto")).first.click()
     page.locator("#confirm-yes").click()
     expect(page.locator("#announcer")).to_have_text("Forgotten.")
     expect(page.locator("#view-memory")).not_to_contain_text("Toronto")

@@ -111,13 +111,13 @@ def _export(exchanges: int) -> Iterator[dict[str, Any]]:
     visits, drawn = -(-exchanges // EXCHANGES_A_VISIT), range(0, exchanges, EXCHANGES_A_FACT)
     start = datetime.now(UTC) - visits * BETWEEN_VISITS
     yield {"heartsay_export": 1, "turns": 2 * exchanges, "facts": len(drawn), "states": 0}
-    facts = []
+    facts: list[dict[str, Any]] = []
     for at, text, family in zip(range(exchanges), cycle(everyday_remarks()), cycle(FAMILIES)):
         visit, place = divmod(at, EXCHANGES_A_VISIT)
         when = (start + visit * BETWEEN_VISITS + timedelta(minutes=place)).isoformat()
         feeling = {"label": family, "scores": {each: 0.7 if each == family else 0.05 for each in FAMILIES}}
-        turn = {"type": "turn", "session": f"s{visit}", "time": when, "speaker": None, "interrupted": False}
-        turn |= {"mined": 2, "attempts": 0}
+        turn: dict[str, Any] = {"type": "turn", "session": f"s{visit}", "time": when, "speaker": None}
+        turn |= {"interrupted": False, "mined": 2, "attempts": 0}
         yield turn | {"id": f"t{at}", "role": "user", "text": text, "feeling": feeling}
         yield turn | {"id": f"r{at}", "role": "assistant", "text": "How did that feel, looking back?", "feeling": None}
         if at in drawn:
