@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 
 from heartsay.errors import InputError
-from heartsay.memory import Fact, Kind, Memory, Pair, Topic, TurnFilter, profile_of
+from heartsay.memory import Fact, Kind, Memory, Pair, TurnFilter, profile_of
 from heartsay.memory.checks import storable
 from heartsay.server.errors import Refusal
-from heartsay.server.routes import memory_models, retelling
+from heartsay.server.routes import memory_models, overviews, retelling
 from heartsay.server.routes import past_models as models
 from heartsay.server.routes.memories import Related, Shown, User, Zone, forget_ids, preview_ids, unescaped
 from heartsay.server.state import AppState
@@ -121,19 +121,20 @@ def read_week(
     return retelling.week(runtime.memory.past(user), runtime.perceiver.text, zone, last or datetime.now(zone).date())
 
 
-@router.get("/profile", summary="The person as a whole")
-def read_profile(user: User, state: AppState) -> models.Profile:
-    """The current facts by topic. Each visit's prompt opens with the first few of these."""
+@router.get("/overview", summary="The person as a whole")
+def read_overview(user: User, state: AppState) -> models.Overview:
+    """The current facts, their topics and their graph, from one reading of a memory that may be large."""
     memory = state.runtime.memory
     facts = memory.facts(user)
-    by_topic = profile_of(facts, datetime.now(memory.zone))
+    by_topic = {topic.name.lower(): its for topic, its in profile_of(facts, datetime.now(memory.zone)).items()}
+    by_topic["wishes"] = [fact for fact in reversed(facts) if fact.kind is Kind.SUPPORT and not fact.speaker]
 
-    def listed(fact: Fact) -> models.ProfileFact:
+    def listed(fact: Fact) -> models.DatedFact:
         on = fact.happens.start.astimezone(memory.zone).date() if fact.happens else None
-        return models.ProfileFact(**fact.to_json(), on=on)
+        return models.DatedFact(**fact.to_json(), on=on)
 
-    wishes = [listed(fact) for fact in reversed(facts) if fact.kind is Kind.SUPPORT and not fact.speaker]
-    return models.Profile(**{topic.name.lower(): [*map(listed, by_topic[topic])] for topic in Topic}, wishes=wishes)
+    profile = models.Profile(**{topic: [fact.id for fact in its] for topic, its in by_topic.items()})
+    return models.Overview(memories=[*map(listed, reversed(facts))], profile=profile, graph=overviews.graph(facts))
 
 
 def _turn_ids(memory: Memory, user: str, visit_id: str) -> set[str]:

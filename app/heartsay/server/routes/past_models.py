@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from heartsay.server.routes.memory_models import Fact, Found
+from heartsay.server.routes.memory_models import Fact, Found, Graph
 
 MOST_A_PAGE = 100
 Scores = dict[str, float]
@@ -156,19 +156,27 @@ class Week(BaseModel):
     weighed: list[Moment]
 
 
-class ProfileFact(Fact):
-    """A fact of the profile."""
+class DatedFact(Fact):
+    """A fact, and when it is to happen."""
 
     on: date | None = Field(description="The day on which it happens, if it has one.")
 
 
 class Profile(BaseModel):
-    """The person as a whole, from their current facts. In each part, the most needed come first."""
+    """The ids of facts by topic, the most needed first. Each visit's prompt opens with the first few."""
 
-    who: list[ProfileFact]
-    people: list[ProfileFact]
-    going_on: list[ProfileFact]
-    coming_up: list[ProfileFact]
-    helped: list[ProfileFact]
-    unhelpful: list[ProfileFact]
-    wishes: list[ProfileFact] = Field(description="How they have asked to be answered.")
+    who: list[str]
+    people: list[str]
+    going_on: list[str]
+    coming_up: list[str]
+    helped: list[str]
+    unhelpful: list[str]
+    wishes: list[str] = Field(description="How they have asked to be answered.")
+
+
+class Overview(BaseModel):
+    """The person as a whole."""
+
+    memories: list[DatedFact] = Field(description="The current facts, newest first.")
+    profile: Profile
+    graph: Graph

@@ -21,14 +21,13 @@ export class MemoryView {
 
   async show() {
     const asked = ++this.#asked;
-    const parts = ["profile", "memories", "graph"];
-    const [profile, { memories }, graph] = await Promise.all(parts.map((each) => ask("GET", own(each))));
+    const { memories, profile, graph } = await ask("GET", own("overview"));
     if (asked !== this.#asked) return;
     showGraph(byId("graph"), graph, (node) => this.#list.showAbout(node));
     await Promise.all([
-      this.#profile.update(profile),
+      this.#profile.update(profile, memories),
       this.#timeline.show(),
-      this.#list.update(memories.reverse(), graph),
+      this.#list.update(memories, graph),
     ]);
   }
 }

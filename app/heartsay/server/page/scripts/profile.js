@@ -29,9 +29,11 @@ export class Profile {
     });
   }
 
-  async update(profile) {
+  /** `profile` has the ids of some of the `facts`. */
+  async update(profile, facts) {
+    const known = new Map(facts.map((fact) => [fact.id, fact]));
     for (const { name, section, list } of this.#parts) {
-      await list.show(inPages(profile[name]), { keepPlace: true });
+      await list.show(inPages(profile[name].map((id) => known.get(id))), { keepPlace: true });
       section.hidden = !profile[name].length;
     }
     byId("profile-empty").hidden = this.#parts.some(({ section }) => !section.hidden);
