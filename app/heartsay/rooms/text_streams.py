@@ -1,9 +1,9 @@
 """LiveKit text streams, from one participant and to nobody else.
 
-In version 1.1 of the SDK, `stream_text` addresses only a stream's header, as does `send_text` once a message needs
-chunks. The server then gives the chunks, which hold the words, to everyone in the room. So each packet is addressed
-here, through the SDK's private interface; livekit-agents 1.8 pins that SDK to one version. Move to `stream_text` with
-the first SDK under which the two-people test in tests/e2e/test_room_worker.py passes.
+In version 1.1.21 of the SDK, `stream_text` addresses only a stream's header. So does `send_text`, for a long message,
+and for any message to an older client. The server then gives the chunks, which hold the words, to everyone in the room.
+So each packet is addressed here, through the SDK's private interface; livekit-agents 1.8 pins that SDK to one version.
+Version 1.2.1 addresses every packet: move to `stream_text` with livekit-agents 1.9, which pins it.
 """
 
 import asyncio
