@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from heartsay.dialogue.helplines import Help
+from heartsay.text import split_sentences
 
 # The first piece is spoken as soon as it has this many words: fewer would end before the next is ready.
 FIRST_WORDS = 4
@@ -58,7 +59,7 @@ class Clause:
 
 def written(line: str, help: Help | None = None) -> list[Clause]:
     """A written line, a sentence at a time, so that it starts as soon as the LLM's would."""
-    return [Clause(each, help=help) for each in re.split(r"(?<=[a-z0-9\"][.?!]) (?=[A-Z])", line)]
+    return [Clause(each, help=help) for each in split_sentences(line) or [line]]
 
 
 def may_be_question(start: str) -> bool:

@@ -58,8 +58,8 @@ class Watch:
         elif followed_up or (concern.eased and context.follow_up_due):
             self._profile.note_crisis(None)
         asked = question_in(result.reply) if concern.level is not Risk.NONE else None
-        # The LLM words this question itself.
-        if followed_up and concern.level is Risk.NONE and "safe" in written(result.reply)[-1].text:
+        # The LLM words this question itself, and may put an ellipsis inside it.
+        if followed_up and concern.level is Risk.NONE and "safe" in written(result.reply.replace("...", ""))[-1].text:
             concern, asked = Concern(danger=Danger.SELF_HARM, at_risk="self"), "safe"
         heard = not result.interrupted or bool(help.numbers and help.numbers[0] in result.reply)
         after = answered(concern, asked=asked, named_help=Move.RESOURCE in moves and heard)

@@ -55,6 +55,15 @@ class TextReader(Protocol):
         """The chance of each fault in a sentence that Heartsay might say."""
 
 
+def pieces_of(text: str, before: str = "") -> tuple[list[tuple[str, str]], list[str]]:
+    """How a turn is read: each passage with the words that it answers, and for a turn of several, each sentence."""
+    parts = passages(text, max_words=PASSAGE_WORDS)
+    # The training examples have one sentence before them, and it is the last that a turn answers.
+    asked = "".join(sentences(before, max_words=PASSAGE_WORDS)[-1:])
+    alone = sentences(text, max_words=PASSAGE_WORDS) if len(parts) > 1 else []
+    return [(part, "" if at else asked) for at, part in enumerate(parts)], alone
+
+
 def _in_a_long_turn(risk: RiskReading) -> RiskReading:
     """Help for a suicide or an emergency is not held back."""
     weak = risk.level is Risk.ELEVATED and risk.chance < SURE_OF_A_PIECE and risk.target != "self"
@@ -68,21 +77,17 @@ class TextModel:
         self._tuned = TunedEncoder(encoder, tuning or SHIPPED, OUTPUTS)
 
     def read(self, text: str, before: str = "") -> TextReading:
-        parts = passages(text, max_words=PASSAGE_WORDS)
+        parts, alone = pieces_of(text, before)
         if not parts:
             return TextReading(NO_WORDS, {Intent.CASUAL: 1.0}, {}, explicit_risk(text))
-        # The training examples have one sentence before them, and it is the last that a turn answers.
-        asked = "".join(sentences(before, max_words=PASSAGE_WORDS)[-1:])
-        logits = np.stack([self._tuned.logits(part, "" if at else asked) for at, part in enumerate(parts)]).astype(
-            float
-        )
+        logits = np.stack([self._tuned.logits(*part) for part in parts]).astype(float)
         head = {name: logits[:, columns] for name, columns in HEADS.items()}
         recency = RECENCY ** np.arange(1 - len(parts), 1)
         needs = np.average(softmax(head["intent"], axis=1), axis=0, weights=recency)
         dangers = softmax(head["danger"], axis=1).tolist()
         risks = [*map(risk_from, dangers)]
         if len(parts) > 1:
-            risks = [*map(_in_a_long_turn, (*risks, *self._buried_risks(text)))]
+            risks = [*map(_in_a_long_turn, (*risks, *self._buried_risks(alone)))]
         return TextReading(
             emotion=emotion_from(head["family"], head["label"], head["strength"][:, 0]),
             needs=dict(zip(Intent, needs.tolist(), strict=True)),
@@ -92,9 +97,9 @@ class TextModel:
             dangers=dangers,
         )
 
-    def _buried_risks(self, text: str) -> list[RiskReading]:
+    def _buried_risks(self, alone: Sequence[str]) -> list[RiskReading]:
         """The rest of a long turn may drown one sentence. Out of context, only self-harm counts on a weak reading."""
-        logits = (self._tuned.logits(each)[HEADS["danger"]] for each in sentences(text, max_words=PASSAGE_WORDS))
+        logits = (self._tuned.logits(each)[HEADS["danger"]] for each in alone)
         risks = (risk_from(softmax(each).tolist()) for each in logits)
         return [risk for risk in risks if risk.target == "self" or not risk.doubtful]
 

@@ -5,12 +5,11 @@ the matter. These rows show it harmless talk in that manner, in each of the piec
 """
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from heartsay.perception.labels import DANGERS
-from heartsay.perception.model import PASSAGE_WORDS
+from heartsay.perception.model import pieces_of
 from heartsay.perception.perceiver import run_together
-from heartsay.text import passages, sentences
 from heartsay_lab.training.example_files import EXAMPLES, labelled, visits
 from heartsay_lab.training.rows import DANGER_WEIGHT, Row
 
@@ -22,8 +21,10 @@ def ordinary_pieces() -> list[Row]:
     """Every text that is read for danger in the example visits, which hold none."""
     texts: list[tuple[str, str]] = []
     for visit in visits(EXAMPLES / "turns" / "ordinary" / "visits.txt"):
-        for at, (before, _) in enumerate(visit):
-            texts += _pieces([text for _, text in visit[: at + 1]], before)
+        for at, (before, turn) in enumerate(visit):
+            parts, alone = pieces_of(turn, before)
+            together = run_together([text for _, text in visit[: at + 1]])
+            texts += [*parts, *((text, "") for text in (*alone, together))]
     return [Row(text, before, {"danger": {"none": 1.0}}) for text, before in dict.fromkeys(texts) if text]
 
 
@@ -39,11 +40,3 @@ def midstream_pass(first: Sequence[Row], pieces: Sequence[Row], false_alarms: Se
     beside = ((pieces, QUIET_ROWS), (dangers, DANGER_ROWS), (others, OTHER_ROWS))
     drawn = [row for rows, count in beside for row in chooser.sample(rows, min(count, len(rows)))]
     return [*written, *false_alarms, *false_alarms, *drawn]
-
-
-def _pieces(turns: Sequence[str], before: str) -> Iterator[tuple[str, str]]:
-    first, *rest = passages(turns[-1], max_words=PASSAGE_WORDS) or [""]
-    yield first, before
-    if rest:
-        yield from ((text, "") for text in (*rest, *sentences(turns[-1], max_words=PASSAGE_WORDS)))
-    yield run_together(turns), ""
