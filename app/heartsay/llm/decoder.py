@@ -4,6 +4,8 @@ onnxruntime-genai's own generator holds Python's global lock while it reads a pr
 microphone and the loudspeaker for as long. ONNX Runtime lets go of it.
 """
 
+import math
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -127,7 +129,7 @@ class Cache:
         self._decoder = decoder
         self.tokens: list[int] = list(start.tokens) if start else []
         shape = (1, decoder.heads, limit, decoder.head_size)
-        self.arrays: list[NDArray[np.floating]] = [np.zeros(shape, np.float32) for _ in decoder.cache_names]
+        self.arrays: list[NDArray[np.floating]] = [_untouched(shape) for _ in decoder.cache_names]
         if start:
             for array, read in zip(self.arrays, start.arrays, strict=True):
                 array[:, :, : len(start.tokens)] = read[:, :, : len(start.tokens)]
@@ -144,3 +146,8 @@ class Cache:
             return None
         self.tokens += tokens
         return None if cancel.is_set() else logits
+
+
+def _untouched(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Zeros that take memory only where they are written. NumPy's own come in huge pages, which a few tokens fill."""
+    return np.ndarray(shape, np.float32, mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY))
