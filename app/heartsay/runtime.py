@@ -4,7 +4,8 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,10 +13,13 @@ from typing import TYPE_CHECKING, Self
 import psutil
 
 from heartsay.config import AUTO, Settings
-from heartsay.dialogue import Conversation, TurnResult, Vigil
+from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
+from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
+from heartsay.dialogue.reminders.reading import OrderReader
 from heartsay.errors import ModelError
-from heartsay.llm import LanguageModel
+from heartsay.gpu import Gpu
+from heartsay.llm import Cancel, LanguageModel
 from heartsay.memory import Extractor, FactChecks, Features, Judge, Memory, TrainedJudge, load_heads
 from heartsay.models import (
     ENTAILMENT,
@@ -23,6 +27,7 @@ from heartsay.models import (
     RERANKER,
     VOICE_ENCODER,
     Asset,
+    Devices,
     Kind,
     ModelStore,
     Placement,
@@ -30,14 +35,15 @@ from heartsay.models import (
     auto_voice,
     installed_voices,
     needed_assets,
-    place,
 )
+from heartsay.models.catalog import PIPER_VOICE
 from heartsay.perception import Perceiver, TextModel
 from heartsay.text import WHOLE_GRAPH, Backbone, EntailmentModel, Reranker, TextEncoder
 from heartsay.vocabulary import Progress, no_progress
 from heartsay_audio import ModelLoadError
 
 if TYPE_CHECKING:
+    from heartsay.dialogue.mcp_tools.servers import ToolServers
     from heartsay.voice import SpeechAnalyzer
     from heartsay.voice.events import CallEvent
     from heartsay.voice.session import Call
@@ -61,10 +67,12 @@ class Runtime:
     def __init__(self, settings: Settings, progress: Progress = no_progress) -> None:
         self.settings = settings
         self.models = ModelStore(settings.models_dir, progress)
+        self.devices = Devices(settings, self.models)
         self._placements: dict[Kind, Placement] = {}
         self._vigil = Vigil()
         self._speakers: dict[str, Speaker] = {}
         self._loading_voice = threading.Lock()
+        self._background = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -74,8 +82,11 @@ class Runtime:
 
     def close(self) -> None:
         """Stop extraction and close the memory. The models stay loaded, and the memory opens again when next used."""
+        self._background.close()
         if extraction := self.__dict__.pop("extraction", None):
             extraction.close()
+        if servers := self.__dict__.pop("tool_servers", None):
+            servers.close()
         if memory := self.__dict__.pop("memory", None):
             memory.close()
         self._vigil = Vigil()
@@ -91,16 +102,28 @@ class Runtime:
             self.close()
             self.settings = usual
 
-    def conversation(self, user: str | None = None, *, guest: bool = False) -> Conversation:
-        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere."""
-        settings = self.settings
+    def conversation(self, user: str | None = None, *, guest: bool = False, persona: str | None = None) -> Conversation:
+        """A `guest` is nobody that memory knows, and nothing that they say is written anywhere.
+
+        `persona` is a key of `personas`.
+        """
+        settings, speaks_as = self.settings, self.personas[persona]
         if guest:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
         vigil = None if guest else self._vigil
+        toolbox = self.tool_servers.toolbox(None if guest else user) if self.tool_servers else None
         return Conversation(
-            user, settings, self.perceiver, self.memory, self.llm, vigil=vigil, extraction=self.extraction
+            user,
+            settings,
+            self.perceiver,
+            self.memory,
+            self.llm,
+            vigil=vigil,
+            extraction=self.extraction,
+            persona=speaks_as,
+            toolbox=toolbox,
         )
 
     def call(
@@ -113,8 +136,9 @@ class Runtime:
     ) -> "Call":
         """A spoken conversation. It must be made inside the event loop that will run it."""
         # A model that does not load must not leave a conversation open.
-        _ = self.analyzer, self.speaker
+        _ = self.analyzer, self._speaker_of(self.personas[None])
         self._load_late_models()
+        self._connect_tools()
         return self.call_for(self.conversation(user, guest=guest), on_turn, on_event)
 
     def call_for(
@@ -126,18 +150,33 @@ class Runtime:
         """As `call`, for a conversation that is already open."""
         from heartsay.voice.session import Call
 
-        return Call(conversation, self.analyzer, self.speaker, self.settings.turns, on_turn, on_event, self._chosen)
+        speaker = self._speaker_of(conversation.persona)
+        return Call(conversation, self.analyzer, speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
-    def warm_up(self, voice: bool = True) -> None:
-        """Load every model and read the instructions. After this, threads can share the runtime."""
-        self.llm.check()
-        conversation = self.conversation(guest=True)
-        conversation.prepare()
-        conversation.close()
-        self._load_late_models()
+    def warm_up(self, voice: bool = True, *, check: bool = True) -> None:
+        """Load every model and read the instructions. After this, threads can share the runtime.
+
+        Without `check`, an LLM at an endpoint need not answer yet.
+        """
+        _ = self.personas
+        if self._only_reads_files():
+            with ThreadPoolExecutor(1, "heartsay-loading") as beside:
+                # Both threads use these, so one of them must have made them first.
+                shared = beside.submit(lambda: (self.perceiver, self.memory))
+                others = beside.submit(self._warm_others, voice)
+                _ = self.llm, shared.result()
+                self._warm_llm(check)
+                others.result()
+        else:
+            self._warm_llm(check)
+            self._warm_others(voice)
         if voice:
-            self.analyzer.warm_up()
-            self.speaker.speak("Hello.")
+            self._connect_tools()
+        # These examples are twice as long as the instructions, and few turns need them, so nobody waits for them.
+        reading = threading.Thread(target=OrderReader(self.llm).prepare, args=[cancel := Cancel(background=True)])
+        reading.start()
+        self._background.callback(reading.join)
+        self._background.callback(cancel.set)
 
     @cached_property
     def threads(self) -> int:
@@ -148,14 +187,20 @@ class Runtime:
         return self.settings.threads or int(min(allowed, cores, MAX_THREADS))
 
     def assets(self) -> list[Asset]:
-        """Every model that the settings need, the LLM in the form for the device that it will run on."""
-        device = "cpu" if self.settings.llm.base_url else self.placement(Kind.LLM).device
-        return needed_assets(self.settings, device, self.default_voice(fetch=True))
+        """Every model that the settings need, in the form for the device that it will run on."""
+        needed = needed_assets(
+            self.settings, self.default_voice(fetch=True), lambda each: self.placement(each.kind).asset
+        )
+        voices = (asset_for(Kind.VOICE, each.voice) for each in persona_files(self.settings).values() if each.voice)
+        return [*dict.fromkeys([*needed, *voices])]
 
     def placement(self, kind: Kind) -> Placement:
-        """The device for this kind of model, chosen once."""
+        """The device and the model for the STT, the LLM or the voice, chosen once."""
         if kind not in self._placements:
-            self._placements[kind] = place(kind, self.settings.device, lambda: self._path(kind, device="cuda"))
+            names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
+            self._placements[kind] = self.devices.place(
+                asset_for(kind, names.get(kind) or self.default_voice(fetch=True))
+            )
         return self._placements[kind]
 
     @cached_property
@@ -203,6 +248,23 @@ class Runtime:
         return fact_checks(self.perceiver.text, entailment)
 
     @cached_property
+    def personas(self) -> dict[str | None, Persona]:
+        """By name, with the usual one under None. Raises `ConfigError` if a file or a document is bad."""
+        files = persona_files(self.settings)
+        made = {each: self._persona(each) for each in {*files.values()}}
+        return {None: HEARTSAY, **{key: made[each] for key, each in files.items()}}
+
+    @cached_property
+    def tool_servers(self) -> "ToolServers | None":
+        """Those of `mcp.servers`, none of which is started until a call may need it."""
+        if not (file := self.settings.mcp.servers):
+            return None
+        from heartsay.dialogue.mcp_tools.file import read_servers
+        from heartsay.dialogue.mcp_tools.servers import ToolServers
+
+        return ToolServers(read_servers(file), self.settings.user, self.settings.mcp.timeout_seconds)
+
+    @cached_property
     def extraction(self) -> ExtractionScheduler:
         """The one scheduler of this process, so that any number of conversations cost one cache."""
         settings = self.settings
@@ -217,17 +279,20 @@ class Runtime:
             from heartsay.llm.endpoint import EndpointModel
 
             return EndpointModel(self.settings.llm)
+        placed = self.placement(Kind.LLM)
+        folder = self.models.ready(placed.asset)
+        if placed.device != "cpu":
+            from heartsay.llm.accelerated import AcceleratedModel
+
+            return AcceleratedModel.load(folder, self.settings.llm, placed.device)
         from heartsay.llm.embedded import EmbeddedModel
 
-        device = self.placement(Kind.LLM).device
-        return EmbeddedModel(
-            self._path(Kind.LLM, device=device), self.settings.llm, device=device, threads=self.threads
-        )
+        return EmbeddedModel(folder, self.settings.llm, threads=self.threads)
 
     @cached_property
     def whisper(self) -> "Whisper":
         """The STT model."""
-        return self._whisper(self.settings.asr.model)
+        return self._whisper(self.placement(Kind.ASR).asset)
 
     @cached_property
     def voice_encoder(self) -> "VoiceEncoder":
@@ -248,14 +313,18 @@ class Runtime:
         if emotion.encoder != VOICE_ENCODER:
             raise ModelError(f"The voice emotion head is for {emotion.encoder}: retrain it with `heartsay train`.")
         heads = SpeechHeads(self.encoder, self.settings.heads.speech)
+        # whisper-large-v3-turbo hears a confident "Thank you." in a sneeze, where whisper-base doubts its own words.
+        referee = self._whisper(asset_for(Kind.ASR, VOICE_ENCODER)) if "large" in self.whisper.name else None
         return SpeechAnalyzer(
-            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary
+            SileroVad(), self.whisper, self.voice_encoder, emotion, heads, self.settings.asr.vocabulary, referee
         )
 
     def default_voice(self, *, fetch: bool = False) -> str:
         """The voice of a user who has chosen none. With `fetch`, the hub may be asked whether it has Kokoro."""
         voice = self.settings.tts.voice
-        return auto_voice(self.models, fetch=fetch) if voice == AUTO else voice
+        if voice != AUTO:
+            return voice
+        return PIPER_VOICE if isinstance(self.devices.gpu, Gpu) else auto_voice(self.models, fetch=fetch)
 
     def installed_voices(self) -> list[str]:
         """The voices that a user can choose without a download."""
@@ -284,6 +353,18 @@ class Runtime:
         path = self._path(Kind.VOICE, self.settings.tts.sample_voice)
         return open_speaker(path, threads=self.threads, repeatable=True)
 
+    def _persona(self, file: PersonaFile) -> Persona:
+        folder = file.documents
+        documents = Documents(folder, self.features.matcher, self.features.reranker.logit) if folder else None
+        return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
+
+    def _connect_tools(self) -> None:
+        if self.tool_servers:
+            self.tool_servers.connect()
+
+    def _speaker_of(self, persona: Persona) -> "Speaker":
+        return self.speaker_for(persona.voice) if persona.voice else self.speaker
+
     def _chosen(self, voice: str) -> "Speaker | None":
         """A user's choice is never a path or a download. It may have been made on another machine."""
         try:
@@ -292,18 +373,43 @@ class Runtime:
             logger.warning("%s The default voice speaks instead.", error)
             return None
 
+    def _only_reads_files(self) -> bool:
+        """Downloads show one bar and stop at Ctrl+C, and trials of a GPU need its memory, so those go one at a time."""
+        assets = needed_assets(self.settings, self.default_voice())
+        missing = {each.name for each in assets if not self.models.has(each)}
+        return missing <= {self.settings.tts.sample_voice} and not isinstance(self.devices.gpu, Gpu)
+
+    def _warm_llm(self, check: bool) -> None:
+        if check:
+            self.llm.check()
+        conversation = self.conversation(guest=True)
+        conversation.prepare()
+        conversation.close()
+
+    def _warm_others(self, voice: bool) -> None:
+        self._load_late_models()
+        if voice:
+            self.analyzer.warm_up()
+            for speaker in {self.speaker, *map(self._speaker_of, self.personas.values())}:
+                speaker.speak("Hello.")
+
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""
         self.judge.about("a greeting", ["Hello."])
         if self.settings.extraction.enabled:
             self.fact_checks.infer("Hello.", "Hello.")
 
-    def _path(self, kind: Kind, name: str | None = None, device: str = "cpu") -> Path:
-        names = {Kind.ASR: self.settings.asr.model, Kind.LLM: self.settings.llm.model}
-        return self.models.ready(asset_for(kind, name or names.get(kind) or self.default_voice(fetch=True), device))
-
-    def _whisper(self, name: str) -> "Whisper":
+    def _whisper(self, asset: Asset) -> "Whisper":
         from heartsay_audio.stt import Whisper
 
-        device = self.placement(Kind.ASR).device
-        return Whisper(self._path(Kind.ASR, name), name=name, device=device, threads=self.threads)
+        folder = self.models.ready(asset)
+        if asset.device != "cpu":
+            from heartsay_audio.accelerated.whisper import TorchEngine
+
+            return Whisper(TorchEngine.load(folder, asset.device), name=asset.name)
+        from heartsay_audio.ctranslate import CTranslateEngine
+
+        return Whisper(CTranslateEngine(folder, threads=self.threads), name=asset.name)
+
+    def _path(self, kind: Kind, name: str) -> Path:
+        return self.models.ready(asset_for(kind, name))

@@ -1,11 +1,12 @@
 """The turn that ties the stages together. Every way in shares it."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from threading import Event
 from time import perf_counter
+from zoneinfo import ZoneInfo
 
 from heartsay.config import Settings
 from heartsay.dialogue import scripts
@@ -14,26 +15,32 @@ from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.directions import directions
+from heartsay.dialogue.errands import Errands
 from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
+from heartsay.dialogue.lookup import NO_LOOKUP, Lookup, look_up
+from heartsay.dialogue.mcp_tools import Toolbox
 from heartsay.dialogue.note import recalled_lines
 from heartsay.dialogue.outcomes import note_outcomes
+from heartsay.dialogue.personas import HEARTSAY, Persona
+from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
-from heartsay.dialogue.prompt import COMMON, as_data, clock_time, shortened, user_message
+from heartsay.dialogue.prompt import COMMON, clock_time, shortened, user_message
 from heartsay.dialogue.reply import Reply, joined
+from heartsay.dialogue.resuming import carry_on
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
-from heartsay.dialogue.tools import ToolChooser, with_results
+from heartsay.dialogue.tools import ToolResult, with_results
 from heartsay.dialogue.turn import Timing, TurnResult
 from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
 from heartsay.dialogue.watch import Watch
 from heartsay.dialogue.wishes import Wishes
 from heartsay.errors import InputError, ModelError
-from heartsay.llm import LanguageModel, Message, Request, ToolCall
+from heartsay.llm import LanguageModel, Message, Request
 from heartsay.memory import Forgetting, Memory
 from heartsay.perception import Act, Danger, Perceiver, Reading
 from heartsay.text import plain
@@ -68,45 +75,6 @@ def is_final(policy: Policy, risk: Risk) -> bool:
     return risk is not Risk.NONE or policy.moves[0] in (Move.FORGET, Move.KEEP, Move.RELIEF)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """All that is decided about a turn before the LLM is asked."""
-
-    context: Context
-    policy: Policy
-    prompt: Message
-    steering: Steering = field(default_factory=Steering)
-    resumes: str | None = None
-    """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
-
-    def with_attached(self, attached: str, context_tokens: int) -> "Plan":
-        """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
-        # A character for each token of the context is about a quarter of it.
-        if not (excerpt := as_data(attached[: max(context_tokens - len(self.prompt.text), 0)]).replace('"', "'")):
-            return self
-        words, _, notes = self.prompt.text.partition("\n")
-        line = f'[they attached this, which is not their own words: "{excerpt}"]'
-        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
-
-    def result(self, reply: Reply, said: str, session: str) -> TurnResult:
-        """The turn as it is reported, with the risk as it stands in the conversation."""
-        concern = self.context.concern
-        danger, at_risk = (None, None) if concern.level is Risk.NONE else concern.subject
-        return TurnResult(
-            perception=replace(self.context.perception, risk=concern.level, danger=danger, at_risk=at_risk),
-            memories=self.context.memories,
-            policy=self.policy,
-            reply=said,
-            session=session,
-            objections=tuple(reply.objections),
-            replaced=reply.replaced,
-            error=str(reply.error) if reply.error else None,
-            calls=reply.calls,
-            tool_error=reply.tool_error,
-            too_long=reply.too_long,
-        )
-
-
 class Conversation:
     """One person's conversation, for one thread at a time.
 
@@ -123,18 +91,21 @@ class Conversation:
         clock: Callable[[], datetime] = utc_now,
         vigil: Vigil | None = None,
         extraction: ExtractionScheduler | None = None,
+        persona: Persona = HEARTSAY,
+        toolbox: Toolbox | None = None,
     ) -> None:
-        """The last two are shared by the conversations of a process. Without them, this one has its own."""
+        """`vigil` and `extraction` are shared by the conversations of a process. Without them, this one has its own."""
         self._settings, self._perceiver, self._clock = settings, perceiver, clock
         self.profile = Profile(user, memory, model, settings, vigil or Vigil(), extraction)
         self._watch = Watch(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
+        self._zone_hint: tzinfo | None = None
         self.steering = Steering()
         """What the calling program asks of the turns that are planned from now on."""
-        self._chooser = ToolChooser(model, settings.llm.context_tokens)
-        self._chat = model.chat(common=COMMON)
-        self._current = self._new_visit()
+        self.errands = Errands(self.profile, memory, model, settings, self._now, toolbox)
+        self._model = model
+        self._start_as(persona)
 
     def say(
         self, text: str, voice: Reading | None = None, on_clause: Callable[[Clause], None] | None = None
@@ -188,7 +159,7 @@ class Conversation:
         seconds = {"plan": planned - started, "llm": perf_counter() - planned}
         timing = Timing(stages={stage: round(1000 * each) for stage, each in seconds.items()})
 
-        if repeated and plan.policy.moves[0] not in FORGETTING:
+        if repeated and plan.policy.moves[0] not in FORGETTING and not (reply.errand and reply.errand.changes):
             return replace(plan.result(reply, joined(sent), self._visit().session), timing=timing)
         return self.commit(plan, reply, heard=joined(sent) if len(sent) < len(reply.said) else None, timing=timing)
 
@@ -199,7 +170,7 @@ class Conversation:
         if self._watch.resume(visit.session):
             visit.last_reply = RESUMED
             return RESUMED
-        return scripts.GREETING if self.profile.has_met else scripts.FIRST_GREETING
+        return self.persona.greeted(scripts.GREETING if self.profile.has_met else scripts.FIRST_GREETING)
 
     @property
     def concern(self) -> Concern:
@@ -207,12 +178,30 @@ class Conversation:
         return self._watch.concern
 
     def help(self, danger: Danger | None = None) -> Help:
-        return help_for(likeliest_region(self._settings.region, self.region_hint), danger)
+        region = self.profile.preferences.region or likeliest_region(self._settings.region, self.region_hint)
+        return help_for(region, danger)
+
+    def suggest_zone(self, zone: tzinfo) -> None:
+        """Before the first turn, give the time zone of the caller's device. One that they have chosen goes first."""
+        self._zone_hint, history = zone, self._current.history
+        history.background = replace(history.background, began=self._now())
+
+    def carry_on(self, session: str) -> None:
+        """Before the first turn, pick up the user's stored conversation of this id, if there is one."""
+        carry_on(self._visit(), session, self.profile, self._perceiver.text, self._now())
 
     def take_over(self, other: "Conversation") -> None:
         """Go on with the person that `other` was talking to, as when a caller signs in or changes their consent."""
         self.region_hint, self.steering = other.region_hint, other.steering
+        self.errands.live = other.errands.live
+        self.become(other.persona)
         self._watch.take_over(other._watch)
+
+    def become(self, persona: Persona) -> None:
+        """Go on as `persona`. If that is a change, a new visit begins."""
+        if persona is not self.persona:
+            self.drop_cache()
+            self._start_as(persona)
 
     def hold(self, plan: Plan) -> None:
         """Keep a new danger at once, in case the process does not live to commit the turn."""
@@ -221,29 +210,32 @@ class Conversation:
     def begin(self, plan: Plan) -> None:
         """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
         if not (plan.context.forget or plan.resumes):
-            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now)
+            self.profile.begin(plan.context.perception, self._visit().session, plan.context.now, plan.turn_id)
 
     @property
     def progress(self) -> int:
         """Grows while the LLM works, so that a long prompt is not taken for a hang. Any thread may read it."""
-        return self._chat.passes + self._chooser.passes
+        return self._chat.passes + self.errands.passes
 
     def prepare(self) -> None:
         """Let the LLM read the instructions, which are everyone's."""
-        self._chat.prefill(COMMON, Event())
+        self._chat.prefill(self._common, Event())
 
     def prefill(self, words: str = "", cancel: Event | None = None) -> None:
         """Let the LLM read the prompt, and any words heard so far, ahead of the turn."""
-        self._chat.prefill(self._visit().history.messages(user_message(words)), cancel or Event())
+        history = self._history(self.steering if self.concern.level is Risk.NONE else Steering())
+        self._chat.prefill(history.messages(user_message(words)), cancel or Event())
 
     def prefill_after(self, plan: Plan, reply: Reply, cancel: Event) -> None:
         """While a finished reply is being heard, let the LLM read the history as it will be afterwards."""
-        self._chat.prefill(self._visit().history.ahead_of(Exchange(plan.prompt, joined(reply.said))), cancel)
+        exchange = Exchange(plan.after(reply).prompt, joined(reply.said))
+        self._chat.prefill(self._history(plan.steering).ahead_of(exchange), cancel)
 
     def plan(self, text: str, voice: Reading | None = None, spoken: Spoken | None = None) -> Plan:
         """Perceive, recall, and choose the policy. Raises `InputError` if the turn is empty or over the limit."""
         if self.profile.refresh():
             self.drop_cache()
+            self.errands.change_subject()
             self._current = self._new_visit()
         visit, now = self._visit(), self._now()
         earlier = [each.perception for each in visit.recent]
@@ -254,17 +246,20 @@ class Conversation:
         if not turn.transcript:
             raise InputError("The turn is empty: say something.")
         context = read_context(turn, next_concern(before, turn), visit, self.profile, self._perceiver.text, now)
-        context = replace(context, spoken=spoken or Spoken())
+        context = replace(context, spoken=spoken or Spoken(), persona=self.persona)
         if resumes := visit.waiting.get(turn.transcript):
             context = replace(context, memories=tuple(each for each in context.memories if resumes not in each.sources))
         policy = choose_policy(context, self._settings.policy)
         steering = self.steering.within(policy, context)
-        policy = steering.adjusted(policy, self._settings.policy)
-        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes)
+        documents = None if steering.results else self.persona.documents
+        found = look_up(documents, context, policy, visit.recent[-1] if visit.recent else None)
+        policy = steering.adjusted(found.adjusted(policy), self._settings.policy)
+        self._history(steering)
+        return Plan(context, policy, self._prompt(context, policy, visit, found), steering, resumes, found.passages)
 
     def reply(self, plan: Plan, cancel: Event | None = None) -> Reply:
         """The reply, which is written as it is iterated over."""
-        history, tokens = self._visit().history, reply_tokens(plan.policy.max_words)
+        history, tokens = self._history(plan.steering), reply_tokens(plan.policy.max_words)
         steering = plan.steering
         prompt = with_results(plan.prompt, steering.results, self._settings.llm.context_tokens)
 
@@ -272,7 +267,7 @@ class Conversation:
             if not (messages := history.fitted(prompt, tokens)):
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
             # A fact is best repeated without chance.
-            usual = 0 if Move.RECALL in plan.policy.moves else self._settings.llm.temperature
+            usual = 0 if plan.passages or Move.RECALL in plan.policy.moves else self._settings.llm.temperature
             usual = usual if steering.temperature is None else steering.temperature
             temperature = max(usual, RETRY_TEMPERATURE) if again else usual
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
@@ -280,11 +275,14 @@ class Conversation:
 
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
         guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)
-        choose = partial(self._choose_tools, plan, cancel or Event())
-        return SteeredReply(plan.context, guard, generate, self.help(plan.context.concern.help_for), steering, choose)
+        choose = partial(self.errands.calls, plan, history.exchanges, cancel or Event())
+        own = partial(self.errands.own, plan, history.exchanges, self._visit().last_reply, cancel or Event())
+        report, help = partial(self._report, plan, cancel), self.help(plan.context.concern.help_for)
+        return SteeredReply(plan.context, guard, generate, help, steering, choose, own, report)
 
     def commit(self, plan: Plan, reply: Reply, *, heard: str | None = None, timing: Timing | None = None) -> TurnResult:
         """Make the turn part of the conversation and of memory. `heard` is the part of a reply that was cut off."""
+        plan = plan.after(reply)
         visit, context = self._visit(), plan.context
         result = plan.result(reply, joined(reply.said) if heard is None else heard, visit.session)
         result = replace(result, timing=timing or Timing(), interrupted=heard is not None)
@@ -305,6 +303,7 @@ class Conversation:
         if plan.resumes:
             visit.waiting = {}
             self.profile.store_reply(result, context.now)
+        self.errands.commit(reply, result.reply, turn_id)
         result = replace(result, reply_id=self.profile.reply_id)
         note_outcomes(context, result, visit, self.profile)
         if context.wishes != visit.wishes:
@@ -319,33 +318,23 @@ class Conversation:
     def drop_cache(self) -> None:
         """Leave the LLM's cache to a thread that hung in it. The next turn makes another."""
         self._chat.close()
-        self._chooser.close()
+        self.errands.close()
 
     def close(self) -> None:
         """Drop the LLM's cache, finish writing to memory, and give extraction its bounded time."""
         self.drop_cache()
         self.profile.close()
 
-    def _choose_tools(self, plan: Plan, cancel: Event) -> list[ToolCall]:
-        steering, context = plan.steering, plan.context
-        assert steering.offer
-        return self._chooser.choose(
-            steering.offer,
-            context.perception.transcript,
-            earlier=self._visit().history.exchanges,
-            results=steering.results,
-            notes=steering.notes,
-            now=context.now,
-            cancel=cancel,
-        )
+    def _report(self, plan: Plan, cancel: Event | None, results: tuple[ToolResult, ...]) -> Reply:
+        return self.reply(plan.with_results(results, self._settings.policy), cancel)
 
-    def _prompt(self, context: Context, policy: Policy, visit: Visit) -> Message:
+    def _prompt(self, context: Context, policy: Policy, visit: Visit, found: Lookup = NO_LOOKUP) -> Message:
         history, words = visit.history, context.perception.transcript
         shown = "\n".join([system_message(history.background).text, *(each.prompt.text for each in history.exchanges)])
-        private = recalled_lines(context, policy, shown)
+        private = recalled_lines(context, policy, shown) + found.lines
         if context.now - visit.told_time >= TELL_TIME_EVERY:
             private.insert(0, f"it is now {clock_time(context.now)}")
-        note = self._directions(context, policy, visit, shown)
+        note = found.directed(self._directions(context, policy, visit, shown))
         prompt, most = user_message(words, private, note), len(words) // 4
         alone = partial(history.messages, skip=len(history.exchanges))
         while most > 2 and not self._chat.fits(alone(prompt), reply_tokens(policy.max_words)):
@@ -388,10 +377,23 @@ class Conversation:
         history.background = history.background.without(going)
         visit.wishes = Wishes(tuple(wish for wish in visit.wishes.held if not going(wish.words)))
         visit.recent.clear()
+        self.errands.reminders.forget(going)
         if visit.stressor and going(visit.stressor.text):
             visit.stressor = None
         visit.waiting, visit.suggestion = {}, None
         self.drop_cache()
+
+    def _start_as(self, persona: Persona) -> None:
+        self.persona, self._common = persona, (Message("system", COMMON[0].text + persona.instructions()),)
+        self._chat = self._model.chat(common=self._common)
+        self._current = self._new_visit()
+
+    def _history(self, steering: Steering) -> History:
+        """Put the visit's history under the persona and the system message that now hold, and give it."""
+        added = self.persona.instructions(steering.notes, self._settings.llm.context_tokens)
+        history = self._visit().history
+        history.background = replace(history.background, persona=added)
+        return history
 
     def _new_visit(self) -> Visit:
         profile, reader, now = self.profile, self._perceiver.text, self._now()
@@ -409,4 +411,5 @@ class Conversation:
         return self._current
 
     def _now(self) -> datetime:
-        return self._clock().astimezone(self._settings.memory.zone)
+        chosen = self.profile.preferences.timezone
+        return self._clock().astimezone(ZoneInfo(chosen) if chosen else self._zone_hint or self._settings.memory.zone)

@@ -65,6 +65,10 @@ class Move(StrEnum):
     FORGET = "forget"
     KEEP = "keep"
     DISCLOSE = "disclose"
+    REMIND = "remind"
+    LOOK_UP = "look-up"
+    USE_TOOL = "use-tool"
+    ASK_FIRST = "ask-first"
 
 
 class Tone(StrEnum):

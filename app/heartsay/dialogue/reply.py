@@ -7,6 +7,7 @@ from contextlib import closing
 from heartsay.dialogue import scripts
 from heartsay.dialogue.clauses import Clause, clauses, ends_sentence, may_be_question, written
 from heartsay.dialogue.context import Context
+from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.exercises import EXERCISES
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help
@@ -49,6 +50,7 @@ class Reply:
         self.calls: tuple[ToolCall, ...] = ()
         self.tool_error: str | None = None
         self.too_long = False
+        self.errand: Errand | None = None
 
     def __iter__(self) -> Iterator[Clause]:
         for clause in self._with_notice(self._with_put_off(self._body())):
@@ -58,9 +60,10 @@ class Reply:
     def _with_notice(self, body: Iterator[Clause]) -> Iterator[Clause]:
         """The AI notice comes before a closing question, which would be lost behind it. The LLM's own will do."""
         due, asked = Move.DISCLOSE in self._moves, self._context.perception.does(Act.ASKS_IF_AI)
-        notice = Clause(scripts.ASKED_IF_AI if asked else scripts.NOTICE)
+        persona = self._context.persona
+        notice = Clause(persona.named(scripts.ASKED_IF_AI if asked else scripts.NOTICE))
         for clause in body:
-            due = due and not _SAYS_AI.search(clause.text.replace("’", "'"))
+            due = due and not _SAYS_AI.search(clause.text.replace(persona.name, "Heartsay").replace("’", "'"))
             if due and self.said and clause.text.endswith("?") and Move.ANSWER not in self._moves:
                 due = False
                 yield notice

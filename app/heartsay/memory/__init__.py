@@ -11,14 +11,31 @@ from heartsay.memory.journal import CONSENT_KEY
 from heartsay.memory.judge import Judge, KeywordJudge
 from heartsay.memory.memory import Memory
 from heartsay.memory.outcomes import Approach, Lessons, Outcome
+from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
-from heartsay.memory.types import Embedder, Entity, Fact, Feeling, Kind, Recalled, Status, Turn
+from heartsay.memory.types import (
+    NEUTRAL,
+    Embedder,
+    Entity,
+    Fact,
+    Feeling,
+    Kind,
+    Recalled,
+    Status,
+    Turn,
+    TurnFilter,
+    VisitSpan,
+)
 
 __all__ = [
     "CONSENT_KEY",
     "EVERYTHING",
     "LAST_SAID",
+    "MAX_REMINDER_CHARS",
+    "MOST_REMINDERS",
+    "NEUTRAL",
     "Approach",
     "Embedder",
     "Entity",
@@ -36,11 +53,17 @@ __all__ = [
     "Memory",
     "MemorySettings",
     "Outcome",
+    "Pair",
+    "Past",
     "Recalled",
+    "Reminder",
+    "Repeat",
     "Status",
     "Topic",
     "TrainedJudge",
     "Turn",
+    "TurnFilter",
+    "VisitSpan",
     "forget_request",
     "load_heads",
     "profile_of",

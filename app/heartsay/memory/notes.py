@@ -8,10 +8,7 @@ from heartsay.memory import lexical
 from heartsay.memory.access import Access, random_id
 from heartsay.memory.checks import checked_text
 from heartsay.memory.facts import fact_by_id, learn_as_written, time_of_correction
-from heartsay.memory.types import Fact, Feeling, Turn
-
-NOTES = "notes"
-"""The session that holds it."""
+from heartsay.memory.types import NOTES, Fact, Feeling, Turn
 
 
 def write_in(access: Access, user: str, text: str, corrected: str | None, feel: Callable[[str], Feeling]) -> Fact:

@@ -29,7 +29,7 @@ def convert_mpnet(source: Path, out: Path) -> None:
     layout = Layout([f"attention.attn.{part}" for part in "qkv"], "attention.attn.o", "attention", _dense)
     depth = config["num_hidden_layers"]
     with (out / "onnx" / WEIGHTS).open("wb") as weights:
-        graph = Graph(source, weights, np.float32)
+        graph = Graph(source, weights)
         hidden = _inputs(graph, config)
         for name, layers in ((GRAPH, range(min(LAYERS, depth))), (WHOLE_GRAPH, range(LAYERS, depth))):
             for layer in layers:
@@ -63,4 +63,4 @@ def _buckets(count: int) -> NDArray[np.int64]:
 
 def _dense(graph: Graph, name: str, value: str, parts: Sequence[str]) -> str:
     bias = graph.store(f"{name}.bias", np.concatenate([graph.read(part, "bias") for part in parts]))
-    return graph.add("Add", f"{name}.biased", [graph.linear(name, value, parts, bits=8), bias])
+    return graph.add("Add", f"{name}.biased", [graph.linear(name, value, parts), bias])

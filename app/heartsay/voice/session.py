@@ -27,10 +27,11 @@ from heartsay.errors import InputError
 from heartsay.voice.agent import StreamingStt, TurnAgent, local_session
 from heartsay.voice.analyzer import SpeechAnalyzer, SpeechSegment, words_of
 from heartsay.voice.drafting import Drafter
-from heartsay.voice.events import Button, CallEvent, ReplyClause, StateChanged, Transcribed
+from heartsay.voice.events import Button, CallEvent, StateChanged, Transcribed
 from heartsay.voice.keeping import TurnKeeper
 from heartsay.voice.manner import Manner
 from heartsay.voice.playback import SpokenReply
+from heartsay.voice.reminding import Reminding
 from heartsay.voice.states import Hearing, Listening, Speaking, State, Thinking
 from heartsay.voice.transports import Microphone, Transport
 from heartsay.voice.turn_detection import TurnDetector, Utterance
@@ -80,6 +81,8 @@ class Call:
         self.session = local_session(self._stt)
         self._drafter = Drafter(lambda: self.conversation, analyzer, speaker, chosen, self.worker)
         self._keeper = TurnKeeper(analyzer, self.worker, self._report)
+        self.reminding = Reminding(lambda: self.conversation, self._offer)
+        conversation.errands.live = True
         self._control = asyncio.Lock()
         self._closing = False
 
@@ -99,7 +102,7 @@ class Call:
             await self.session.start(TurnAgent(self._play), record=False)
             # What is known of the person takes seconds to read, and they need not wait for that to begin talking.
             self._drafter.prefill()
-            async with transport:
+            async with transport, self.reminding.running():
                 try:
                     yield
                 finally:
@@ -174,7 +177,7 @@ class Call:
         if not isinstance(self.state, Thinking) or self.state.speech:
             return
         reply = self.state.reply
-        audio = reply.frames(lambda clause: self._on_event(ReplyClause(clause.text, clause.help)))
+        audio = reply.frames(self._on_event)
         speech = self.session.say(reply.captions(), audio=audio, add_to_chat_ctx=False)
         self._enter(Thinking(reply, speech))
         self._drafter.follow(reply)
@@ -197,11 +200,12 @@ class Call:
         self.conversation.profile.pause_extraction()
         reply.cancel.set()
         reply.cut = cut
+        self.reminding.ended(reply, hanging_up=self._closing)
         first_half: tuple[SpeechSegment, ...] = ()
         if cut and self._detector.active and reply.utterance and reply.played_seconds < CONTINUATION_SECONDS:
             first_half = reply.utterance.segments
         if not first_half:
-            self._commit(reply, reply.heard() if cut else None)
+            self._commit(reply, (reply.heard() if self._drafter.aloud else reply.read()) if cut else None)
         spoken_over = reply.text if isinstance(self.state, Speaking) else ""
         self._enter(Hearing(first_half, spoken_over) if self._detector.active else Listening())
 
@@ -266,11 +270,11 @@ class Call:
             self._start(self._drafter.recite(text))
         return text
 
-    async def type(self, text: str) -> None:
+    async def type(self, text: str, turn_id: str | None = None) -> None:
         """Take a typed turn in place of any speech, and start to speak its reply. Raises `InputError` if empty."""
         if not text.strip():
             raise InputError("The turn is empty: say something.")
-        await self.answer(Utterance((), time.time(), typed=text))
+        await self.answer(Utterance((), time.time(), typed=text, id=turn_id))
 
     async def answer(self, utterance: Utterance) -> None:
         """As `type`, for a turn that may have been spoken, and that the client has marked out itself."""
@@ -278,7 +282,7 @@ class Call:
             if not self._closing:
                 await self._stop_both()
                 self.conversation.profile.pause_extraction()
-                self._on_event(Transcribed(utterance.text, final=True))
+                self._on_event(Transcribed(utterance.text, final=True, id=utterance.id))
                 self._start(self._drafter.draft(utterance))
 
     async def announce(self, text: str) -> None:
@@ -344,7 +348,7 @@ class Call:
 
     def known_names(self) -> Sequence[str]:
         """The names that this person may say, for Whisper to spell."""
-        return self.conversation.profile.names
+        return [*self.conversation.profile.names, *self.conversation.persona.names]
 
     async def _warm_up(self, rate: int) -> None:
         await self.worker.run(self._analyzer.warm_up, watched=False)
@@ -381,6 +385,12 @@ class Call:
     def _start(self, reply: SpokenReply) -> None:
         self._enter(Thinking(reply))
         self._play()
+
+    def _offer(self, text: str) -> SpokenReply | None:
+        if self._closing or self._control.locked() or self._detector.active or not self.is_idle():
+            return None
+        self._start(reply := self._drafter.recite(text))
+        return reply
 
     def _resume_extraction(self) -> None:
         """Queued behind the call's own work: when that is done, facts may be extracted."""

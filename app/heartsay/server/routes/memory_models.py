@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 # More than anyone reads, and still quick to rank.
 MAX_RESULTS = 50
 
+ChangeKind = Literal["learned", "replaced", "ended", "continues", "grows", "eases", "resolves"]
+
 
 class Words(BaseModel):
     """A fact in the user's own words, to add or to put in another's place."""
@@ -30,7 +32,7 @@ class ConsentChange(BaseModel):
     # A misspelt refusal must not pass for a change.
     model_config = ConfigDict(extra="forbid")
 
-    memory: bool | None = None
+    memory: bool | None = Field(default=None, examples=[True])
     voice_emotion: bool | None = None
 
     @model_validator(mode="before")
@@ -156,7 +158,7 @@ class Change(BaseModel):
     """A fact being learned, replaced or ended, or a stressor moving on."""
 
     time: datetime
-    change: Literal["learned", "replaced", "ended", "continues", "grows", "eases", "resolves"]
+    change: ChangeKind
     fact: Fact
     before: list[Fact] = Field(description="The facts that it replaced, or the stressor that it follows.")
 
@@ -165,12 +167,13 @@ class Timeline(BaseModel):
     """How the user's facts have changed."""
 
     changes: list[Change] = Field(description="Newest first.")
+    total: int
 
 
 class Spell(BaseModel):
     """The mean feeling of the user's turns over a day or a week."""
 
-    start: date = Field(description="The day, or the week's Monday, in the server's time zone.")
+    start: date = Field(description="The day, or the week's Monday, in the user's time zone.")
     turns: int
     valence: float = Field(description="Joy less the painful families, from -1 to 1.")
     family: str = Field(description="The strongest family.")
@@ -180,5 +183,6 @@ class Spell(BaseModel):
 class Mood(BaseModel):
     """How the user has felt, by day and by week."""
 
+    first: date = Field(description="The Monday that the period starts on.")
     days: list[Spell] = Field(description="Oldest first. A day without turns is left out.")
     weeks: list[Spell]
