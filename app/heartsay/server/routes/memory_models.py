@@ -26,20 +26,23 @@ class Search(BaseModel):
     alpha: float | None = Field(default=None, ge=0, le=1, description="The weight of meaning against feeling.")
 
 
-class ConsentChange(BaseModel):
-    """The switches to change. One that is left out stays as it is."""
+class Strict(BaseModel):
+    """A change that refuses unknown keys, so that a misspelt one does not pass for a change."""
 
-    # A misspelt refusal must not pass for a change.
     model_config = ConfigDict(extra="forbid")
-
-    memory: bool | None = Field(default=None, examples=[True])
-    voice_emotion: bool | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _first_keys(cls, body: object) -> object:
         """One key too many is enough to refuse it. An error for each of a huge body's would hold the event loop."""
         return dict(islice(body.items(), len(cls.model_fields) + 1)) if isinstance(body, dict) else body
+
+
+class ConsentChange(Strict):
+    """The switches to change. One that is left out stays as it is."""
+
+    memory: bool | None = Field(default=None, examples=[True])
+    voice_emotion: bool | None = None
 
 
 class Switches(BaseModel):

@@ -1,10 +1,9 @@
 """The routes under /v1/users/{user_id} for how Heartsay sounds and talks to one person."""
 
 from datetime import UTC, datetime
-from itertools import islice
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from heartsay.dialogue import help_for, likeliest_region, region_of_locale
@@ -16,6 +15,7 @@ from heartsay.runtime import Runtime
 from heartsay.server.codecs import OPENAI_RATE, encode_file
 from heartsay.server.errors import Refusal
 from heartsay.server.routes.memories import User
+from heartsay.server.routes.memory_models import Strict
 from heartsay.server.routes.status import Helpline
 from heartsay.server.state import AppState
 from heartsay.voice.manner import Manner
@@ -27,16 +27,10 @@ PREVIEW = "This is how I sound. Take your time, and tell me about your day."
 router = APIRouter(prefix="/v1/users/{user_id}/settings", tags=["Settings"])
 
 
-class SettingsChange(Manner, Preferences):
+class SettingsChange(Manner, Preferences, Strict):
     """The settings to change. One that is left out stays as it is."""
 
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"name": "Jo", "pace": 0.9}]})
-
-    @model_validator(mode="before")
-    @classmethod
-    def _first_keys(cls, body: object) -> object:
-        """One key too many is enough to refuse it. An error for each of a huge body's would hold the event loop."""
-        return dict(islice(body.items(), len(cls.model_fields) + 1)) if isinstance(body, dict) else body
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "Jo", "pace": 0.9}]})
 
 
 class Voice(BaseModel):
