@@ -59,7 +59,7 @@ class ClauseLlm(ScriptedLlm):
             earlier, later, *_ = (line.partition(": ")[2] for line in asked.splitlines())
             yield "outdated" if are_rivals(earlier, later) else "both"
             return
-        said = lexical.sentences(asked.splitlines()[-1].removeprefix("Now: "))
+        said = lexical.sentences(asked.splitlines()[-1].partition(": ")[2][1:-1])
         parts = [part for each in said if not lexical.is_question(each) for part in clauses(each)]
         labels = [
             next((name for name, fits in LABELS.items() if re.search(fits, part.lower())), None) for part in parts

@@ -37,7 +37,7 @@ class Companion:
     def recall(self, query: str, k: int = 5) -> list[Recalled]:
         """The memories that a turn with these words would draw on, best first."""
         turn = self._runtime.perceiver.read(query)
-        return self.memory.recall(self.user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, k=k)
+        return self.memory.recall(self.user, turn.transcript, k=k, **turn.cues)
 
     def facts(self, *, history: bool = False) -> list[Fact]:
         """The facts known about the user: those that hold now, and with `history`, those that once did too.

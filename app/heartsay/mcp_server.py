@@ -73,9 +73,7 @@ class MemoryTools:
         """Find what the person has said, best first. One that is not `relevant` is only the nearest there was."""
         with self._admitted(query, needs_consent=True) as user:
             turn = self._runtime.perceiver.read(query)
-            found = self._runtime.memory.recall(
-                user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, k=k
-            )
+            found = self._runtime.memory.recall(user, turn.transcript, k=k, **turn.cues)
         return Memories(memories=[each.to_json() for each in found])
 
     def add_memory(

@@ -395,7 +395,7 @@ class Runtime:
 
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""
-        self.judge.about("a greeting", ["Hello."])
+        self.judge.about("a greeting", ["Hello."], "Hello.")
         if self.settings.extraction.enabled:
             self.fact_checks.infer("Hello.", "Hello.")
 

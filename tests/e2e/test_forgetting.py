@@ -100,5 +100,5 @@ def test_a_matter_is_found_in_other_words(runtime, life):
     some, whole = sum(bool(offered & said) for offered, said in told), sum(said <= offered for offered, said in told)
     stray = sum(bool({*found.read_back} - said) for found, said in offers)
     print(f"{life}: of {len(told)}, some in {some}, all in {whole}; of {len(offers)}, more in {stray}")
-    # A guard against slipping back, well under the measured shares.
-    assert some >= 0.8 * len(told) and whole >= 0.55 * len(told) and stray <= 0.65 * len(offers)
+    # A guard against slipping back.
+    assert some >= 0.8 * len(told) and whole >= 0.7 * len(told) and stray <= 0.3 * len(offers)

@@ -14,9 +14,9 @@ from heartsay_lab.harness.utterances import QUESTIONS, everyday_remarks, write_h
 PEOPLE = tomllib.loads(Path(__file__).with_name("relevance.toml").read_text("utf-8"))
 EVERYDAY_TURNS = 2_000
 # Guards against slipping back, a few cases under each group's measured share.
-FLOORS = {"asked": 0.75, "remarked": 0.45, "unknown": 0.65, "unrelated": 0.75}
+FLOORS = {"asked": 0.8, "remarked": 0.8, "unknown": 0.75, "unrelated": 0.8}
 # Nearly all of this person's cases share no word with their memory.
-PARAPHRASED = {"held_out_2": FLOORS | {"asked": 0.6, "remarked": 0.15}}
+PARAPHRASED = {"held_out_2": FLOORS | {"asked": 0.6, "remarked": 0.6}}
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +49,8 @@ def remember(runtime, folder, told, everyday):
         (["My sister lives in Chicago, near the lake."], "Where does my sister live?", True),
         (["Ana is a vet.", "My sister is called Ana."], "What does my sister do?", True),
         (["I keep bees.", "I like figs."], "bees", True),
+        (["My physio is called Tam.", "I like figs."], "who's that physio of mine again", True),
+        (["My physio is called Tam.", "I like figs."], "who's that dentist of mine again", False),
         (["I keep bees."], "Hello.", False),
     ],
 )

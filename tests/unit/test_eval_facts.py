@@ -24,9 +24,9 @@ CASES = {
 def replay(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "read_rows", lambda name: CASES[name.removeprefix("sets/")])
 
-    def replayed(llm):
+    def replayed(llm, **options):
         with fake_runtime(tmp_path / "data", llm, {"extraction.enabled": True}) as runtime:
-            return evaluate(runtime, tmp_path / "run")
+            return evaluate(runtime, tmp_path / "run", **options)
 
     return replayed
 
@@ -36,6 +36,11 @@ def test_each_set_is_replayed_and_a_second_run_asks_nothing(replay):
     assert (rows["changes/0"]["kept"], rows["changes/0"]["closed"]) == (["I live in Porto."], ["I live in Ghent."])
     assert (rows["helped/0"]["kinds"], rows["forget/0"]["left"]) == (["coping"], ["", "I like figs."])
     assert (replay(llm := ClauseLlm()), llm.requests) == (list(rows.values()), [])
+
+
+def test_a_part_of_a_set_keeps_its_line_numbers(replay):
+    rows = replay(ClauseLlm(), sets=["forget"], lines=slice(1, 3))
+    assert [(row["key"], row["left"][1]) for row in rows] == [("forget/1", ""), ("forget/2", "I like figs.")]
 
 
 def test_a_verdict_counts_only_for_the_result_that_it_was_given_on(replay):

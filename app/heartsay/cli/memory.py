@@ -92,14 +92,7 @@ def search(
     runtime.memory.prepare(runtime.settings.user, progress=terminal.progress)
     for asked in stdin_lines() if batch else [query]:
         turn = runtime.perceiver.read(asked)
-        found = runtime.memory.recall(
-            runtime.settings.user,
-            turn.transcript,
-            emotion=turn.emotion.unified,
-            intent=turn.intent,
-            alpha=alpha,
-            k=k,
-        )
+        found = runtime.memory.recall(runtime.settings.user, turn.transcript, alpha=alpha, k=k, **turn.cues)
         listing = table("id", "memory", "score", "meaning", "feeling")
         for memory in found:
             text = plain(memory.text + " (no longer true)" * memory.past, "" if memory.relevant else "dim")

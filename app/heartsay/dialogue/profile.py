@@ -199,16 +199,10 @@ class Profile:
         alpha, most = self.alpha(turn), self._settings.policy.memories
 
         def search() -> list[Recalled]:
-            emotion, skipped = turn.emotion.unified, list(shown)
+            skipped = list(shown)
             for _ in range(SEARCHES):
                 found = self._memory.recall(
-                    self.user,
-                    turn.transcript,
-                    emotion=emotion,
-                    intent=turn.intent,
-                    alpha=alpha,
-                    k=most,
-                    exclude_turns=skipped,
+                    self.user, turn.transcript, alpha=alpha, k=most, exclude_turns=skipped, **turn.cues
                 )
                 if not (echoes := [each for each in found if _asks_the_same(each, turn.transcript)]):
                     break
@@ -221,9 +215,9 @@ class Profile:
     def judge(self) -> Judge:
         return self._memory.judge
 
-    def find_forgettable(self, topic: str) -> Forgetting | None:
+    def find_forgettable(self, topic: str, request: str) -> Forgetting | None:
         """None if the store cannot be asked. What was stored before memory was turned off can still be forgotten."""
-        return self._find(lambda: self._memory.find_forgettable(self.user, topic))
+        return self._find(lambda: self._memory.find_forgettable(self.user, topic, request=request))
 
     def find_answer(self, last: TurnResult) -> Forgetting | None:
         """As `find_forgettable`, for the memory that the last reply answered from, and that reply."""

@@ -138,7 +138,9 @@ def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:
     if not (_asks_to_forget(turn, profile) or (answer and turn.does(Act.FORGET, at_least=FORGET_ANSWER_FROM))):
         return None
     topic = profile.judge.topic_of(turn.transcript)
-    return Forget(profile.find_answer(answer) if topic == LAST_SAID and answer else profile.find_forgettable(topic))
+    if topic == LAST_SAID and answer:
+        return Forget(profile.find_answer(answer))
+    return Forget(profile.find_forgettable(topic, turn.transcript))
 
 
 def _asks_to_forget(turn: Perception, profile: Profile) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from num2words import num2words
+
 from heartsay.memory import lexical
 from heartsay.memory.clauses import clauses
 from heartsay.memory.lexicon import FRAME
@@ -40,6 +42,7 @@ _DESPAIR = re.compile(
     re.IGNORECASE,
 )
 _OWN = {"are you": "am I", "you": "I", "your": "my"}
+_NUMBER = re.compile(r"\b[0-9]{2,6}\b")
 _SPELLED = re.compile(r"\b[A-Z](?:(?:, |-| )[A-Z]\b){2,}")
 
 
@@ -85,7 +88,7 @@ def evidence_for(statement: str, passage: Passage, checks: FactChecks) -> tuple[
         return ()
 
     def follows(premise: str) -> bool:
-        return checks.infer(premise, statement).entailment >= FOLLOWS
+        return checks.infer(_in_digits(premise, statement), statement).entailment >= FOLLOWS
 
     choices = list(filter(None, dict.fromkeys((_sharing_words(statement, passage.sentences), (*passage.sentences,)))))
     if own := next((each for each in choices if follows(_readable(each))), ()):
@@ -119,6 +122,15 @@ def _sharing_words(statement: str, sentences: Sequence[str]) -> tuple[str, ...]:
         chosen.add(best)
         wanted -= held[best]
     return tuple(sentence for sentence in sentences if sentence in chosen)
+
+
+def _in_digits(premise: str, statement: str) -> str:
+    """The entailment model does not know that "twenty nineteen" is 2019, so such numbers are written as stated."""
+    for digits in _NUMBER.findall(statement):
+        for form in ("cardinal", "year"):
+            words = [word for word in lexical.words(num2words(int(digits), to=form)) if word != "and"]
+            premise = re.sub(rf"\b{'(?:[ -]| and )'.join(words)}\b", digits, premise, flags=re.IGNORECASE)
+    return premise
 
 
 def _as_own(reply: str) -> str:

@@ -19,13 +19,13 @@ from heartsay.memory.lexicon import subject_terms
 from heartsay.memory.memory import Memory
 from heartsay.memory.names import names_in
 from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
-from heartsay.memory.types import NOTES, Turn
+from heartsay.memory.types import NOTES, Kind, Turn
 from heartsay.text import Inference
 
 logger = logging.getLogger(__name__)
 
 # The instructions, the longest passage and the answer. A token of cache takes 0.15 to 0.4 MB.
-CONTEXT_TOKENS = {prompts.EXTRACTION: 1280, prompts.COMPARISON: 512}
+CONTEXT_TOKENS = {prompts.EXTRACTION: 1408, prompts.COMPARISON: 512}
 MAX_TOKENS = {prompts.EXTRACTION: 120, prompts.COMPARISON: 3}
 # Room for a chatty line or some reasoning before the answer. A longer one is not going to end in any.
 MAX_ANSWER_CHARS = 8_000
@@ -38,6 +38,7 @@ BEFORE_WORDS = 30
 ANSWER_WORDS = 6
 # An answer that could not be read would come out the same at 0.
 RETRY_TEMPERATURE = 0.5
+LESSONS = (Kind.COPING, Kind.UNHELPFUL, Kind.SUPPORT)
 
 _PRONOUN = re.compile(r"\b(?:he|she|him|her|his|it|they|them|their|that|there)\b|^no\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\b(?:you(?! know)|your|u)\b", re.IGNORECASE)
@@ -118,10 +119,15 @@ class Extractor:
             asked = prompts.comparison_request(earlier, later, said_as)
             return prompts.read_verdict(self._ask(prompts.COMPARISON, asked, cancel))
 
-        return [
+        placed = (
             related(each, turn, memory.unread.nearest_facts(user, each.text, turn), checks, compare)
             for each in claims.values()
-        ]
+        )
+        return [each for each in placed if turn.session == NOTES or self._is_worth_keeping(each)]
+
+    def _is_worth_keeping(self, claim: Claim) -> bool:
+        """A small LLM also notes "I was not surprised". A slight thing still counts if it helped, or ends a fact."""
+        return bool(claim.kind in LESSONS or claim.links or claim.repeats) or self._memory.judge.lasts(claim.text)
 
     def _all_checked(self, lines: list[prompts.Line], passage: Passage, turn: Turn, checks: FactChecks) -> list[Claim]:
         """A line such as "It is with Siemens." means something only as part of the one before it."""

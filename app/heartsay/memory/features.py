@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import median
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from heartsay.memory import lexical
 from heartsay.memory.forget_parsing import forget_request
@@ -21,6 +21,10 @@ Row = dict[str, float]
 
 # A model's own chances are overconfident past these.
 LEAST_CHANCE, TINY = 1e-4, 1e-9
+# In log-odds. What a text is like alone must not outweigh what it says.
+SUREST_PRIOR = 4.0
+# One matter is told in about this many.
+MATTER_SENTENCES = 2
 # The reranker gives nothing lower.
 LEAST_LOGIT = -12.0
 # Past this count, more keywords say no more.
@@ -31,7 +35,6 @@ CROWD, FAR = 6, 0.2
 HINT_SCALE, NEIGHBOUR_SCALE, PATTERN_SCALE = 0.05, 0.5, 0.5
 
 _WORD = re.compile(r"\S+")
-_SECOND_PERSON = re.compile(r"\b(?:you|your)\b", re.IGNORECASE)
 
 
 class Features:
@@ -44,7 +47,7 @@ class Features:
         reranker: Reranker,
         infer: Callable[[str, str], Inference],
     ) -> None:
-        self._encoder, self._load_matcher, self.reranker, self._infer = encoder, load_matcher, reranker, infer
+        self.encoder, self._load_matcher, self.reranker, self._infer = encoder, load_matcher, reranker, infer
 
     @cached_property
     def matcher(self) -> TextEncoder:
@@ -59,12 +62,12 @@ class Features:
 
     def request(self, text: str, hint: float = 0.5) -> Vector:
         """A whole request, and last the text model's opinion of it."""
-        vectors = [each.embed([text])[0] for each in (self.matcher, self._encoder)]
+        vectors = [each.embed([text])[0] for each in (self.matcher, self.encoder)]
         return np.concatenate([*vectors, [HINT_SCALE * _log_odds(hint)]], dtype=np.float32)
 
     def request_words(self, text: str) -> tuple[list[tuple[int, int]], Vector]:
         """Where each word lies, and a row for it: its states, its neighbours', and whether the patterns take it."""
-        (spans, ours), (_, theirs) = (_word_states(each, text) for each in (self.matcher, self._encoder))
+        (spans, ours), (_, theirs) = (_word_states(each, text) for each in (self.matcher, self.encoder))
         spans = spans[: len(theirs)]
         own = np.hstack([ours[: len(spans)], theirs[: len(spans)]])
         beside = NEIGHBOUR_SCALE * np.pad(own, ((1, 1), (0, 0)))
@@ -83,32 +86,44 @@ class Features:
             "name": float(not (lexical.names(f"a {one}") - COMMON).isdisjoint(lexical.keywords(other))),
         }
 
-    def aboutness(self, topic: str, text: str) -> Row:
-        """`likeness`, and what the entailment model makes of it: it knows that sertraline is a medication."""
+    def aboutness(self, topic: str, text: str, request: str) -> Row:
+        """`likeness`, and what the entailment model makes of it: it knows that sertraline is a medication.
+
+        The rest of a request often says more than its topic.
+        """
         inferred = self._infer(text, f"This is about {topic}.")
         return {
             **self.likeness(topic, text),
             "entailed": _log_odds(inferred.entailment),
             "consistent": -_log_odds(inferred.contradiction),
+            "request": float(np.dot(*self.matcher.embed([request, text]))),
         }
 
-    def company(self, texts: Sequence[str], log_odds: Vector) -> list[Row]:
-        """Each sentence's own log-odds, with how it stands to the likely ones among the rest."""
-        chances, vectors = 1 / (1 + np.exp(-log_odds)), self.matcher.embed(texts)
+    def company(self, texts: Sequence[str], log_odds: Vector, private: Vector) -> list[Row]:
+        """Each sentence's own log-odds, with how it stands to the rest. `private` is the head of that name."""
+        chances, vectors = expit(log_odds), self.matcher.embed(texts)
         vouched = (vectors @ vectors.T * (1 - np.eye(len(texts))) * chances).max(axis=1)
         # Where even the best is unlikely, being the best counts for nothing.
         behind = np.maximum(log_odds.max(), 0) - log_odds
+        # The only secret is likely to be the one meant. One of many is not.
+        secrets = expit([_prior(self.matcher, private, text) for text in texts])
+        shares = secrets / max(secrets.sum(), MATTER_SENTENCES)
         return [
-            {"own": float(own), "vouched": float(near), "lead": -float(gap)}
-            for own, near, gap in zip(log_odds, vouched, behind, strict=True)
+            {"own": float(own), "vouched": float(near), "lead": -float(gap), "share": float(share)}
+            for own, near, gap, share in zip(log_odds, vouched, behind, shares, strict=True)
         ]
 
-    def relevance(self, query: Query, candidates: Sequence[Candidate]) -> list[Row]:
-        """The quick reading, which each memory on the shortlist gets."""
+    def lasting(self, text: str, head: Vector) -> float:
+        """The log-odds that a text tells something lasting about a life, by the head of that name."""
+        return _prior(self.encoder, head, text)
+
+    def relevance(self, query: Query, candidates: Sequence[Candidate], lasting: Vector) -> list[Row]:
+        """The quick reading, which each memory on the shortlist gets. `lasting` is the head of that name."""
         if not query.speakers:
             # A remark near many memories is near each by chance. A question may well be about a frequent subject.
             usual = median(each.signals["dense"] for each in candidates) if len(candidates) >= CROWD else FAR
-            return [self._of_the_user(query, each) | ({} if query.recalls else {"crowd": usual}) for each in candidates]
+            crowd = {} if query.recalls else {"crowd": usual}
+            return [self._of_the_user(query, each, lasting) | crowd for each in candidates]
         logits = [self.reranker.logit(query.text, _whole(each)) for each in candidates]
         best = dict.fromkeys((0.0, 1.0), LEAST_LOGIT)
         for each, own in zip(candidates, logits, strict=True):
@@ -129,7 +144,7 @@ class Features:
         inferred = self._infer(_whole(candidate), query.gist)
         return row | {name: float(np.log(chance + TINY)) for name, chance in inferred._asdict().items()}
 
-    def _of_the_user(self, query: Query, candidate: Candidate) -> Row:
+    def _of_the_user(self, query: Query, candidate: Candidate, lasting: Vector) -> Row:
         whole = _whole(candidate)
         asked, held = subject_terms(query.topic), lexical.keywords(whole).keys()
         names = lexical.names(f"a {query.topic}") - COMMON if query.person else lexical.names(query.topic)
@@ -149,9 +164,14 @@ class Features:
             "role_missing": not roles <= held,
             "of_another": bool(held & COMPANIONS) and not (roles or query.person),
             "asks": query.asks,
-            "to_heartsay": query.asks and bool(_SECOND_PERSON.search(query.gist)),
-            **{f"quick_{name}": value for name, value in _closeness(self._encoder, query.gist, whole).items()},
+            "lasting": self.lasting(whole, lasting),
+            **{f"quick_{name}": value for name, value in _closeness(self.encoder, query.gist, whole).items()},
         }
+
+
+def _prior(encoder: TextEncoder, head: Vector, text: str) -> float:
+    """What a head makes of a text alone."""
+    return float(np.clip(encoder.embed([text])[0] @ head[:-1] + head[-1], -SUREST_PRIOR, SUREST_PRIOR))
 
 
 def _whole(candidate: Candidate) -> str:

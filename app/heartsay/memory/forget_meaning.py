@@ -47,7 +47,7 @@ class Meanings:
     def __init__(self, embedder: Embedder, judge: Judge, vectors: Callable[[], Mapping[str, Vector]]) -> None:
         self._embedder, self._judge, self._vectors = embedder, judge, vectors
 
-    def on_topic(self, topic: str, is_named: Callable[[str], bool], loose: Sequence[str]) -> Found:
+    def on_topic(self, topic: str, request: str, is_named: Callable[[str], bool], loose: Sequence[str]) -> Found:
         """What tells of a topic. What `is_named` is found already, and serves only to lead to more.
 
         `loose` are the clauses that would be left of the sentences that name it.
@@ -59,7 +59,8 @@ class Meanings:
         texts += [*islice(further, NEAR_BEST), *loose[:NEAR_BEST]]
 
         def chances(texts: Sequence[str]) -> list[float]:
-            return [_bounded(topic, *each) for each in zip(texts, self._judge.about(topic, texts), strict=True)]
+            judged = self._judge.about(topic, texts, request)
+            return [_bounded(topic, *each) for each in zip(texts, judged, strict=True)]
 
         return _judged(chances, list(dict.fromkeys(texts)), DOUBTFUL_FROM)
 

@@ -26,7 +26,7 @@ _SOMEONE = re.compile(r"\b(?:he|she|him|her|his|hers)\b", re.IGNORECASE)
 _SOMETHING = re.compile(r"\b(?:he|she|him|her|his|hers|they|them|their|it|that|there)\b", re.IGNORECASE)
 
 
-def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Forgetting:
+def by_topic(stored: Stored, meanings: Meanings, topic: str, request: str, zone: tzinfo) -> Forgetting:
     """What names a topic, and what means it. Two topics are not words: `LAST_SAID` and `EVERYTHING`."""
     turns, facts = stored.turns, stored.facts
     if topic == EVERYTHING:
@@ -46,7 +46,7 @@ def by_topic(stored: Stored, meanings: Meanings, topic: str, zone: tzinfo) -> Fo
     if all(word.istitle() or folded(word) in marks.names for word in telling_words(subject)):
         return named
     loose = [clause for turn, left in named.turns for clause in _loose(stored, turn, left)]
-    sure, doubtful = meanings.on_topic(subject, marks.found_in, loose)
+    sure, doubtful = meanings.on_topic(subject, request or f"Forget {subject}.", marks.found_in, loose)
     likely = _widened(stored, named, cuts, sure.__contains__)
     return _offered(likely, _widened(stored, named, cuts, (sure | doubtful).__contains__))
 

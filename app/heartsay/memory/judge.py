@@ -8,6 +8,7 @@ from heartsay.memory import lexical
 from heartsay.memory.forget_parsing import LAST_SAID, forget_request
 from heartsay.memory.lexicon import COMMON, particulars, subject_terms
 from heartsay.memory.query import Query
+from heartsay.memory.types import Vector
 
 # The log-odds of `KeywordJudge`'s yes: 95%.
 SURE = 3.0
@@ -29,6 +30,12 @@ class Candidate:
 class Judge(Protocol):
     """Must be safe to share between threads. A method may raise `ModelError`."""
 
+    def leaning(self, meaning: Vector) -> Vector:
+        """A query's embedding, turned towards what lasts in a life and away from small talk."""
+
+    def lasts(self, statement: str) -> bool:
+        """Whether it tells something lasting about a life, and is no passing remark."""
+
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         """For each, the log-odds that it answers a question or bears on a remark."""
 
@@ -38,8 +45,8 @@ class Judge(Protocol):
     def topic_of(self, request: str) -> str:
         """What a request to forget names: its own words, `LAST_SAID` or `EVERYTHING`."""
 
-    def about(self, topic: str, texts: Sequence[str]) -> Sequence[float]:
-        """For each sentence, the chance that it tells of the topic."""
+    def about(self, topic: str, texts: Sequence[str], request: str) -> Sequence[float]:
+        """For each sentence, the chance that it tells of the topic that a request to forget names."""
 
     def same_matter(self, sentence: str, texts: Sequence[str]) -> Sequence[float]:
         """For each sentence, the chance that it tells of the same matter as the first."""
@@ -47,6 +54,12 @@ class Judge(Protocol):
 
 class KeywordJudge:
     """Goes by shared keywords alone, so it misses whatever is put in other words."""
+
+    def leaning(self, meaning: Vector) -> Vector:
+        return meaning
+
+    def lasts(self, statement: str) -> bool:
+        return True
 
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         asked = subject_terms(query.topic)
@@ -65,7 +78,7 @@ class KeywordJudge:
     def topic_of(self, request: str) -> str:
         return forget_request(request) or LAST_SAID
 
-    def about(self, topic: str, texts: Sequence[str]) -> Sequence[float]:
+    def about(self, topic: str, texts: Sequence[str], request: str) -> Sequence[float]:
         terms = lexical.keywords(topic).keys()
         return [float(bool(terms) and terms <= lexical.keywords(text).keys()) for text in texts]
 

@@ -175,17 +175,21 @@ class Memory:
         *,
         emotion: Scores | None = None,
         intent: Intent = Intent.CASUAL,
+        own_life: bool = False,
         alpha: float | None = None,
         k: int = 5,
         exclude_turns: Collection[str] = (),
     ) -> list[Recalled]:
-        """The user's `k` best memories by Eq. 1. Without `emotion`, the query's own is read."""
+        """The user's `k` best memories by Eq. 1. Without `emotion`, the query's own is read.
+
+        `own_life` says that the query asks about the user's life, though it may not have the form of a question.
+        """
         alpha = self.alpha_for(intent, query) if alpha is None else alpha
         if not 0 <= alpha <= 1:
             raise InputError(f"Alpha is {alpha}: give a number from 0 to 1.")
         if k < 1:
             raise InputError(f"Cannot recall {k} memories: ask for 1 or more.")
-        if not (asked := read_for(self._access, user, query, exclude_turns)):
+        if not (asked := read_for(self._access, user, query, exclude_turns, own_life=own_life)):
             return []
         probe = probe_for(asked, self.embedder, self._feel(asked.text).scores if emotion is None else emotion)
         return find(Search(asked, probe, intent, alpha, k, exclude_turns, self.judge), self._access, user)
@@ -245,9 +249,12 @@ class Memory:
         """Close a fact, which stays as history, and remember this in its place."""
         return [write_in(self._access, user, text, fact_id, self._feel)]
 
-    def find_forgettable(self, user: str, topic: str) -> Forgetting:
-        """What forgetting a topic would remove: what names it, and what means it. Nothing changes."""
-        return forget_search.by_topic(*self._searchable(user), storable(topic), self.zone)
+    def find_forgettable(self, user: str, topic: str, *, request: str = "") -> Forgetting:
+        """What forgetting a topic would remove: what names it, and what means it. Nothing changes.
+
+        `request` is the whole turn that named the topic, if there was one.
+        """
+        return forget_search.by_topic(*self._searchable(user), storable(topic), storable(request), self.zone)
 
     def find_forgettable_ids(self, user: str, ids: Collection[str]) -> Forgetting:
         """What forgetting these facts or turns would remove, with the words related to them. Nothing changes."""

@@ -17,8 +17,8 @@ from heartsay.vocabulary import Intent
 SHORT_ANSWER = 0.2
 # The record is read this many memories past the `k` asked for, as some share a slot.
 SPARE = 4
-# A memory is relevant from these log-odds, which is a chance of a third.
-RELEVANT_FROM = -0.7
+# In log-odds: a chance of a third, and of a fifth. A wrong answer does more harm than a memory beside the point.
+ANSWERS_FROM, BEARS_FROM = -0.7, -1.4
 NEIGHBOURS = (-2, -1, 1, 2)
 
 # Help for another mood is offered only if that mood has a quarter of the probability, this being its root.
@@ -109,7 +109,8 @@ class Ranked:
             yield recalled
 
     def _bears(self, key: int) -> bool:
-        return key in self._log_odds and self._log_odds[key] >= RELEVANT_FROM
+        least = ANSWERS_FROM if self._search.query.asks else BEARS_FROM
+        return key in self._log_odds and self._log_odds[key] >= least
 
     def _on_the_date(self, hit: Hit) -> bool:
         """Whether a question names nothing but a time, as "What did I do yesterday?" does, and this is of then."""

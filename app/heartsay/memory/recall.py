@@ -18,7 +18,7 @@ from heartsay.memory.query import Query, read_query
 from heartsay.memory.ranked import NEIGHBOURS, Ranked
 from heartsay.memory.ranking import TELLING_SECONDS
 from heartsay.memory.search import Search
-from heartsay.memory.shortlist import shortlist
+from heartsay.memory.shortlist import LASTING, shortlist
 from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
 from heartsay.memory.types import POSITION_BITS, Embedder, Kind, Recalled, Span
 from heartsay.vocabulary import Scores
@@ -41,12 +41,14 @@ def _last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Sp
     return Span(min(times), max(times) + timedelta(seconds=1)) if times else None
 
 
-def read_for(access: Access, user: str, text: str, exclude_turns: Collection[str]) -> Query | None:
+def read_for(access: Access, user: str, text: str, exclude_turns: Collection[str], *, own_life: bool) -> Query | None:
     """A query as it stands for this user. None if it is empty, or their memory is."""
     with access.reading(user) as record:
         if record.revision() is None or not text.strip():
             return None
         query = read_query(storable(text), record.speakers(), access.now(), access.zone)
+        if own_life:
+            query = replace(query, asks=True, recalls=True)
         if query.about_last_time and not query.during:
             return replace(query, during=_last_conversation(record, exclude_turns))
         return query
@@ -62,19 +64,19 @@ def find(search: Search, access: Access, user: str) -> list[Recalled]:
     """A user's best `k` memories."""
     query, reading = search.query, partial(access.reading, user)
 
-    def candidates() -> tuple[list[Hit], graph.People]:
+    def candidates() -> tuple[list[Hit], graph.People, list[int]]:
         with access.indexer.current(user) as index:
             if not index:
-                return [], graph.People()
-            people = _people(index, reading, search)
-            return _gather(index, search, people), people
+                return [], graph.People(), []
+            people, lasting = _people(index, reading, search), _lasting(index, search)
+            return _gather(index, search, people, lasting), people, lasting
 
     try:
-        hits, people = candidates()
+        hits, people, lasting = candidates()
     except StoreError:  # an index that has just failed is rebuilt on its next use
-        hits, people = candidates()
+        hits, people, lasting = candidates()
     with reading() as record:
-        matches, best = shortlist(record, search, hits, people)
+        matches, best = shortlist(record, search, hits, people, lasting)
     # Other users' reads would wait for the judge if the record stayed open.
     log_odds = dict(zip(best, search.judge.relevance(search.query, [*best.values()]), strict=True))
     with reading() as record:
@@ -106,7 +108,15 @@ def _people(index: UserIndex, reading: Reading, search: Search) -> graph.People:
     return people
 
 
-def _gather(index: UserIndex, search: Search, people: graph.People) -> list[Hit]:
+def _lasting(index: UserIndex, search: Search) -> list[int]:
+    """The nearest of what matters in a life, which any amount of small talk may otherwise hide."""
+    if search.query.speakers:
+        return []
+    probe = replace(search.probe, meaning=search.judge.leaning(search.probe.meaning))
+    return index.by_meaning(probe, LASTING + 2 * len(search.exclude_turns), kinds=STATEMENTS)
+
+
+def _gather(index: UserIndex, search: Search, people: graph.People, lasting: Collection[int]) -> list[Hit]:
     """Every candidate, with every score. One that a single space found lacks the others until rescored."""
     probe, pool = _widened(search.probe, people), max(POOL, 2 * search.k) + len(search.exclude_turns)
     narrow = pool // 3
@@ -119,7 +129,7 @@ def _gather(index: UserIndex, search: Search, people: graph.People) -> list[Hit]
     if during := search.query.during:
         told = Span(during.start, during.end + timedelta(seconds=TELLING_SECONDS))
         best.append(index.by_meaning(probe, pool, during=told))
-    keys = {key for found in best for key in found} | people.keys
+    keys = {key for found in best for key in found} | people.keys | {*lasting}
     keys.update(key + step for found in best for key in found[:SEEDS] for step in NEIGHBOURS if key >> POSITION_BITS)
     # Facts are searched apart too, as many turns of small talk can lie nearer than any.
     keys.update(index.by_meaning(probe, SEEDS // 3, kinds=FACTS))

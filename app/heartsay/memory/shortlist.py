@@ -16,6 +16,8 @@ from heartsay.memory.types import Fact, Kind, Turn
 READ_FOR_EACH, LEAST_READ, MOST_READ = 3, 8, 30
 # It also reads this many of the facts, and of the turns, that are nearest in meaning: a paraphrase has no other signal.
 NEAREST = 3
+# And this many of the nearest among what lasts in a life.
+LASTING = 5
 # An answer this short means little without its question.
 SHORT_ANSWER_WORDS = 6
 
@@ -27,8 +29,10 @@ class Shortlist(NamedTuple):
     candidates: Mapping[int, Candidate]
 
 
-def shortlist(record: UserRecord, search: Search, hits: Sequence[Hit], people: graph.People) -> Shortlist:
-    """A turn that only asks is never on it."""
+def shortlist(
+    record: UserRecord, search: Search, hits: Sequence[Hit], people: graph.People, lasting: Sequence[int]
+) -> Shortlist:
+    """`lasting` are keys, nearest first. A turn that only asks is never on it."""
     signals = ranking.signals(search.query, hits, search.wanted, graph.ties(record, hits, people))
     matches, rival = ranking.semantic_scores(hits, signals), ranking.misattribution(search.query, hits)
     stating = [hit for hit in hits if hit.key in matches and hit.traits.kind != QUESTION]
@@ -40,6 +44,7 @@ def shortlist(record: UserRecord, search: Search, hits: Sequence[Hit], people: g
     # What is being said now matches best of all, as do its facts, and neither is to be recalled.
     spare = 2 * len(search.exclude_turns)
     orders = [(most, [key for _, key in nlargest(most + spare, scored)]) for most, scored in groups]
+    orders.append((LASTING, [key for key in lasting if key in matches]))
     found = record.by_key({key - back for _, order in orders for key in order for back in (0, 1)})
     candidates = {}
     for most, order in orders:

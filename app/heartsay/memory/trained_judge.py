@@ -16,8 +16,8 @@ from heartsay.memory.types import Vector
 
 SHIPPED = Path(__file__).with_name("judge.npz")
 HEADS = (
-    *("asks", "everything", "last", "topic", "about", "company", "same"),
-    *("speakers", "question", "question_closely", "remark", "remark_closely"),
+    *("asks", "everything", "last", "topic", "private", "about", "company", "same"),
+    *("lasting", "speakers", "question", "question_closely", "remark", "remark_closely"),
 )
 # A read-back that nobody asked for is alarming.
 ASKS_FROM = 0.85
@@ -25,6 +25,8 @@ ASKS_FROM = 0.85
 TOPIC_LEAN = 0.5
 # A case in training has about this many sentences. Among more, each is that much less likely to be the one meant.
 TRAINED_AMONG = 9
+# The cosine that a search gives up for each step in the log-odds that a memory is lasting.
+LEAN = 0.025
 # The slow reading takes up to 45 ms a memory, so only this many get it, and only from this chance.
 CLOSELY_READ, CLOSELY_FROM = 3, 0.04
 
@@ -39,15 +41,23 @@ def load_heads(path: Path | None = None) -> Heads:
         with np.load(path or SHIPPED, allow_pickle=False) as file:
             return {name: file[name] for name in HEADS}
     except OSError as error:
-        raise ModelError(f"{path} cannot be read ({error.strerror}): {fix}.") from error
+        raise ModelError(f"{path or SHIPPED} cannot be read ({error.strerror}): {fix}.") from error
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise ModelError(f"{path} is not a memory judge of this version: {fix}.") from error
+        raise ModelError(f"{path or SHIPPED} is not a memory judge of this version: {fix}.") from error
 
 
 def log_odds(head: Vector, rows: Sequence[Row] | Vector) -> Vector:
     """One for each row."""
     matrix = rows if isinstance(rows, np.ndarray) else np.array([[*row.values()] for row in rows], np.float32)
     return np.asarray(matrix.reshape(-1, len(head) - 1) @ head[:-1] + head[-1], np.float32)
+
+
+def leaning(meaning: Vector, lasting: Vector) -> Vector:
+    """The head is linear, so one search ranks by the cosine and the head together."""
+    if len(meaning) != len(lasting) - 1:  # another embedder's
+        return meaning
+    turned = meaning + LEAN * lasting[:-1]
+    return np.asarray(turned / np.linalg.norm(turned), np.float32)
 
 
 def head_for(query: Query) -> str:
@@ -73,8 +83,14 @@ class TrainedJudge:
     def __init__(self, features: Features, heads: Heads) -> None:
         self._features, self._heads = features, heads
 
+    def leaning(self, meaning: Vector) -> Vector:
+        return leaning(meaning, self._heads["lasting"])
+
+    def lasts(self, statement: str) -> bool:
+        return self._features.lasting(statement, self._heads["lasting"]) > 0
+
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
-        name, rows = head_for(query), self._features.relevance(query, candidates)
+        name, rows = head_for(query), self._features.relevance(query, candidates, self._heads["lasting"])
         found = log_odds(self._heads[name], rows)
         # Between two other people's long turns, the slow reading would take too long.
         for at in [] if query.speakers else in_doubt(found):
@@ -96,11 +112,11 @@ class TrainedJudge:
         named = request[spans[run[0]][0] : spans[run[-1]][1]].strip('.,;:!?…"“”*_ ') if run else ""
         return named or plain or LAST_SAID
 
-    def about(self, topic: str, texts: Sequence[str]) -> Sequence[float]:
+    def about(self, topic: str, texts: Sequence[str], request: str) -> Sequence[float]:
         if not texts:
             return []
-        alone = log_odds(self._heads["about"], [self._features.aboutness(topic, text) for text in texts])
-        together = log_odds(self._heads["company"], self._features.company(texts, alone))
+        alone = log_odds(self._heads["about"], [self._features.aboutness(topic, text, request) for text in texts])
+        together = log_odds(self._heads["company"], self._features.company(texts, alone, self._heads["private"]))
         return list(map(float, expit(together - np.log(max(len(texts) / TRAINED_AMONG, 1)))))
 
     def same_matter(self, sentence: str, texts: Sequence[str]) -> Sequence[float]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from heartsay.errors import InputError
 from heartsay.memory import Feeling
@@ -13,7 +13,7 @@ from heartsay.perception.fusion import EmotionState, Reading, fuse
 from heartsay.perception.intent import settle
 from heartsay.perception.labels import Act
 from heartsay.perception.model import PASSAGE_WORDS, TextReader
-from heartsay.vocabulary import Intent, Risk
+from heartsay.vocabulary import Intent, Risk, Scores
 
 # Over half an hour of speech.
 MAX_CHARACTERS = 40_000
@@ -29,6 +29,14 @@ JOINED_TURNS = 2
 JOINED_FROM = 0.995
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
+
+
+class Cues(TypedDict):
+    """What `Memory.recall` takes of a turn, besides its words."""
+
+    emotion: Scores
+    intent: Intent
+    own_life: bool
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,11 @@ class Perception:
     def is_plain_yes(self) -> bool:
         """Sure enough for what cannot be undone, such as deleting or ending a crisis."""
         return self.does(Act.YES, at_least=PLAIN_YES_FROM) and not self.does(Act.NO, Act.UNSURE, at_least=DOUBT_FROM)
+
+    @property
+    def cues(self) -> Cues:
+        """For `memory.recall(user, turn.transcript, **turn.cues)`."""
+        return Cues(emotion=self.emotion.unified, intent=self.intent, own_life=self.does(Act.OWN_LIFE))
 
     def to_json(self) -> dict[str, Any]:
         return {

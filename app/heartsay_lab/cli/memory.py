@@ -27,11 +27,16 @@ def facts(
     ctx: Invocation,
     out: Annotated[Path, Option(metavar="DIR", help="The run, to start or resume.")] = Path("facts-report"),
     only: Annotated[Cases | None, Option(help="One set of cases, in place of the four held out.")] = None,
+    first: Annotated[int, Option(min=1, metavar="N", help="Begin at this line of each set.")] = 1,
+    last: Annotated[int | None, Option(min=1, metavar="N", help="End at this line of each set.")] = None,
 ) -> None:
     """What memory keeps, updates, forgets and learns from."""
     from heartsay_lab.facts import SETS, evaluate, summarise
 
-    found = summarise(evaluate(ctx.runtime, out, [only] if only else SETS, ctx.terminal.progress))
+    if last and last < first:
+        raise InputError(f"--last {last} is before --first {first}: give the lower number first.")
+    sets, lines = [only] if only else SETS, slice(first - 1, last)
+    found = summarise(evaluate(ctx.runtime, out, sets, ctx.terminal.progress, lines))
     summary = table("measure", "count", "of")
     for name, counts in found["measures"].items():
         summary.add_row(name, str(counts["count"]), str(counts["of"]))

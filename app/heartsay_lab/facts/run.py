@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -15,13 +17,15 @@ from heartsay.memory import Extractor, Memory, lexical
 from heartsay.memory.lexicon import FRAME
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress, no_progress
-from heartsay_lab.harness import RunFolder, model_settings, temporary_memory, with_changes
+from heartsay_lab.harness import Records, RunFolder, model_settings, temporary_memory, with_changes
 
 Row = dict[str, Any]
 SETS = ("facts", "changes", "forget", "helped")
 # The day for which the sets' dates are labelled.
 TODAY = datetime(2026, 3, 10, 12, tzinfo=UTC)
-USER = "person"
+ALL = slice(None)
+# The embedded LLM reads this many chats in one pass.
+AT_ONCE = 4
 # A long read-back takes a yes for each part.
 MOST_YESES = 5
 
@@ -31,8 +35,10 @@ def read_rows(name: str) -> list[Row]:
     return [json.loads(line) for line in (files(__package__) / f"{name}.jsonl").read_text("utf-8").splitlines()]
 
 
-def evaluate(runtime: Runtime, out: Path, sets: Sequence[str] = SETS, progress: Progress = no_progress) -> list[Row]:
-    """Each case with its `key`, such as "facts/7", and its result. A second run in `out` resumes.
+def evaluate(
+    runtime: Runtime, out: Path, sets: Sequence[str] = SETS, progress: Progress = no_progress, lines: slice = ALL
+) -> list[Row]:
+    """Each case on these `lines`, with its `key`, such as "facts/7", and its result. A second run in `out` resumes.
 
     With `extraction.enabled` off, no fact is drawn: that is memory before extraction has caught up.
     """
@@ -41,23 +47,39 @@ def evaluate(runtime: Runtime, out: Path, sets: Sequence[str] = SETS, progress: 
     with (
         RunFolder(out, model_settings(settings) | {"extraction": extracts}) as folder,
         temporary_memory(runtime, settings, lambda: TODAY) as memory,
-        closing(Extractor(memory, runtime.llm)) as extractor,
+        ThreadPoolExecutor(AT_ONCE, "heartsay-facts") as pool,
     ):
-        converse = partial(Conversation, USER, settings, runtime.perceiver, memory, runtime.llm, lambda: TODAY)
-        person = _Person(memory, extractor if extracts else None, converse)
+
+        def replay(name: str, records: Records, numbered: tuple[int, Row]) -> Row:
+            at, case = numbered
+            user = f"{name}-{at}"
+            converse = partial(Conversation, user, settings, runtime.perceiver, memory, runtime.llm, lambda: TODAY)
+            with closing(Extractor(memory, runtime.llm)) as extractor:
+                person = _Person(user, memory, extractor if extracts else None, converse)
+                method = getattr(person, name.removesuffix("-development"))
+                result = records.once(f"{name}/{at}", partial(method, case))
+            memory.erase(user)
+            return case | result
+
         for name in sets:
-            cases, replay = read_rows(f"sets/{name}"), getattr(person, name.removesuffix("-development"))
-            for at, case in enumerate(cases):
-                progress(f"Replaying {name}", at, len(cases))
-                rows.append(case | folder.records(name).once(f"{name}/{at}", partial(replay, case)))
+            records, cases = folder.records(name), [*enumerate(read_rows(f"sets/{name}"))][lines]
+            # The first new case runs alone, so that the rest find the LLM's instructions already read.
+            alone = next((count for count, (at, _) in enumerate(cases, 1) if f"{name}/{at}" not in records), 0)
+            play = partial(replay, name, records)
+            results = chain.from_iterable(pool.map(play, batch) for batch in (cases[:alone], cases[alone:]))
+            for done, row in enumerate(results, 1):
+                rows.append(row)
+                progress(f"Replaying {name}", done, len(cases))
     return rows
 
 
 class _Person:
-    """One method for each set. Each begins with an empty memory."""
+    """Someone with an empty memory, and one method for each set."""
 
-    def __init__(self, memory: Memory, extractor: Extractor | None, converse: Callable[[], Conversation]) -> None:
-        self._memory, self._extractor, self._converse = memory, extractor, converse
+    def __init__(
+        self, user: str, memory: Memory, extractor: Extractor | None, converse: Callable[[], Conversation]
+    ) -> None:
+        self._user, self._memory, self._extractor, self._converse = user, memory, extractor, converse
 
     def facts(self, case: Row) -> Row:
         return self._tell([case["turn"]], TODAY, case["before"])
@@ -82,7 +104,9 @@ class _Person:
                     heard.append((turn := conversation.say(words)).reply)
                     if Move.READ_BACK not in turn.policy.moves or not turn.reply.endswith("?"):
                         break
-        stored = {turn.id: turn.text for turn in self._memory.turns(USER, list(map(str, range(len(case["turns"])))))}
+        stored = {
+            turn.id: turn.text for turn in self._memory.turns(self._user, list(map(str, range(len(case["turns"])))))
+        }
         left = [stored.get(str(at), "") for at in range(len(case["turns"]))]
         shown = lexical.keywords(" ".join(heard)).keys() | FRAME
         lost = (
@@ -94,17 +118,16 @@ class _Person:
     def _tell(self, turns: Sequence[str], last: datetime, before: str = "") -> Row:
         """One turn a day, each read for facts before the next."""
         memory = self._memory
-        memory.erase(USER)
         for at, text in enumerate(turns):
             time = last - timedelta(days=len(turns) - 1 - at)
             if before:
-                memory.add_turn(USER, session=str(at), role="assistant", text=before, time=time)
-            memory.add_turn(USER, session=str(at), role="user", text=text, time=time, id=str(at))
-            while self._extractor and self._extractor.step(USER, Event()):
+                memory.add_turn(self._user, session=str(at), role="assistant", text=before, time=time)
+            memory.add_turn(self._user, session=str(at), role="user", text=text, time=time, id=str(at))
+            while self._extractor and self._extractor.step(self._user, Event()):
                 pass
             if self._extractor and self._extractor.failure:
                 raise self._extractor.failure
-        facts = memory.facts(USER, history=True)
+        facts = memory.facts(self._user, history=True)
         return {
             "kept": [fact.text for fact in facts if not fact.valid_to],
             "kinds": [fact.kind.value for fact in facts if not fact.valid_to],

@@ -78,7 +78,7 @@ def import_turns(
 
 def search(memory: Memory, user: str, turn: Perception, k: int, alpha: float | None = None) -> list[Recalled]:
     """The best `k` memories for a turn, as `heartsay memory search` finds them. Without `alpha`, intent chooses it."""
-    return memory.recall(user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, alpha=alpha, k=k)
+    return memory.recall(user, turn.transcript, alpha=alpha, k=k, **turn.cues)
 
 
 def first_sources(memories: Iterable[Recalled], most: int) -> list[str]:

@@ -55,6 +55,12 @@ def lives() -> list[Life]:
     return list(found.values())
 
 
+def sayings() -> dict[str, bool]:
+    """Whether each tells something lasting about a life. Whatever someone wants forgotten does."""
+    written = {text: kind == "lasting" for kind, line in _lines("lasting") for text in _each(line)}
+    return {matter.goes[0]: True for matter in matters() if matter.goes} | written
+
+
 def _request(line: str, kind: str) -> Request:
     span = range(line.index("["), line.index("]") - 1) if "[" in line else range(0)
     return Request(line.replace("[", "").replace("]", ""), kind, span)

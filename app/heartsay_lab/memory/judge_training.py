@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import permutations
+from itertools import cycle, permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,12 +20,12 @@ from heartsay.memory.features import Row
 from heartsay.memory.judge import Candidate
 from heartsay.memory.lexical import statements
 from heartsay.memory.query import Query
-from heartsay.memory.trained_judge import head_for, in_doubt, log_odds
+from heartsay.memory.trained_judge import head_for, in_doubt, leaning, log_odds
 from heartsay.memory.types import NEUTRAL, Vector
 from heartsay.perception import Act
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress, no_progress
-from heartsay_lab.harness import import_turns
+from heartsay_lab.harness import import_turns, search
 from heartsay_lab.harness.utterances import everyday_remarks
 from heartsay_lab.memory import judge_examples
 from heartsay_lab.memory.judge_examples import Life, Matter
@@ -38,6 +38,11 @@ LOCOMO_CONVERSATIONS = 3
 VECTOR_PENALTY, FEATURE_PENALTY = 0.04, 1.0
 # A matter's own `stays` are all near misses, so it also gets this many sentences from the other matters.
 STRANGERS = 3
+# And, by turns, this many that other requests mean: being private says little in a life with many secrets.
+SECRETS = (0, 0, 1, 2, 8, 14)
+# Those are not taken from the nearest matters, one in this many, which may be the same one.
+ALIKE = 10
+FOLDS = 5
 # Each matter is also taught without its `goes`, as a request to forget what was never told, with this weight.
 NEVER_TOLD = 0.25
 # Each of a life's memories is stored among this many everyday turns.
@@ -56,9 +61,13 @@ def train_judge(runtime: Runtime, locomo: Path, out: Path, progress: Progress = 
     heads: dict[str, Any] = request_heads(runtime, progress) | matter_heads(
         features, judge_examples.matters(), progress
     )
-    lists = [each for life in judge_examples.lives() for each in _life_shortlists(runtime, life)]
-    lists += [each for sample in samples[:LOCOMO_CONVERSATIONS] for each in _locomo_shortlists(runtime, sample)]
-    heads |= relevance_heads(features, lists, progress)
+    sayings = judge_examples.sayings()
+    heads["lasting"] = lasting = fit(features.encoder.embed([*sayings]), [*sayings.values()])
+    lists = [each for life in judge_examples.lives() for each in _life_shortlists(runtime, life, lasting)]
+    lists += [
+        each for sample in samples[:LOCOMO_CONVERSATIONS] for each in _locomo_shortlists(runtime, sample, lasting)
+    ]
+    heads |= relevance_heads(features, lists, lasting, progress)
     with out.open("wb") as file:
         np.savez_compressed(file, **heads)
     return {name: len(head) for name, head in heads.items()}
@@ -115,34 +124,48 @@ def request_heads(runtime: Runtime, progress: Progress) -> dict[str, Vector]:
 def matter_heads(features: Features, matters: Sequence[Matter], progress: Progress) -> dict[str, Vector]:
     """Whether a sentence tells of a topic, or of the same matter as another sentence."""
     chance, others = random.Random(0), [text for matter in matters for text in matter.stays]
-    cases, pairs = [], []
-    for done, (request, goes, stays) in enumerate(matters, 1):
-        rest = [*stays, *chance.sample(others, STRANGERS)]
-        rows = [features.aboutness(request.topic, text) for text in (*goes, *rest)]
+    topics, cases, pairs = features.matcher.embed([matter.request.topic for matter in matters]), [], []
+    for at, (request, goes, stays) in enumerate(matters):
+        far = np.argsort(topics @ topics[at])[: -len(matters) // ALIKE]
+        unlike = [text for other in far for text in matters[other].goes]
+        secrets = random.Random(at).sample(unlike, min(SECRETS[at % len(SECRETS)], len(unlike)))
+        rest = [*stays, *chance.sample(others, STRANGERS), *secrets]
+        rows = [features.aboutness(request.topic, text, request.text) for text in (*goes, *rest)]
         cases.append(([*goes, *rest], rows, [True] * len(goes) + [False] * len(rest)))
         pairs += [(features.likeness(*pair), True) for pair in permutations(goes, 2)]
         pairs += [(features.likeness(goes[0], text), False) for text in rest]
-        progress("Reading matters", done, len(matters))
+        progress("Reading matters", at + 1, len(matters))
     every = [row for _, rows, _ in cases for row in rows]
     about = fit(every, [label for *_, labels in cases for label in labels], rising=True)
     company, truth, weights = [], [], []
-    for texts, rows, labels in cases:
+    # A head is too sure of its own cases, so each matter is read by one that has not met it.
+    folds = ([each for at, each in enumerate(matters) if at % FOLDS != fold] for fold in range(FOLDS))
+    for (texts, rows, labels), private in zip(cases, cycle([_private(features, fold) for fold in folds])):
         for start, weight in ((0, 1.0), (sum(labels), NEVER_TOLD)):
-            company += features.company(texts[start:], log_odds(about, rows[start:]))
+            company += features.company(texts[start:], log_odds(about, rows[start:]), private)
             truth += labels[start:]
             weights += [weight] * len(labels[start:])
     return {
+        "private": _private(features, matters),
         "about": about,
         "company": fit(company, truth, weights, rising=True),
         "same": fit([row for row, _ in pairs], [label for _, label in pairs], rising=True),
     }
 
 
-def relevance_heads(features: Features, shortlists: Sequence[Shortlist], progress: Progress) -> dict[str, Vector]:
+def _private(features: Features, matters: Sequence[Matter]) -> Vector:
+    """Whether a sentence is of the sort that people want forgotten, whatever the topic."""
+    labels = {text: text in goes for _, goes, stays in matters for text in (*goes, *stays)}
+    return fit(features.matcher.embed([*labels]), [*labels.values()])
+
+
+def relevance_heads(
+    features: Features, shortlists: Sequence[Shortlist], lasting: Vector, progress: Progress
+) -> dict[str, Vector]:
     """Whether a memory bears on a turn. The slow heads learn from what the quick ones leave in doubt."""
     groups = defaultdict(list)
     for done, (query, candidates, labels) in enumerate(shortlists, 1):
-        groups[head_for(query)].append((query, candidates, labels, features.relevance(query, candidates)))
+        groups[head_for(query)].append((query, candidates, labels, features.relevance(query, candidates, lasting)))
         progress("Reading shortlists", done, len(shortlists))
     heads = {}
     for name, group in groups.items():
@@ -164,14 +187,20 @@ class _Listener(KeywordJudge):
 
     last: tuple[Query, list[Candidate]]
 
+    def __init__(self, lasting: Vector) -> None:
+        self._lasting = lasting
+
+    def leaning(self, meaning: Vector) -> Vector:
+        return leaning(meaning, self._lasting)
+
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         self.last = query, list(candidates)
         return super().relevance(query, candidates)
 
 
 @contextmanager
-def _listening(runtime: Runtime) -> Iterator[tuple[Memory, _Listener]]:
-    judge, settings = _Listener(), MemorySettings(timezone="UTC")
+def _listening(runtime: Runtime, lasting: Vector) -> Iterator[tuple[Memory, _Listener]]:
+    judge, settings = _Listener(lasting), MemorySettings(timezone="UTC")
     with (
         TemporaryDirectory(prefix="heartsay-train-") as folder,
         Memory.open(Path(folder), runtime.encoder, settings, feel=lambda _: NEUTRAL, judge=judge) as memory,
@@ -179,7 +208,7 @@ def _listening(runtime: Runtime) -> Iterator[tuple[Memory, _Listener]]:
         yield memory, judge
 
 
-def _life_shortlists(runtime: Runtime, life: Life) -> Iterator[Shortlist]:
+def _life_shortlists(runtime: Runtime, life: Life, lasting: Vector) -> Iterator[Shortlist]:
     everyday = iter(everyday_remarks())
     texts = [text for told in life.told for text in (told, *(next(everyday) for _ in range(EVERYDAY_EACH)))]
     turns = (
@@ -187,19 +216,19 @@ def _life_shortlists(runtime: Runtime, life: Life) -> Iterator[Shortlist]:
         | {"time": (NOW - timedelta(hours=len(texts) - at)).isoformat()}
         for at, text in enumerate(texts)
     )
-    with _listening(runtime) as (memory, judge):
+    with _listening(runtime, lasting) as (memory, judge):
         import_turns(memory, "u", turns)
         for text, wanted in life.turns:
-            memory.recall("u", text, k=runtime.settings.policy.memories or 1)
+            search(memory, "u", runtime.perceiver.read(text), runtime.settings.policy.memories or 1)
             yield *judge.last, [each.text == wanted for each in judge.last[1]]
 
 
-def _locomo_shortlists(runtime: Runtime, sample: Sample) -> Iterator[Shortlist]:
+def _locomo_shortlists(runtime: Runtime, sample: Sample, lasting: Vector) -> Iterator[Shortlist]:
     """Only questions that name a speaker. An adversarial one asks it of the wrong speaker, so nothing answers it."""
     stated = {turn["id"]: statements(turn["text"]) for turn in sample.turns}
     asked = [(each.text, {stated[turn_id] for turn_id in each.evidence}) for each in sample.questions]
     asked += [(each.text, set()) for each in sample.asked if each.category == ADVERSARIAL]
-    with _listening(runtime) as (memory, judge):
+    with _listening(runtime, lasting) as (memory, judge):
         import_turns(memory, "u", sample.turns)
         for text, evidence in asked:
             memory.recall("u", text, k=TURNS)

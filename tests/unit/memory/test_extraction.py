@@ -38,6 +38,24 @@ def test_a_fact_keeps_the_sentence_that_it_follows_from(unread, tell):
     assert (fact.text, fact.to_json()["evidence"], fact.origin) == (CHOIR, [SAID], "model")
 
 
+@one_back_end
+def test_a_passing_remark_is_no_fact_unless_it_helped_or_ends_one(unread, tell, monkeypatch):
+    tell("I live in Ghent.", "I live in Ghent. (home)")
+    monkeypatch.setattr(unread.judge, "lasts", lambda statement: False)
+    tell("I was not surprised. Tea helped.", "I was not surprised. (self)\nTea helped. (helped)")
+    tell("I live in Porto.", "I live in Porto. (home)", "outdated")
+    assert current(unread) == ["Tea helped.", "I live in Porto."]
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"), [("twenty nineteen", True), ("two thousand and nineteen", True), ("twenty eighteen", False)]
+)
+@one_back_end
+def test_a_spoken_number_bears_out_its_digits(unread, tell, said, kept):
+    tell(f"I retired in {said}.", "I retired in 2019. (event)")
+    assert current(unread) == ["I retired in 2019."] * kept
+
+
 def test_a_turn_is_recalled_and_its_names_are_known_before_it_is_read(unread):
     store(unread, "My dog is called Pip.")
     assert current(unread) == []
@@ -96,7 +114,7 @@ def test_heartsays_words_are_no_evidence(unread, tell):
 def test_a_pronoun_takes_its_name_from_the_turn_before(unread, tell):
     tell("Marit rang.")
     model = tell("She lives in Perth.", "She lives in Perth. (person)\nMarit lives in Perth. (person)")
-    assert model.requests[0].messages[-1].text == "Earlier: Marit rang.\nNow: She lives in Perth."
+    assert model.requests[0].messages[-1].text == 'They said earlier: "Marit rang."\nThey say: "She lives in Perth."'
     assert [(fact.text, fact.subject) for fact in unread.facts("nadia")] == [("Marit lives in Perth.", "marit")]
 
 
@@ -122,7 +140,7 @@ def test_what_came_of_a_suggestion_is_read_beside_it(open_memory, clock):
         memory.add_turn("nadia", session="first", role=role, text=text)
     store(memory, "I gave your idea a go for a week, and it did not help.")
     drain(Extractor(memory, model := ScriptedLlm("Knitting did not help. (helped)")))
-    assert "You: Try knitting." in model.last_prompt
+    assert 'They were told: "Try knitting."' in model.last_prompt
     # The LLM's label is overruled.
     assert [(fact.text, fact.kind) for fact in memory.facts("nadia")] == [("Knitting did not help.", Kind.UNHELPFUL)]
 
@@ -213,7 +231,7 @@ def test_an_outage_loses_no_turn_and_a_refused_turn_blocks_no_other(unread):
 def test_with_an_endpoint(unread):
     def serve(request):
         body = json.loads(request.content)
-        assert (body["temperature"], body["messages"][-1]) == (0, {"role": "user", "content": SAID})
+        assert (body["temperature"], body["messages"][-1]) == (0, {"role": "user", "content": f'They say: "{SAID}"'})
         return httpx.Response(200, json={"choices": [{"message": {"content": ANSWER}}]})
 
     store(unread)

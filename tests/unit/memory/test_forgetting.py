@@ -102,7 +102,7 @@ class Knowing(KeywordJudge):
     def __init__(self, **chances):
         self.chances = chances
 
-    def about(self, topic, texts):
+    def about(self, topic, texts, request):
         return [next((chance for word, chance in self.chances.items() if word in text), 0.0) for text in texts]
 
 
@@ -142,7 +142,7 @@ def test_the_other_clause_of_a_sentence_goes_if_it_is_on_the_same_matter(unread)
 @one_back_end
 def test_a_topic_is_still_found_by_name_if_a_model_is_missing(memory, say, caplog):
     class Broken(KeywordJudge):
-        def about(self, topic, texts):
+        def about(self, topic, texts, request):
             raise ModelError("It is not there.")
 
     say("I take sertraline.", "I collect my medication.")

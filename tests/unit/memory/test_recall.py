@@ -209,3 +209,12 @@ def test_before_finds_the_old_fact_first(memory, say):
         ("I live in Porto.", False),
         ("I live in Ghent.", True),
     ]
+
+
+def test_a_turn_known_to_ask_about_ones_life_is_judged_as_a_question(memory, say):
+    say("My locker code is 7714.", "My alarm code is 2290.")
+
+    def relevant(**cues):
+        return {each.text for each in memory.recall("nadia", "go on, locker code", **cues) if each.relevant}
+
+    assert relevant(own_life=True) == {"My locker code is 7714."} != relevant()

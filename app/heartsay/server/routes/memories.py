@@ -84,9 +84,7 @@ def search_memories(user: User, state: AppState, search: models.Search) -> model
     """Recall, as a turn would, best first. The query is in the body to keep it out of proxies' logs."""
     state.check_length(search.query)
     turn = state.runtime.perceiver.read(search.query)
-    found = state.runtime.memory.recall(
-        user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, alpha=search.alpha, k=search.k
-    )
+    found = state.runtime.memory.recall(user, turn.transcript, alpha=search.alpha, k=search.k, **turn.cues)
     return models.Results(memories=[models.Found(**each.to_json()) for each in found])
 
 
