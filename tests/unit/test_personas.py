@@ -119,6 +119,10 @@ def test_a_bad_file_is_named(tmp_path, text, cause):
         PersonaFile.read(tmp_path / "a.toml")
 
 
+def test_a_name_may_have_its_accents_apart():
+    assert PersonaFile(name="Zoe\u0308").name == "Zoë"
+
+
 def test_the_setting_takes_a_name_or_a_file():
     by_name = persona_files(Settings(personas_dir=EXAMPLES, persona="reception"))
     by_file = persona_files(Settings(persona=str(EXAMPLES / "reception.toml")))

@@ -1,6 +1,7 @@
 """A persona as its TOML file gives it."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,7 @@ OneLine = AfterValidator(lambda text: " ".join(text.split()))
 
 def _spoken_name(name: str) -> str:
     """It is put into the AI notice, which must stay one sentence."""
-    if not re.fullmatch(r"[\w'’-]+(?: [\w'’-]+){0,2}", name):
+    if not re.fullmatch(r"[\w'’-]+(?: [\w'’-]+){0,2}", name := unicodedata.normalize("NFC", name)):
         raise ValueError("give up to three words, without punctuation")
     return name
 
