@@ -76,7 +76,7 @@ def test_a_page_becomes_passages_that_make_sense_alone(tmp_path, encoding, line_
     assert [each.text for each in pages.read_folder(tmp_path)] == [
         "Ward 4, Visiting: Come any afternoon.",
         "Ward 4, Visiting: Do not bring: flowers. dogs.",
-        "Ward 4, Visiting: Day Monday, Closes 8 pm.",
+        "Ward 4, Visiting: Monday: Closes 8 pm.",
         "Shop: It sells stamps & cards.",
     ]
 

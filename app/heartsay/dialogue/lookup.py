@@ -33,8 +33,8 @@ class Lookup:
 
     @property
     def lines(self) -> list[str]:
-        """The passages as data of the turn, unable to close their quotation marks."""
-        return ['the documents say: "' + as_data(each.text).replace('"', "'") + '"' for each in self.passages]
+        """The passages as data of the turn, unable to close their quotation marks. The best comes last."""
+        return ['the documents say: "' + as_data(each.text).replace('"', "'") + '"' for each in self.passages[::-1]]
 
     def adjusted(self, policy: Policy) -> Policy:
         """A question that has passages is answered, and not declined as beyond Heartsay."""

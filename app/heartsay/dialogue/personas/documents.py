@@ -14,8 +14,8 @@ SHORTLIST = 6
 # A passage scores its cosine, and this much for each unit of the reranker's logit above its floor. Alone, the
 # reranker misses what is asked in other words, as "the loo" is.
 LOGIT_WEIGHT, LOGIT_FLOOR = 0.02, -11.5
-# The score from which a passage is shown, and the most that it may trail the best by.
-BEARS_FROM, RUNNER_UP = 0.28, 0.18
+# The score from which a passage is shown, and the most that it may trail the best by: a stray one misleads the LLM.
+BEARS_FROM, RUNNER_UP = 0.28, 0.12
 # Each delays the reply by about 45 tokens.
 MOST_SHOWN = 3
 

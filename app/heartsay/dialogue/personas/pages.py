@@ -78,8 +78,10 @@ def _parts(block: SyntaxTreeNode) -> Iterator[str]:
     if block.type == "table":
         names, *rows = ([*map(_words, row.children)] for part in block.children for row in part.children)
         for row in rows:
-            cells = (f"{name} {cell}".strip() for name, cell in zip(names, row, strict=True) if cell)
-            yield _closed(", ".join(cells))
+            cells = ", ".join(f"{name} {cell}".strip() for name, cell in zip(names[1:], row[1:], strict=True) if cell)
+            # The first cell says what the row is about, unless it is a bare number.
+            subject = row[0] if any(map(str.isalpha, row[0])) else f"{names[0]} {row[0]}".strip()
+            yield _closed(": ".join(filter(None, (subject, cells))))
     elif block.type.endswith("_list"):
         for item in block.children:
             yield from split_sentences(_closed(_words(item)))
