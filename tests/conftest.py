@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,10 +8,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Each full collection of garbage would spend a second on the libraries that the tests import."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def lacking():
     """Skip a test for want of a server, a device or a privilege. CI has them all, so there it fails."""
     return pytest.fail if os.environ.get("HEARTSAY_TEST_STRICT") else pytest.skip
+
+
+@pytest.fixture(scope="module")
+def chromium(lacking, tmp_path_factory):
+    """One file's tests share it. Playwright holds the thread's event loop, which other files' tests need."""
+    from browsers import running_chromium
+
+    with running_chromium(lacking, tmp_path_factory.mktemp("chromium")) as running:
+        yield running
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from heartsay.dialogue.helplines import Help
+from heartsay.text import split_sentences
 
 Cue = Literal["in", "out", "notice"]
 
@@ -63,7 +64,7 @@ class Clause:
 
 def written(line: str, help: Help | None = None) -> list[Clause]:
     """A written line, a sentence at a time, so that it starts as soon as the LLM's would."""
-    return [Clause(each, help=help) for each in re.split(r"(?<=[a-z0-9\"][.?!]) (?=[A-Z])", line)]
+    return [Clause(each, help=help) for each in split_sentences(line) or [line]]
 
 
 def may_be_question(start: str) -> bool:

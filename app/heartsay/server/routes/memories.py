@@ -84,9 +84,7 @@ def search_memories(user: User, state: AppState, search: models.Search) -> model
     """Recall, as a turn would, best first. The query is in the body to keep it out of proxies' logs."""
     state.check_length(search.query)
     turn = state.runtime.perceiver.read(search.query)
-    found = state.runtime.memory.recall(
-        user, turn.transcript, emotion=turn.emotion.unified, intent=turn.intent, alpha=search.alpha, k=search.k
-    )
+    found = state.runtime.memory.recall(user, turn.transcript, alpha=search.alpha, k=search.k, **turn.cues)
     return models.Results(memories=[models.Found(**each.to_json()) for each in found])
 
 
@@ -147,9 +145,15 @@ def read_graph(user: User, state: AppState) -> models.Graph:
 
 
 @router.get("/timeline", summary="How the facts have changed")
-def read_timeline(user: User, state: AppState) -> models.Timeline:
+def read_timeline(
+    user: User,
+    state: AppState,
+    change: Annotated[list[models.ChangeKind] | None, Query(description="Only these. Repeat it for several.")] = None,
+    offset: Annotated[int, Query(ge=0, description="How many to skip.")] = 0,
+    limit: Annotated[int | None, Query(ge=1, description="How many to give. By default, all.")] = None,
+) -> models.Timeline:
     """When each fact was learned, replaced or ended, and how each stressor went on."""
-    return overviews.timeline(state.runtime.memory.facts(user, history=True))
+    return overviews.timeline(state.runtime.memory.facts(user, history=True), change or (), offset, limit)
 
 
 @router.get("/mood", summary="Mood by day and by week")
