@@ -76,7 +76,7 @@ def test_a_page_becomes_passages_that_make_sense_alone(tmp_path, encoding, line_
     assert [each.text for each in pages.read_folder(tmp_path)] == [
         "Ward 4, Visiting: Come any afternoon.",
         "Ward 4, Visiting: Do not bring: flowers. dogs.",
-        "Ward 4, Visiting: Day Monday, Closes 8 pm.",
+        "Ward 4, Visiting: Monday: Closes 8 pm.",
         "Shop: It sells stamps & cards.",
     ]
 
@@ -117,6 +117,10 @@ def test_a_bad_file_is_named(tmp_path, text, cause):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(ConfigError, match=cause):
         PersonaFile.read(tmp_path / "a.toml")
+
+
+def test_a_name_may_have_its_accents_apart():
+    assert PersonaFile(name="Zoe\u0308").name == "Zoë"
 
 
 def test_the_setting_takes_a_name_or_a_file():
