@@ -9,6 +9,7 @@ from dialogue_fakes import ScriptedLlm
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import ModelError
 from heartsay.server.deliveries import Deliveries
+from page_scripts import last_prompt, told
 from server_fakes import serve as serve
 from server_fakes import until
 from socket_clients import call
@@ -17,20 +18,9 @@ ME = "/v1/users/default"
 ID = "t0123456789abcdef"
 
 
-def told(served, text, session="old", days=3, reply="I see.", time=None):
-    memory, time = served.runtime.memory, time or datetime.now(UTC) - timedelta(days=days)
-    turn = memory.add_turn("default", session=session, role="user", text=text, time=time)
-    memory.add_turn("default", session=session, role="assistant", text=reply, time=time)
-    return turn
-
-
 def quiet(client):
     client.send("mute", muted=True)
     return client
-
-
-def prompt(llm):
-    return "\n".join(message.text for message in llm.requests[-1].messages)
 
 
 def test_a_typed_turn_with_an_id_is_answered_once_on_any_connection_and_after_a_restart(serve):
@@ -66,11 +56,11 @@ def test_a_resumed_conversation_is_in_the_prompt_and_is_the_same_visit_only_unti
     with call(served) as client:
         quiet(client).send("resume", session="old")
         turn = client.turn("Try again.")
-    assert "Is it mauve?" in prompt(llm) and ("no point" in prompt(llm)) == same == (turn["session"] == "old")
+    assert "Is it mauve?" in last_prompt(llm) and ("no point" in last_prompt(llm)) == same == (turn["session"] == "old")
     for start in ({"user": "omar"}, {"guest": True}):
         with call(served, **start) as client:
             quiet(client).send("resume", session="old")
-            assert client.turn("Try again.")["session"] != "old" and "mauve" not in prompt(llm)
+            assert client.turn("Try again.")["session"] != "old" and "mauve" not in last_prompt(llm)
 
 
 def test_a_reply_that_is_muted_while_it_plays_is_kept_as_far_as_it_was_shown(serve):
@@ -157,7 +147,7 @@ def test_settings_reach_the_prompt_the_policy_and_the_helpline_even_with_memory_
     assert "116 123" in served.http.patch(f"{ME}/settings", json=chosen).json()["help"]["text"]
     with call(served) as client:
         assert not quiet(client).turn("I am sad about the move.")["policy"]["questions"]
-        assert client.ready["pace"] == 0.8 and "Call me Jo." in prompt(llm)
+        assert client.ready["pace"] == 0.8 and "Call me Jo." in last_prompt(llm)
         client.send("text", text="I want to kill myself")
         assert "116 123" in client.until("crisis")["text"]
 
