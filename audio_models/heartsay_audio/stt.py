@@ -72,6 +72,13 @@ class Decoding:
     no_speech: float
 
 
+class Transcriber(Protocol):
+    """Any engine of speech to text. Calls share it between threads."""
+
+    def transcribe(self, audio: Samples, *, names: Sequence[str] = ()) -> Transcript:
+        """The words in mono `audio` at `RATE`. `names` are ones that the speaker may say."""
+
+
 class Engine(Protocol):
     """What runs a Whisper's network. Safe to share between threads."""
 

@@ -4,7 +4,7 @@ import pytest
 from heartsay.llm import Cancel
 from heartsay.llm.decoder import Prefix
 from heartsay.llm.guessing import guessed
-from heartsay.llm.openings import Openings
+from heartsay.llm.openings import MOST_KEPT, Openings
 from heartsay.llm.precedence import Precedence
 from heartsay.llm.sampling import NO_REPEAT, TOP_K, Sampler
 
@@ -40,12 +40,12 @@ def test_openings_keep_no_more_than_the_opening_and_drop_the_least_used():
         tokens = [first] * 150 + [0] * 10
         openings.keep(Prefix(tokens, [np.ones((1, 1, 200, 2))]), tokens[:150])
 
-    for first in (1, 2, 3):
+    for first in range(1, MOST_KEPT + 1):
         close(first)
     found = openings.find([1] * 150 + [0] * 10)
     assert (found.tokens, found.arrays[0].shape[2]) == ([1] * 150, 150)
-    close(4)
-    assert [bool(openings.find([first] * 120)) for first in (1, 2, 3, 4)] == [True, False, True, True]
+    close(MOST_KEPT + 1)
+    assert [first for first in range(1, MOST_KEPT + 2) if not openings.find([first] * 120)] == [2]
 
 
 def test_background_work_waits_for_a_live_turn_and_a_little_after():

@@ -10,7 +10,7 @@ from heartsay.voice.events import Doubt
 from heartsay.voice.heads import SpeechHeads
 from heartsay_audio import RATE, Samples
 from heartsay_audio.emotion import Baseline, Encoder, VoiceEmotionModel, VoiceFeatures, merge, voice_features
-from heartsay_audio.stt import Transcript, Whisper
+from heartsay_audio.stt import Transcriber, Transcript
 from heartsay_audio.vad import SileroVad, quietest_point
 
 # Whisper takes 30 s, of which the last must be silence.
@@ -61,13 +61,13 @@ class SpeechAnalyzer:
     """
 
     vad: SileroVad
-    whisper: Whisper
+    whisper: Transcriber
     voice_encoder: Encoder
     emotion: VoiceEmotionModel
     heads: SpeechHeads
     vocabulary: Sequence[str] = ()
     """Names that any speaker may say."""
-    referee: Whisper | None = None
+    referee: Transcriber | None = None
     """A small Whisper that tells words from noise, for a `whisper` that is sure of words even in a sneeze."""
 
     def warm_up(self) -> None:

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 from typing import Annotated, Any
 
 from rich.console import Group, RenderableType
@@ -110,6 +112,7 @@ def replay(
     file: Annotated[Path | None, Argument(metavar="FILE", help="The visits, in place of the held-out ones.")] = None,
     out: Annotated[Path, Option(metavar="FILE", help="The run. Give it again to resume.")] = Path("replies.jsonl"),
     bare: Annotated[bool, Option("--bare", help="The LLM alone, with earlier visits pasted into its prompt.")] = False,
+    parallel: Annotated[int, Option(min=1, metavar="N", help="People at a time. Four share each pass.")] = 1,
 ) -> None:
     """Replay conversations, to read or rate."""
     from heartsay_lab import conversations
@@ -122,16 +125,22 @@ def replay(
         if resumed
         else set()
     )
-    for person in (each for each in people if each.id not in done):
-        lines = []
-        for row in conversations.replay(ctx.runtime, person, bare=bare):
-            ctx.terminal.result(
-                row, rows([(row["id"], plain(row["said"], "bold")), ("Heartsay", plain(row["reply"], "cyan"))])
-            )
-            lines.append(json.dumps(row, ensure_ascii=False) + "\n")
+    runtime, writing = ctx.runtime, Lock()
+    # Loaded before the threads, each of which would load its own.
+    runtime.llm.check()
+    _ = bare or (runtime.perceiver, runtime.judge, runtime.fact_checks)
+
+    def play(person: conversations.Person) -> None:
+        found = list(conversations.replay(runtime, person, bare=bare))
         # A person is written whole, as a later visit cannot be resumed without the memory of the earlier ones.
-        with out.open("a", encoding="utf-8") as run_file:
-            run_file.write("".join(lines))
+        with writing, out.open("a", encoding="utf-8") as run_file:
+            for row in found:
+                shown = rows([(row["id"], plain(row["said"], "bold")), ("Heartsay", plain(row["reply"], "cyan"))])
+                ctx.terminal.result(row, shown)
+            run_file.write("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in found))
+
+    with ThreadPoolExecutor(parallel) as pool:
+        list(pool.map(play, [each for each in people if each.id not in done]))
     played = [json.loads(line) for line in out.read_text("utf-8-sig").split("\n") if line.strip()]
     share = conversations.written_share(played)
     summary = f"{len(played)} turns are in {out}. The LLM did not generate {share:.1%} of the words."
