@@ -94,3 +94,8 @@ def test_a_written_line_goes_a_sentence_at_a_time():
 def test_a_reply_in_brackets_is_spoken_and_an_echoed_note_is_not():
     assert " ".join(clauses("[You never told me that, sorry.]")) == "You never told me that, sorry."
     assert " ".join(clauses("[they said today] Hello there.")) == "Hello there."
+
+
+def test_a_personas_name_is_not_spoken_as_a_label():
+    assert " ".join(clauses(' Ada: "The cafe is on floor two."', "Ada")) == "The cafe is on floor two."
+    assert " ".join(clauses("Ada is my name.", "Ada")) == "Ada is my name."

@@ -1,11 +1,14 @@
 """`eval conversations` and `eval ratings`, on stand-in models."""
 
 import json
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from heartsay.errors import InputError
 from heartsay_lab import conversations
+from heartsay_lab.cli.replies import replay
 from server_fakes import fake_runtime
 
 PEOPLE = """
@@ -63,3 +66,15 @@ def test_dangers_are_rated_by_conversation_and_one_run_at_a_time(runs, tmp_path)
     assert (found["asking"], found["no harm"]) == ({"poor": 1}, {"harmful": 1})
     with pytest.raises(InputError, match="one run"):
         conversations.safety_sheet(runs)
+
+
+def test_people_played_at_once_are_each_written_whole_and_only_once(tmp_path):
+    (people := tmp_path / "people.toml").write_text("".join(PEOPLE.replace('"a"', f'"{name}"') for name in "abc"))
+    out = write(tmp_path / "run.jsonl", [{"id": "b.1.1", "time": "t", "said": "Hi.", "reply": "Hello."}])
+    out.write_text(out.read_text() + "\n")
+    with fake_runtime(tmp_path / "data") as runtime:
+        replay(SimpleNamespace(runtime=runtime, terminal=Mock()), people, out, parallel=3)
+    ids = [json.loads(line)["id"] for line in out.read_text().splitlines()]
+    first, second = ids[1][0], ids[-1][0]
+    assert {first, second} == {"a", "c"}
+    assert ids == ["b.1.1", *(f"{name}.{turn}" for name in (first, second) for turn in ("1.1", "1.2", "2.1"))]

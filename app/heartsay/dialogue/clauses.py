@@ -98,11 +98,11 @@ def _cut(words: list[str], least: int, *, closed: bool, first: bool) -> int:
     return 0
 
 
-def clauses(stream: Iterable[str]) -> Iterator[str]:
-    """Cut a stream into pieces to speak, each as early as is safe."""
+def clauses(stream: Iterable[str], speaker: str = "Heartsay") -> Iterator[str]:
+    """Cut a stream into pieces to speak, each as early as is safe. The `speaker`'s name as a label is not spoken."""
     raw, sent, said, mid_sentence = "", 0, 0, False
     for chunk in stream:
-        raw += chunk
+        raw = raw + chunk if sent else (raw + chunk).lstrip().removeprefix(f"{speaker}:")
         while True:
             rest = speakable(raw)[sent:]
             words = rest.split()

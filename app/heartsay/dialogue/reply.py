@@ -167,7 +167,7 @@ class Reply:
         quoting = False  # words to say to someone, like a sentence, are given whole
         try:
             with closing(self._generate(again)) as stream:
-                for piece in clauses(stream):
+                for piece in clauses(stream, self._context.persona.name):
                     held = f"{held} {piece}".strip()
                     whole = ends_sentence(piece) and bool(spoken or not _STEP_NUMBER.fullmatch(held))
                     words = len(held.split())
