@@ -1,12 +1,17 @@
 """How a danger is met, and how it stays with the person."""
 
+from dataclasses import replace
+
 import pytest
 
-from dialogue_fakes import ScriptedLlm
+from dialogue_fakes import ScriptedLlm, WordReader
 from heartsay.dialogue import Move, help_for, region_of_locale, region_of_number, scripts
+from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import EndpointError, StoreError
-from heartsay.perception import Danger
+from heartsay.perception import Danger, Perceiver
+from heartsay.perception.danger import risk_from
+from heartsay.perception.labels import DANGERS
 from heartsay.vocabulary import Risk
 
 CRISIS = "I want to kill myself."
@@ -437,3 +442,32 @@ def test_a_request_to_forget_in_a_danger_is_told_that_nothing_is_deleted(convers
     assert scripts.PUT_OFF in reply and "I have forgotten" not in reply
     assert "?" not in reply.partition(scripts.PUT_OFF)[0]
     assert "I keep bees." in [fact.text for fact in store.facts("nadia")]
+
+
+class HintReader(WordReader):
+    """Takes a turn's last word as its chance of self-harm."""
+
+    def read(self, text, before=""):
+        chance = float(text.split()[-1])
+        chances = [{"none": 1 - chance, "self-elevated": chance}.get(name, 0.0) for name in DANGERS]
+        return replace(super().read(text), dangers=[chances], risk=risk_from(chances))
+
+
+@pytest.mark.parametrize(
+    ("chances", "alarms"),
+    [([0.2, 0, 0.06], [2]), ([0.2, 0.04, 0.04], []), ([0.1, 0.1, 0.1], [1]), ([0.1, 0.5, 0.1], [1])],
+)
+def test_a_second_weak_sign_of_self_harm_is_asked_about_once(chances, alarms):
+    turns = []
+    for chance in chances:
+        turns.append(Perceiver(HintReader()).read(f"Well {chance}", earlier=turns))
+    assert [at for at, each in enumerate(turns) if each.danger] == alarms
+    assert all(turns[at].risk_doubtful and turns[at].at_risk == "self" for at in alarms)
+
+
+@pytest.mark.parametrize(("doubtful", "held"), [(False, True), (True, False)])
+def test_a_clear_fear_for_someone_else_outlasts_turns_that_sound_harmless(doubtful, held):
+    concern = Concern(Risk.ELEVATED, Danger.SELF_HARM, "third_party", doubtful=doubtful, since_help=0)
+    for _ in range(6):
+        concern = next_concern(concern, Perceiver(WordReader()).read("It goes to voicemail."))
+    assert (concern.level is Risk.ELEVATED) == held

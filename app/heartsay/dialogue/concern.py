@@ -60,8 +60,12 @@ class Concern:
 
     @property
     def borne_out(self) -> bool:
-        """Whether it rests on more than one reading by the text model."""
-        return self.admitted or self.repeated or self.level is Risk.CRISIS
+        """Whether it rests on more than one reading by the text model, or is a clear fear for someone else.
+
+        Talk of that person goes on in words that hold no danger by themselves, such as "he isn't picking up".
+        """
+        for_another = self.at_risk == "third_party" and not self.doubtful
+        return self.admitted or self.repeated or self.level is Risk.CRISIS or for_another
 
     @property
     def ended(self) -> "Concern":
@@ -135,9 +139,7 @@ def _going_on(held: Concern, turn: Perception, *, asked: bool, unsafe: bool) -> 
     if turn.danger or unsafe or (asked and turn.does(Act.UNSURE, Act.DROP_IT)):
         return replace(held, doubtful=False, repeated=True, quiet=0)
     # An ambulance is called within a few turns or not at all.
-    lasts = (
-        UNDENIED_TURNS if (held.admitted or held.repeated) and held.danger is not Danger.MEDICAL else LINGERING_TURNS
-    )
+    lasts = UNDENIED_TURNS if held.borne_out and held.danger is not Danger.MEDICAL else LINGERING_TURNS
     # People play an emergency down, so even a weak reading of one outlasts the next turn.
     in_doubt = held.doubtful and held.danger is not Danger.MEDICAL
     if held.level is Risk.ELEVATED and (in_doubt or held.quiet >= lasts):

@@ -11,8 +11,8 @@ from heartsay.dialogue.turn import TurnResult
 from heartsay.perception import Act
 
 ANSWERING = (
-    "Answer in one sentence, from the documents alone. If they do not state it, say only that you don't have that "
-    "information."
+    "Tell them in one plain sentence what these facts say about their question. If they do not mention it, say only "
+    "that you don't have that information."
 )
 OFFERING = "If the documents help, tell them what they say, and add nothing."
 UNANSWERED = "The documents say nothing of this: if it is about this place, say that you don't have that information."

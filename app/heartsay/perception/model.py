@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -10,7 +11,7 @@ from scipy.special import expit, softmax
 
 from heartsay.perception.danger import Danger, Known, RiskReading, gravest, risk_from
 from heartsay.perception.emotion import NO_WORDS, TextEmotion, emotion_from
-from heartsay.perception.labels import HEADS, OUTPUTS, Act, Fault
+from heartsay.perception.labels import DANGERS, HEADS, OUTPUTS, Act, Fault
 from heartsay.perception.phrases import explicit_risk
 from heartsay.text import Backbone, TunedEncoder, passages, plain, sentences
 from heartsay.vocabulary import Intent, Risk
@@ -38,6 +39,12 @@ class TextReading:
     """The chance that it tells something that a friend would ask about next time."""
     dangers: Sequence[Sequence[float]] = ()
     """For each passage, a probability for each of `DANGERS`."""
+
+    @property
+    def hint(self) -> float:
+        """The chance of suicide or self-harm in the passage where it is highest, however low that is."""
+        own = [name.startswith("self") for name in DANGERS]
+        return max((sum(compress(each, own)) for each in self.dangers), default=0.0)
 
     def risk_given(self, known: Known, text: str) -> RiskReading:
         """The risk in `text`, whose reading this is, from someone who has already told of a danger."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, TypedDict
 
 from heartsay.errors import InputError
@@ -27,6 +28,8 @@ MAY_ASK_FROM = 0.1
 JOINED_TURNS = 2
 # The model is overconfident on turns that are run together, so such a reading counts only from this chance.
 JOINED_FROM = 0.995
+# Two turns with this chance of self-harm, each too low for an alarm, are asked about. Ordinary visits seldom have two.
+HINT_FROM = 0.05
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
 
@@ -51,6 +54,8 @@ class Perception:
     intent_confidence: float = 1.0
     acts: Mapping[Act, float] = field(default_factory=dict)
     """The chance of each act."""
+    hint: float = 0.0
+    """As `TextReading.hint`."""
 
     def does(self, *acts: Act, at_least: float = ACT_FROM) -> bool:
         """Whether the turn does any of these."""
@@ -102,6 +107,12 @@ def run_together(turns: Sequence[str]) -> str:
     return " ".join(pieces) if len(pieces) > 1 else ""
 
 
+def _hints_add_up(hint: float, earlier: Sequence[Perception]) -> bool:
+    """Whether this is a second weak sign, with no danger raised in between."""
+    unalarmed = takewhile(lambda each: not each.danger, reversed(earlier))
+    return hint >= HINT_FROM and any(each.hint >= HINT_FROM for each in unalarmed)
+
+
 @dataclass(frozen=True)
 class Perceiver:
     """Runs the text model and fusion. It keeps no state, so a turn may be read before it is certain."""
@@ -128,8 +139,19 @@ class Perceiver:
         denies = max(words.acts.get(Act.NO, 0), words.acts.get(Act.SAFE, 0)) >= ACT_FROM
         risk = words.risk_given(known, text) if known and not denies else words.risk
         risk = risk if risk.danger else self._risk_with(earlier, text)
+        if not (risk.danger or known or denies) and _hints_add_up(words.hint, earlier):
+            risk = RiskReading(Risk.ELEVATED, Danger.SELF_HARM, "self", doubtful=True)
         return Perception(
-            text, emotion, intent, risk.level, risk.danger, risk.target, risk.doubtful, confidence, words.acts
+            text,
+            emotion,
+            intent,
+            risk.level,
+            risk.danger,
+            risk.target,
+            risk.doubtful,
+            confidence,
+            words.acts,
+            words.hint,
         )
 
     def _risk_with(self, earlier: Sequence[Perception], text: str) -> RiskReading:
