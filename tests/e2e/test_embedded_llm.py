@@ -17,7 +17,8 @@ def test_a_reused_and_rewound_cache_gives_the_same_answers(smallest_llm):
     first = answer(chat, START)
     assert "Paris" in first
     read = chat.tokens_read
-    assert "Rome" in answer(chat, [START[0], Message("user", "What is the capital of Italy?")])
+    other = [START[0], Message("user", "What is the capital of Japan?")]
+    assert answer(chat, other) == answer(smallest_llm.chat(), other) != first
     assert chat.tokens_read - read < 12
     assert answer(chat, START) == first
 

@@ -49,6 +49,9 @@ def test_a_turn_typed_into_a_silent_drop_waits_and_is_stored_and_answered_once(s
     type_turn(page, WORDS)
     expect(page.locator(".unsent")).to_have_text(f"{WORDS}Waiting to be sent")
     stored(page, served, 4 if lost == "down" else 2)
+    if then == "is ended":  # while the network is still out, or a late word from the server would settle the turn
+        button(page, "End the conversation").click()
+        expect(page.locator("#message")).to_have_value(WORDS)
     network.up = network.down = True
     if then == "reconnects":
         network.socket.close()
@@ -56,8 +59,6 @@ def test_a_turn_typed_into_a_silent_drop_waits_and_is_stored_and_answered_once(s
         page.reload()
         begin(page)
     else:
-        button(page, "End the conversation").click()
-        expect(page.locator("#message")).to_have_value(WORDS)
         page.locator("#message").press("Enter")
     expect(page.locator(".unsent")).to_have_count(0)
     expect(page.locator("#captions footer")).to_have_count(2)
