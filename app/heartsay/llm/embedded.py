@@ -14,11 +14,10 @@ from heartsay.errors import ModelError
 from heartsay.llm.decoder import Cache, Decoder, Prefix
 from heartsay.llm.guessing import guessed
 from heartsay.llm.interface import Message, Request
-from heartsay.llm.openings import Openings, shared_length
+from heartsay.llm.openings import Openings
 from heartsay.llm.precedence import Precedence
 from heartsay.llm.sampling import Sampler
-from heartsay.llm.template import ChatTemplate
-from heartsay.llm.tools import CALL_TAGS
+from heartsay.llm.template import ChatTemplate, shared_length
 from heartsay_audio import first_line
 
 # Reading a prompt can be cancelled after each this many tokens. Larger chunks are hardly faster.
@@ -83,7 +82,7 @@ class EmbeddedChat:
         said: list[int] = []
         ends = model.ends
         if request.tools:
-            ends = {token for token in ends if template.added.get(token) not in CALL_TAGS}
+            ends = template.ends_with_tools(ends)
             yield request.tools.start
         most = min(request.max_tokens, self._limit - len(prompt) - 1)
         while len(said) < most:

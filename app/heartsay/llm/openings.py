@@ -1,18 +1,12 @@
 """Instructions and examples that closed chats have read, so that new chats start from a copy."""
 
-from collections.abc import Sequence
-
 from heartsay.llm.decoder import Prefix
+from heartsay.llm.template import shared_length
 
 # Replies and reminders have one each, and fact extraction two. A token takes up to 0.4 MB.
 MOST_KEPT = 4
 # Fewer tokens than this are soon read again.
 SHORTEST = 50
-
-
-def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
 class Openings:

@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from heartsay.llm.interface import Message
-from heartsay.llm.tools import CLOSE, OPEN, ToolOffer
+from heartsay.llm.tools import CALL_TAGS, CLOSE, OPEN, ToolOffer
 
 _MARK = "\ue000"
 # transformers' own tag, which marks the words to train on and prints nothing.
@@ -20,6 +20,12 @@ _GENERATION_TAG = re.compile(r"{%-? *(?:end)?generation *-?%}")
 _SWITCHES = ("/think", "/no_think", "/system_override")
 # For a template that has no place for tools, such as SmolLM2's.
 _CALLING = f'To call one, write only {OPEN}{{"name": "its name", "arguments": {{...}}}}{CLOSE}. The tools:'
+
+
+def shared_length(one: list[int], other: list[int]) -> int:
+    """How many tokens the two start with in common."""
+    size = min(len(one), len(other))
+    return size if one[:size] == other[:size] else next(at for at in range(size) if one[at] != other[at])
 
 
 class ChatTemplate:
@@ -43,6 +49,10 @@ class ChatTemplate:
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def ends_with_tools(self, ends: set[int]) -> set[int]:
+        """Of the tokens that end an answer, those that still do when it may call a tool."""
+        return {token for token in ends if self.added.get(token) not in CALL_TAGS}
 
     def tokens(
         self, messages: Sequence[Message], *, start: str = "", left_open: bool = False, tools: ToolOffer | None = None

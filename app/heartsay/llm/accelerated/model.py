@@ -16,7 +16,6 @@ from heartsay.llm.accelerated.slots import Ask, Logits, Reader, Slots
 from heartsay.llm.interface import Message, Request
 from heartsay.llm.sampling import Sampler
 from heartsay.llm.template import ChatTemplate
-from heartsay.llm.tools import CALL_TAGS
 from heartsay_audio import first_line
 from heartsay_audio.accelerated.checkpoint import Checkpoint
 from heartsay_audio.accelerated.device import on_thread
@@ -99,7 +98,7 @@ class AcceleratedChat:
         sampler = Sampler(self._random, model.temperature if request.temperature is None else request.temperature)
         decoder, tokens, ends = DecodeStream(skip_special_tokens=True), prompt, model.ends
         if request.tools:
-            ends = {token for token in ends if template.added.get(token) not in CALL_TAGS}
+            ends = template.ends_with_tools(ends)
             yield request.tools.start
         for _ in range(min(request.max_tokens, self._limit - len(prompt) - 1)):
             logits = self._read(Ask(self.reader, tokens, len(prompt), request.cancel))

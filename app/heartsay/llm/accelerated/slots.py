@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from heartsay.llm.accelerated.network import LlamaNetwork
+from heartsay.llm.template import shared_length
 from heartsay_audio.accelerated.batching import MOST_ROWS, ROWS, Batcher, padded
 from heartsay_audio.accelerated.device import Replayed, bucket, on_thread, uses_graphs
 
@@ -50,11 +51,6 @@ class _Slot:
     index: int
     tokens: list[int] = field(default_factory=list)
     reader: Reader | None = None
-
-
-def _shared(held: list[int], wanted: list[int]) -> int:
-    size = min(len(held), len(wanted))
-    return size if held[:size] == wanted[:size] else next(at for at in range(size) if held[at] != wanted[at])
 
 
 class Slots:
@@ -140,16 +136,16 @@ class Slots:
         if not slot:
             free = [each for each in self._slots if not each.reader] or [self._free(self._slots[0])]
             # An empty slot is better than one whose opening is another's.
-            slot = max(free, key=lambda each: 2 * _shared(each.tokens, ask.tokens) - len(each.tokens))
+            slot = max(free, key=lambda each: 2 * shared_length(each.tokens, ask.tokens) - len(each.tokens))
             slot.reader = ask.reader
         self._slots.remove(slot)
         self._slots.append(slot)
-        if (shared := _shared(slot.tokens, ask.tokens)) < len(ask.tokens) or ask.wants_logits:
+        if (shared := shared_length(slot.tokens, ask.tokens)) < len(ask.tokens) or ask.wants_logits:
             del slot.tokens[min(shared, len(ask.tokens) - 1) :]
         return slot
 
     def _free(self, slot: _Slot) -> _Slot:
-        del slot.tokens[_shared(slot.tokens, slot.reader.opening if slot.reader else []) :]
+        del slot.tokens[shared_length(slot.tokens, slot.reader.opening if slot.reader else []) :]
         self._cache[:, slot.index, len(slot.tokens) :] = 0
         slot.reader = None
         return slot
