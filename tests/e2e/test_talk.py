@@ -1,6 +1,7 @@
 """Real audio through real models, by the command and by the call."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -78,7 +79,8 @@ class Market:
         pass
 
     def stream(self, request):
-        yield self.reply if "which" not in request.messages[-1].text.lower() else "The one by the river."
+        answered = any(each.role == "assistant" for each in request.messages)
+        yield "The one by the river." if answered else self.reply
 
     close = prefill
 
@@ -108,7 +110,8 @@ async def test_it_does_not_interrupt_itself_but_the_person_can(runtime, say, mon
     # What the canceller leaves of the person's words depends on the very samples that it is taking out.
     voice = runtime.models.ready(asset_for(Kind.VOICE, runtime.settings.tts.voice))
     monkeypatch.setitem(runtime.__dict__, "speaker", PiperSpeaker(voice, threads=runtime.threads, repeatable=True))
-    question, interruption = say("Tell me about the market."), say("Wait, which market?")
+    words = "Wait, hold on a moment, which town do you mean?"
+    question, interruption = say("Tell me about the market."), say(words)
     turns = []
     call, line = runtime.call(turns.append), Laptop(cancel_echo=True)
     async with call.connected(line):
@@ -119,7 +122,10 @@ async def test_it_does_not_interrupt_itself_but_the_person_can(runtime, say, mon
         await line.until(call.is_idle)
     assert turns[0].interrupted == interrupting
     if interrupting:
-        assert "which market" in turns[-1].perception.transcript.lower()
+        # Words spoken over the echo are damaged, in a way that depends on the instant at which they begin.
+        heard, said = (set(re.findall(r"\w+", each.lower())) for each in (turns[-1].perception.transcript, words))
+        assert len(heard & said) > len(said) / 2
+        assert not heard & {"market", "plenty", "fruit", "stalls"}
         assert turns[-1].reply.startswith("The one by the river.")
     else:
         assert [turn.reply.startswith(Market.reply) for turn in turns] == [True]
