@@ -71,7 +71,7 @@ class MemoryTools:
         k: Annotated[int, Field(ge=1, le=MAX_RESULTS, description="How many memories to give.")] = 5,
     ) -> Memories:
         """Find what the person has said, best first. One that is not `relevant` is only the nearest there was."""
-        with self._admitted(query, needs_consent=True) as user:
+        with self._authorized(query, needs_consent=True) as user:
             turn = self._runtime.perceiver.read(query)
             found = self._runtime.memory.recall(user, turn.transcript, k=k, **turn.cues)
         return Memories(memories=[each.to_json() for each in found])
@@ -80,17 +80,17 @@ class MemoryTools:
         self, text: Annotated[str, Field(min_length=1, description='One statement, such as "I keep bees."')]
     ) -> Memories:
         """Remember something that the person said of themselves, in their own words. Never add a guess."""
-        with self._admitted(text, needs_consent=True) as user:
+        with self._authorized(text, needs_consent=True) as user:
             return Memories(memories=[each.to_json() for each in self._runtime.memory.add_fact(user, text)])
 
     def preview_forgetting(self, ids: Ids) -> Going:
         """List all that forgetting these memories would remove, for the person to check. Nothing changes."""
-        with self._admitted("".join(ids)) as user:
+        with self._authorized("".join(ids)) as user:
             return _going(self._forgettable(user, ids))
 
     def forget_memory(self, ids: Ids, shown: Annotated[str, Field(description="From preview_forgetting.")]) -> Going:
         """Remove for good what preview_forgetting listed, once the person has agreed to that list."""
-        with self._admitted("".join(ids)) as user:
+        with self._authorized("".join(ids)) as user:
             found = self._forgettable(user, ids)
             if (going := _going(found)).shown != shown:
                 raise InputError("This is not what was shown, so nothing is forgotten: call preview_forgetting.")
@@ -103,7 +103,7 @@ class MemoryTools:
         return found.narrower or found
 
     @contextmanager
-    def _admitted(self, text: str, *, needs_consent: bool = False) -> Iterator[str]:
+    def _authorized(self, text: str, *, needs_consent: bool = False) -> Iterator[str]:
         """Give the user, to one call at a time. Someone who has turned memory off can still forget."""
         try:
             with self._lock:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 import psutil
 
 from heartsay.config import AUTO, Settings
-from heartsay.dialogue import HEARTSAY, Conversation, Persona, TurnResult, Vigil
+from heartsay.dialogue import HEARTSAY, ConcernCache, Conversation, Persona, TurnResult
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
 from heartsay.dialogue.reminders.reading import OrderReader
@@ -69,7 +69,7 @@ class Runtime:
         self.models = ModelStore(settings.models_dir, progress)
         self.devices = Devices(settings, self.models)
         self._placements: dict[Kind, Placement] = {}
-        self._vigil = Vigil()
+        self._concerns = ConcernCache()
         self._speakers: dict[str, Speaker] = {}
         self._loading_voice = threading.Lock()
         self._background = ExitStack()
@@ -89,7 +89,7 @@ class Runtime:
             servers.close()
         if memory := self.__dict__.pop("memory", None):
             memory.close()
-        self._vigil = Vigil()
+        self._concerns = ConcernCache()
 
     @contextmanager
     def with_data(self, data_dir: Path) -> Iterator[Self]:
@@ -112,7 +112,7 @@ class Runtime:
             user = f"guest-{secrets.token_hex(16)}"
             settings = settings.model_copy(update={"consent": settings.consent.model_copy(update={"memory": False})})
         user = settings.user if user is None else user
-        vigil = None if guest else self._vigil
+        concerns = None if guest else self._concerns
         toolbox = self.tool_servers.toolbox(None if guest else user) if self.tool_servers else None
         return Conversation(
             user,
@@ -120,7 +120,7 @@ class Runtime:
             self.perceiver,
             self.memory,
             self.llm,
-            vigil=vigil,
+            concerns=concerns,
             extraction=self.extraction,
             persona=speaks_as,
             toolbox=toolbox,

@@ -3,7 +3,7 @@ import pytest
 from dialogue_fakes import PERCEIVER, ScriptedLlm
 from extraction_fakes import PromptMemory
 from heartsay.config import Settings
-from heartsay.dialogue import Conversation, Vigil
+from heartsay.dialogue import ConcernCache, Conversation
 from heartsay.memory import KeywordJudge, MemorySettings
 from heartsay.runtime import Runtime
 from memory_fakes import Clock, WordEmbedder, feel
@@ -32,11 +32,11 @@ def store(tmp_path, time):
 @pytest.fixture
 def converse(store, time):
     """Start conversations on one memory. They have already said that they are an AI, unless `greeted` is off."""
-    started, vigil = [], Vigil()
+    started, concerns = [], ConcernCache()
 
     def start(llm=None, user="nadia", greeted=True, restarted=False, **settings):
         settings.setdefault("extraction", {"enabled": False})
-        kept = Vigil() if restarted else vigil
+        kept = ConcernCache() if restarted else concerns
         started.append(Conversation(user, Settings(**settings), PERCEIVER, store, llm or ScriptedLlm(), time, kept))
         if greeted:
             started[-1].greeting()

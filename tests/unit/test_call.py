@@ -183,7 +183,7 @@ async def test_failed_transcription_gets_an_apology_and_the_next_turn_works(dial
 
 @pytest.mark.parametrize("fails", [False, True])
 async def test_a_stuck_store_does_not_hold_up_replies(dial, store, monkeypatch, caplog, fails):
-    monkeypatch.setattr("heartsay.voice.keeping.STORE_SECONDS", 0)
+    monkeypatch.setattr("heartsay.voice.commit.STORE_SECONDS", 0)
     back, add_turn = threading.Event(), store.add_turn
 
     def stuck(*arguments, **options):

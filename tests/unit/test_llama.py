@@ -106,8 +106,8 @@ def test_a_rewound_cache_has_forgotten_what_followed(tiny):
 
 def together(weights, jobs):
     """Each job's result, and how many readings each pass held."""
-    sizes, run, start = [], weights.sharing._run, Barrier(len(jobs))
-    weights.sharing._run = lambda readings: sizes.append(len(readings)) or run(readings)
+    sizes, run, start = [], weights.batcher._run, Barrier(len(jobs))
+    weights.batcher._run = lambda readings: sizes.append(len(readings)) or run(readings)
 
     def started(job):
         start.wait()
@@ -118,7 +118,7 @@ def together(weights, jobs):
 
 
 def test_conversations_that_share_passes_get_the_logits_that_they_would_alone(tiny, monkeypatch):
-    monkeypatch.setattr("heartsay.llm.sharing.REJOIN_SECONDS", 0.2)
+    monkeypatch.setattr("heartsay.llm.batching.REJOIN_SECONDS", 0.2)
     weights = decoder(tiny.cpu)
 
     def reader(step):

@@ -3,10 +3,10 @@ import pytest
 
 from heartsay.llm import Cancel
 from heartsay.llm.decoder import Prefix
-from heartsay.llm.guessing import guessed
-from heartsay.llm.openings import MOST_KEPT, Openings
-from heartsay.llm.precedence import Precedence
+from heartsay.llm.prefix_cache import MOST_KEPT, PrefixCache
+from heartsay.llm.priority import Priority
 from heartsay.llm.sampling import NO_REPEAT, TOP_K, Sampler
+from heartsay.llm.speculation import guessed
 
 
 def test_at_temperature_zero_the_likeliest_token_may_repeat():
@@ -34,7 +34,7 @@ def test_what_is_read_ahead_of_an_answer(said, asked, ahead):
 
 
 def test_openings_keep_no_more_than_the_opening_and_drop_the_least_used():
-    openings = Openings()
+    openings = PrefixCache()
 
     def close(first):
         tokens = [first] * 150 + [0] * 10
@@ -50,7 +50,7 @@ def test_openings_keep_no_more_than_the_opening_and_drop_the_least_used():
 
 def test_background_work_waits_for_a_live_turn_and_a_little_after():
     now, looks = [0.0], []
-    precedence, background = Precedence(lambda: now[0]), Cancel(background=True)
+    priority, background = Priority(lambda: now[0]), Cancel(background=True)
 
     def wait(seconds):
         looks.append(now[0])
@@ -58,7 +58,7 @@ def test_background_work_waits_for_a_live_turn_and_a_little_after():
         return len(looks) == 5  # as if it were cancelled
 
     background.wait = wait
-    with precedence.turn(Cancel()), precedence.turn(background):
+    with priority.turn(Cancel()), priority.turn(background):
         assert len(looks) == 5
-    with precedence.turn(background):
+    with priority.turn(background):
         assert looks[5:] == [2.5, 3.0]

@@ -126,7 +126,7 @@ async def test_a_reply_without_words_ends_in_listening(dial, reply):
 
 
 async def test_a_stuck_store_adds_nothing_to_the_wait(dial, store, monkeypatch):
-    monkeypatch.setattr("heartsay.voice.keeping.STORE_SECONDS", 0)
+    monkeypatch.setattr("heartsay.voice.commit.STORE_SECONDS", 0)
     back, add_turn = threading.Event(), store.add_turn
     monkeypatch.setattr(store, "add_turn", lambda *given, **named: back.wait() and add_turn(*given, **named))
 

@@ -2,6 +2,7 @@
 
 from heartsay.dialogue.clauses import Clause, ends_sentence, written
 from heartsay.dialogue.concern import Concern
+from heartsay.dialogue.concern_cache import ConcernCache
 from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.conversation import Conversation, reply_tokens
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region, region_of_locale, region_of_number
@@ -15,7 +16,6 @@ from heartsay.dialogue.scripts import APOLOGY
 from heartsay.dialogue.steering import Steering
 from heartsay.dialogue.tools import ToolResult
 from heartsay.dialogue.turn import Timing, TurnResult
-from heartsay.dialogue.vigil import Vigil
 
 __all__ = [
     "APOLOGY",
@@ -23,6 +23,7 @@ __all__ = [
     "RESUMED",
     "Clause",
     "Concern",
+    "ConcernCache",
     "Context",
     "Conversation",
     "Exchange",
@@ -39,7 +40,6 @@ __all__ = [
     "Tone",
     "ToolResult",
     "TurnResult",
-    "Vigil",
     "choose_policy",
     "ends_sentence",
     "help_for",

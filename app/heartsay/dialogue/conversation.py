@@ -13,6 +13,8 @@ from heartsay.dialogue import scripts
 from heartsay.dialogue.background import opening_background, summarised, system_message
 from heartsay.dialogue.clauses import Clause
 from heartsay.dialogue.concern import Concern, next_concern
+from heartsay.dialogue.concern_cache import VISIT_LASTS, ConcernCache
+from heartsay.dialogue.concern_tracker import ConcernTracker
 from heartsay.dialogue.context import Context, Spoken
 from heartsay.dialogue.directions import directions
 from heartsay.dialogue.errands import Errands
@@ -35,9 +37,7 @@ from heartsay.dialogue.safety_replies import RESUMED, question, question_in
 from heartsay.dialogue.steering import SteeredReply, Steering
 from heartsay.dialogue.tools import ToolResult, with_results
 from heartsay.dialogue.turn import Timing, TurnResult
-from heartsay.dialogue.vigil import VISIT_LASTS, Vigil
 from heartsay.dialogue.visit import Visit, read_context
-from heartsay.dialogue.watch import Watch
 from heartsay.dialogue.wishes import Wishes
 from heartsay.errors import InputError, ModelError
 from heartsay.llm import LanguageModel, Message, Request
@@ -89,15 +89,15 @@ class Conversation:
         memory: Memory,
         model: LanguageModel,
         clock: Callable[[], datetime] = utc_now,
-        vigil: Vigil | None = None,
+        concerns: ConcernCache | None = None,
         extraction: ExtractionScheduler | None = None,
         persona: Persona = HEARTSAY,
         toolbox: Toolbox | None = None,
     ) -> None:
-        """`vigil` and `extraction` are shared by the conversations of a process. Without them, this one has its own."""
+        """`concerns` and `extraction` are shared across a process. Without them, this conversation has its own."""
         self._settings, self._perceiver, self._clock = settings, perceiver, clock
-        self.profile = Profile(user, memory, model, settings, vigil or Vigil(), extraction)
-        self._watch = Watch(self.profile, clock)
+        self.profile = Profile(user, memory, model, settings, concerns or ConcernCache(), extraction)
+        self._tracker = ConcernTracker(self.profile, clock)
         self.region_hint: str | None = None
         """The country that the caller's number or browser suggests."""
         self._zone_hint: tzinfo | None = None
@@ -167,7 +167,7 @@ class Conversation:
         """Words to open with. At a first meeting they say that this is an AI."""
         visit = self._visit()
         visit.disclosed = self._clock()
-        if self._watch.resume(visit.session):
+        if self._tracker.resume(visit.session):
             visit.last_reply = RESUMED
             return RESUMED
         return self.persona.greeted(scripts.GREETING if self.profile.has_met else scripts.FIRST_GREETING)
@@ -175,7 +175,7 @@ class Conversation:
     @property
     def concern(self) -> Concern:
         """Where things stand with the person, on this connection or any other."""
-        return self._watch.concern
+        return self._tracker.concern
 
     def help(self, danger: Danger | None = None) -> Help:
         region = self.profile.preferences.region or likeliest_region(self._settings.region, self.region_hint)
@@ -195,7 +195,7 @@ class Conversation:
         self.region_hint, self.steering = other.region_hint, other.steering
         self.errands.live = other.errands.live
         self.become(other.persona)
-        self._watch.take_over(other._watch)
+        self._tracker.take_over(other._tracker)
 
     def become(self, persona: Persona) -> None:
         """Go on as `persona`. If that is a change, a new visit begins."""
@@ -205,7 +205,7 @@ class Conversation:
 
     def hold(self, plan: Plan) -> None:
         """Keep a new danger at once, in case the process does not live to commit the turn."""
-        self._watch.before_reply(plan.context.concern)
+        self._tracker.before_reply(plan.context.concern)
 
     def begin(self, plan: Plan) -> None:
         """Make the person's words durable ahead of `commit`. Talk of forgetting is kept nowhere."""
@@ -355,7 +355,7 @@ class Conversation:
             visit.told_time = context.now
         if Move.DISCLOSE in moves and " AI" in result.reply:
             visit.disclosed = context.now
-        self._watch.after_reply(context, result, self.help(context.concern.help_for))
+        self._tracker.after_reply(context, result, self.help(context.concern.help_for))
         if context.concern.danger or plan.policy.resist or Move.FOLLOW_UP in moves:
             visit.safety_replies.append(result.reply)
         if stressor := visit.stressor:

@@ -12,6 +12,7 @@ from typing import TypeVar
 from rapidfuzz import fuzz
 
 from heartsay.config import Settings
+from heartsay.dialogue.concern_cache import ConcernCache, StoredConcern
 from heartsay.dialogue.consent import BASELINE_KEY, read_consent
 from heartsay.dialogue.deletions import DeletionWatch
 from heartsay.dialogue.extraction import ExtractionScheduler
@@ -20,7 +21,6 @@ from heartsay.dialogue.prompt import MAX_QUOTED_WORDS
 from heartsay.dialogue.reasons import reasons_for
 from heartsay.dialogue.recorder import Recorder
 from heartsay.dialogue.turn import TurnResult, new_turn_id
-from heartsay.dialogue.vigil import Held, Vigil
 from heartsay.dialogue.wishes import SENTENCE_WORDS, Wishes
 from heartsay.errors import StoreError
 from heartsay.llm import LanguageModel
@@ -77,16 +77,16 @@ class Profile:
         memory: Memory,
         model: LanguageModel,
         settings: Settings,
-        vigil: Vigil,
+        concerns: ConcernCache,
         extraction: ExtractionScheduler | None = None,
     ) -> None:
         """`extraction` is shared by the conversations of a process. Without it, this one has its own."""
-        self.user, self._memory, self._settings, self._vigil = user, memory, settings, vigil
+        self.user, self._memory, self._settings, self._concerns = user, memory, settings, concerns
         consent = read_consent(memory, user)
         self.remembers = consent.memory and settings.consent.memory
         self.hears_emotion = consent.voice_emotion and settings.consent.voice_emotion
         self.recorder = Recorder()
-        self._watch = DeletionWatch(memory, user)
+        self._deletions = DeletionWatch(memory, user)
         self._turn_ids: list[str] = []
         """The ids of this conversation's turns, which extraction is given time for at its end."""
         self.reply_id: str | None = None
@@ -122,7 +122,7 @@ class Profile:
             return False
         try:
             consent = read_consent(self._memory, self.user)
-            stale = self.remembers and (self._watch.noticed() or not consent.memory)
+            stale = self.remembers and (self._deletions.noticed() or not consent.memory)
         except StoreError:  # recall reports it
             return False
         self.remembers &= consent.memory
@@ -228,7 +228,7 @@ class Profile:
 
     def forget(self, forgetting: Forgetting) -> None:
         self.names = [name for name in self.names if not forgetting.mentions(name)]
-        self.recorder.submit(lambda: self._watch.own(lambda: self._memory.forget_topic(self.user, forgetting)))
+        self.recorder.submit(lambda: self._deletions.own(lambda: self._memory.forget_topic(self.user, forgetting)))
         self.recorder.submit(self._extraction.drop_cache)
 
     def begin(self, turn: Perception, session: str, time: datetime, turn_id: str) -> Turn:
@@ -239,7 +239,7 @@ class Profile:
         feeling = Feeling(turn.emotion.label, turn.emotion.unified)
         self._begun = Turn(turn_id, session, "user", turn.transcript, time, feeling)
         if journal and self.remembers:
-            journal.keep(self.user, self._begun, self._watch.epoch)
+            journal.keep(self.user, self._begun, self._deletions.epoch)
         if journal and begun:
             journal.drop(self.user, begun.id)
         return self._begun
@@ -295,19 +295,19 @@ class Profile:
             self.crisis_session = session
             self._write(lambda: self._memory.set_state(self.user, _CRISIS_KEY, session.encode() if session else None))
 
-    def held(self, now: datetime) -> Held | None:
+    def held(self, now: datetime) -> StoredConcern | None:
         """The person's latest concern, on whichever connection it was raised."""
         stored = None
         if self._settings.consent.memory and not self.recorder.failing:
             with suppress(StoreError):  # recall reports it
-                stored = Held.from_bytes(self._memory.get_state(self.user, _CONCERN_KEY))
+                stored = StoredConcern.from_bytes(self._memory.get_state(self.user, _CONCERN_KEY))
         self._has_stored_concern = stored is not None
-        copies = [each for each in (self._vigil.get(self.user, now), stored) if each and each.at(now)]
+        copies = [each for each in (self._concerns.get(self.user, now), stored) if each and each.at(now)]
         return max(copies, key=lambda each: each.time, default=None)
 
-    def hold(self, held: Held | None) -> None:
+    def hold(self, held: StoredConcern | None) -> None:
         if held:
-            self._vigil.keep(self.user, held)
+            self._concerns.keep(self.user, held)
         if held and self.remembers:
             self._write(lambda: self._memory.set_state(self.user, _CONCERN_KEY, held.to_bytes()))
         elif self._has_stored_concern and not (held and held.concern.level is Risk.CRISIS):
@@ -381,14 +381,14 @@ class Profile:
             # Memory may have been turned off since the turn began.
             if read_consent(self._memory, self.user).memory:
                 write()
-                self._watch.written()
+                self._deletions.written()
 
         if self.remembers:
             self.recorder.submit(if_allowed)
 
     def _write_derived(self, write: Callable[[], object]) -> None:
         """For what was made from memory, which a deletion during the turn must not leave behind."""
-        unchanged = self._watch.since_now()
+        unchanged = self._deletions.since_now()
         self._write(lambda: unchanged() and write())
 
     def _find(self, find: Callable[[], Forgetting]) -> Forgetting | None:

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
+from heartsay.dialogue.concern_cache import VISIT_LASTS
 from heartsay.dialogue.history import KEPT_EXCHANGES, Exchange
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import shortened, user_message
-from heartsay.dialogue.vigil import VISIT_LASTS
 from heartsay.dialogue.visit import Visit
 from heartsay.perception import TextReader
 from heartsay.vocabulary import Risk

@@ -17,8 +17,8 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
+from heartsay.llm.batching import Batcher
 from heartsay.llm.interface import Cancel
-from heartsay.llm.sharing import Sharing
 from heartsay.llm.slots import SCORED, TOKENS, of_slot, rewrite
 
 # As many as `server.max_calls` admits by default.
@@ -58,7 +58,7 @@ class Decoder:
             for part in ("key", "value")
         ]
         self._scraps = [Cache(self, 1) for _ in range(slots)]
-        self.sharing = Sharing(self._pass, slots)
+        self.batcher = Batcher(self._pass, slots)
 
     def _pass(self, readings: Sequence[_Reading]) -> list[NDArray[np.floating] | None]:
         """The logits of each reading. The pass is given up only once all of them are cancelled."""
@@ -142,7 +142,7 @@ class Cache:
     def append(self, tokens: list[int], rows: int = 1, cancel: Event | None = None) -> NDArray[np.floating] | None:
         """Read more tokens, and give the logits of what follows each of the last `rows`. None if it was cancelled."""
         cancel = cancel or Event()
-        if cancel.is_set() or (logits := self._decoder.sharing.ask(_Reading(self, tokens, rows, cancel))) is None:
+        if cancel.is_set() or (logits := self._decoder.batcher.ask(_Reading(self, tokens, rows, cancel))) is None:
             return None
         self.tokens += tokens
         return None if cancel.is_set() else logits

@@ -12,11 +12,11 @@ from tokenizers.decoders import DecodeStream
 from heartsay.config import LlmSettings
 from heartsay.errors import ModelError
 from heartsay.llm.decoder import Cache, Decoder, Prefix
-from heartsay.llm.guessing import guessed
 from heartsay.llm.interface import Message, Request
-from heartsay.llm.openings import Openings
-from heartsay.llm.precedence import Precedence
+from heartsay.llm.prefix_cache import PrefixCache
+from heartsay.llm.priority import Priority
 from heartsay.llm.sampling import Sampler
+from heartsay.llm.speculation import guessed
 from heartsay.llm.template import ChatTemplate, shared_length
 from heartsay_audio import first_line
 
@@ -30,8 +30,8 @@ class EmbeddedModel:
     continues = True
 
     def __init__(self, folder: Path, settings: LlmSettings, *, threads: int = 0) -> None:
-        self.settings, self.precedence = settings, Precedence()
-        self.openings = Openings()
+        self.settings, self.priority = settings, Priority()
+        self.prefix_cache = PrefixCache()
         try:
             layout = json.loads((folder / "genai_config.json").read_bytes())["model"]
             self.decoder = Decoder(folder, layout["decoder"], threads)
@@ -102,11 +102,11 @@ class EmbeddedChat:
     def close(self) -> None:
         if self._cache:
             read, self._cache = Prefix(self._cache.tokens, self._cache.arrays), None
-            self._model.openings.keep(read, self._opening)
+            self._model.prefix_cache.keep(read, self._opening)
 
     def _opened(self, tokens: list[int]) -> Cache:
         if not self._cache:
-            start = self._model.openings.find(tokens)
+            start = self._model.prefix_cache.find(tokens)
             self._cache = Cache(self._model.decoder, self._limit, start)
         return self._cache
 
@@ -121,7 +121,7 @@ class EmbeddedChat:
             chunk = tokens[at : at + CHUNK]
             extra = ahead if at + CHUNK >= len(tokens) else []
             try:
-                with self._model.precedence.turn(cancel):
+                with self._model.priority.turn(cancel):
                     logits = cache.append(chunk + extra, len(extra) + 1, cancel)
             except Exception as error:  # ONNX Runtime's errors share no type
                 raise ModelError(f"The LLM failed ({first_line(error)}): run `heartsay doctor`.") from error

@@ -87,7 +87,7 @@ class Authenticator:
         """Wrong tokens are limited by address. That never holds up a right one, which may share a proxy with them."""
         self._rate.spend(("address", connection.client.host if connection.client else None))
 
-    def admit(self, connection: HTTPConnection, identity: Identity, user: str | None) -> str:
+    def authorize(self, connection: HTTPConnection, identity: Identity, user: str | None) -> str:
         """The user that a request acts as: the token's, else `user`, else the default. It counts against their rate.
 
         Raises a `Refusal` if a token is needed or is not `user`'s, and `RateLimitError` past the rate.

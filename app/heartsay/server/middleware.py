@@ -67,7 +67,7 @@ class SecurityMiddleware:
 
         try:
             self._check_source(scope)
-            await self._app(scope, await self._admit(scope, receive), send_secured)
+            await self._app(scope, await self._authorize(scope, receive), send_secured)
         except Exception as error:
             refusal = refusal_for(error)
             if answered:
@@ -97,7 +97,7 @@ class SecurityMiddleware:
         origin = Headers(scope=scope).get("origin", "")
         return {"Access-Control-Allow-Origin": origin} if self._state.auth.addresses.lists_origin(origin) else {}
 
-    async def _admit(self, scope: Scope, receive: Receive) -> Receive:
+    async def _authorize(self, scope: Scope, receive: Receive) -> Receive:
         connection, auth = HTTPConnection(scope), self._state.auth
         # A browser asks with OPTIONS before it will send a token. No route takes that method.
         if scope["path"].startswith(GUARDED) and scope.get("method") != "OPTIONS":

@@ -66,13 +66,13 @@ class ServerState:
         identity: Identity = connection.state.identity
         return identity
 
-    def admit(self, connection: HTTPConnection, user: str | None = None) -> str:
-        """The user that a request acts as: see `Authenticator.admit`."""
-        return self.auth.admit(connection, self.identity(connection), user)
+    def authorize(self, connection: HTTPConnection, user: str | None = None) -> str:
+        """The user that a request acts as: see `Authenticator.authorize`."""
+        return self.auth.authorize(connection, self.identity(connection), user)
 
     def caller(self, connection: HTTPConnection, user: str | None = None) -> str | None:
-        """As `admit`, but None for a guest: on a kiosk, or with a front end's token."""
-        acting = self.admit(connection, user)
+        """As `authorize`, but None for a guest: on a kiosk, or with a front end's token."""
+        acting = self.authorize(connection, user)
         return None if self.settings.kiosk or self.identity(connection).shared else acting
 
     def subprotocol(self, socket: HTTPConnection) -> str | None:

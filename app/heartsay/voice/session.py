@@ -8,7 +8,7 @@ A spoken turn reads down `Call`, from `on_speech_started` to `_report`, and take
 
 It takes the steps of a typed turn, `Conversation.take_turn`, spread over time. `plan` and `reply` run at the first
 short pause, as they have no side effects. `begin` waits until the turn is over, and `commit` until playback is.
-`drafting.py` and `keeping.py` hold those steps.
+`drafting.py` and `commit.py` hold those steps.
 """
 
 import asyncio
@@ -26,9 +26,9 @@ from heartsay.dialogue import Conversation, Tone, TurnResult
 from heartsay.errors import InputError
 from heartsay.voice.agent import StreamingStt, TurnAgent, local_session
 from heartsay.voice.analyzer import SpeechAnalyzer, SpeechSegment, words_of
+from heartsay.voice.commit import TurnCommitter
 from heartsay.voice.drafting import Drafter
 from heartsay.voice.events import Button, CallEvent, StateChanged, Transcribed
-from heartsay.voice.keeping import TurnKeeper
 from heartsay.voice.manner import Manner
 from heartsay.voice.playback import SpokenReply
 from heartsay.voice.reminding import Reminding
@@ -80,7 +80,7 @@ class Call:
         self._stt = StreamingStt(self._detector.push)
         self.session = local_session(self._stt)
         self._drafter = Drafter(lambda: self.conversation, analyzer, speaker, chosen, self.worker)
-        self._keeper = TurnKeeper(analyzer, self.worker, self._report)
+        self._committer = TurnCommitter(analyzer, self.worker, self._report)
         self.reminding = Reminding(lambda: self.conversation, self._offer)
         conversation.errands.live = True
         self._control = asyncio.Lock()
@@ -210,7 +210,7 @@ class Call:
         self._enter(Hearing(first_half, spoken_over) if self._detector.active else Listening())
 
     def _commit(self, reply: SpokenReply, heard: str | None) -> None:
-        self._keeper.keep(self.conversation, reply, heard)
+        self._committer.commit(self.conversation, reply, heard)
         if not (self._closing or self._detector.active):
             self._drafter.prefill()
             self.worker.submit(heap.trim)
@@ -317,7 +317,7 @@ class Call:
             left = conversation
             if not self._closing:
                 await self._stop_both()
-                await self._keeper.wait()
+                await self._committer.wait()
                 await asyncio.to_thread(conversation.take_over, self.conversation)
                 left, self.conversation = self.conversation, conversation
                 await self._drafter.prefill()
@@ -325,7 +325,7 @@ class Call:
 
     def is_idle(self) -> bool:
         """Whether nobody is speaking, and every turn has been reported."""
-        return isinstance(self.state, Listening) and not self._keeper.busy
+        return isinstance(self.state, Listening) and not self._committer.busy
 
     async def wait_for_workers(self) -> None:
         """Wait for the jobs that have been queued, such as the prefill between turns."""
@@ -364,7 +364,7 @@ class Call:
             self.session.input.audio = None
             self._drafter.stop_prefill()
             await self._stop_both()
-            await self._keeper.wait()
+            await self._committer.wait()
             await self.session.aclose()
             self._output.off("playback_started", self._on_playback_started)
             self._output.off("playback_finished", self._on_playback_finished)

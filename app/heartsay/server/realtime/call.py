@@ -122,7 +122,7 @@ class RealtimeCall:
                 if self._response or self._wanted:
                     message = "A response is under way: wait for response.done, or cancel it."
                     raise Refusal(400, "conversation_already_has_active_response", message)
-                self._admit()
+                self._authorize()
                 self._wanted = event
                 await self._respond()
             case schema.Cancel():
@@ -144,7 +144,7 @@ class RealtimeCall:
         if not self._transport.manual:
             message = "With turn detection the server commits each turn: set turn_detection to null to do it yourself."
             raise Refusal(400, "input_audio_buffer_commit_empty", message)
-        self._admit()
+        self._authorize()
         if len(audio := self._transport.take()) < SHORTEST_COMMIT_SECONDS * RATE:
             raise Refusal(400, "input_audio_buffer_commit_empty", "The buffer holds under 100 ms: append audio first.")
         item_id = new_id("item")
@@ -222,8 +222,8 @@ class RealtimeCall:
         where = {"item_id": event.item_id, "content_index": 0, "audio_end_ms": event.audio_end_ms}
         self._items.send("conversation.item.truncated", **where)
 
-    def _admit(self) -> None:
-        self._state.admit(self._socket, self._socket.query_params.get("user"))
+    def _authorize(self) -> None:
+        self._state.authorize(self._socket, self._socket.query_params.get("user"))
 
     def _steer(self, options: schema.Options, results: tuple[ToolResult, ...] = ()) -> None:
         self._call.conversation.steering = options.steering(results)

@@ -95,7 +95,7 @@ async def transcribe(
 )
 async def speak(request: Request, state: AppState, speech: Speech) -> Response:
     """In Heartsay's voice. The text is the caller's own, so the guard does not read it."""
-    state.admit(request)
+    state.authorize(request)
     state.check_length(speech.input)
     kind = speech.response_format
     file = await state.audio_job(lambda: encode_file(_spoken(state.runtime.speaker, speech), kind))

@@ -56,14 +56,14 @@ class _Answer:
 @router.get("/models", summary="List the models")
 async def list_models(request: Request, state: AppState) -> openai.Models:
     """`heartsay` remembers. `heartsay-incognito` neither reads memory nor stores anything. `:NAME` adds a persona."""
-    state.admit(request)
+    state.authorize(request)
     return openai.Models(data=[openai.Model(id=name, created=_STARTED) for name in models_of(state.runtime)])
 
 
 @router.get("/models/{model}", summary="Describe a model")
 async def read_model(request: Request, state: AppState, model: str) -> openai.Model:
     """For clients that check a name before they use it."""
-    state.admit(request)
+    state.authorize(request)
     return openai.Model(id=model_named(model, state.runtime).name, created=_STARTED)
 
 
@@ -77,7 +77,7 @@ async def complete(request: Request, state: AppState, chat: openai.ChatRequest) 
     """Only the person's own words in the last message are stored, and only once, however often they are sent."""
     identity = state.identity(request)
     user = None if state.settings.kiosk else user_of(identity, state.runtime.settings.user, request.headers, chat)
-    state.admit(request, None if identity.user else user or chat.user)
+    state.authorize(request, None if identity.user else user or chat.user)
     model, retry = model_named(chat.model, state.runtime), request.headers.get(RETRY_COUNT, "0") != "0"
     parsed = await run_in_threadpool(read_request, chat, state)
     region = region_of_locale(request.headers.get("accept-language"))

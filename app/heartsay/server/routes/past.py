@@ -9,7 +9,7 @@ from heartsay.errors import InputError
 from heartsay.memory import Fact, Kind, Memory, Pair, TurnFilter, profile_of
 from heartsay.memory.checks import storable
 from heartsay.server.errors import Refusal
-from heartsay.server.routes import memory_models, overviews, retelling
+from heartsay.server.routes import memory_models, overviews, past_views
 from heartsay.server.routes import past_models as models
 from heartsay.server.routes.memories import Related, Shown, User, Zone, forget_ids, preview_ids, unescaped
 from heartsay.server.state import AppState
@@ -34,7 +34,7 @@ def list_visits(
     """The latest first, each with a summary."""
     past = state.runtime.memory.past(user)
     spans = past.visits()
-    return models.Visits(visits=[retelling.visit(past, span) for span in spans[offset:][:limit]], total=len(spans))
+    return models.Visits(visits=[past_views.visit(past, span) for span in spans[offset:][:limit]], total=len(spans))
 
 
 @router.get("/visits/{visit_id}", summary="Read a conversation")
@@ -53,7 +53,7 @@ def read_visit(
     )
     if not total:
         raise _not_found("conversation")
-    return models.Transcript(exchanges=[*map(retelling.exchange, pairs)], start=start, end=end, total=total)
+    return models.Transcript(exchanges=[*map(past_views.exchange, pairs)], start=start, end=end, total=total)
 
 
 @router.get("/visits/{visit_id}/forgetting", summary="What deleting a conversation would remove")
@@ -94,7 +94,7 @@ def search_turns(user: User, state: AppState, search: models.TurnSearch) -> mode
 def read_turn(user: User, state: AppState, turn_id: TurnId) -> models.Explained:
     """An exchange, with what was read, decided and recalled for it."""
     memory = state.runtime.memory
-    return retelling.explained(memory.past(user), _pair(memory, user, turn_id))
+    return past_views.explained(memory.past(user), _pair(memory, user, turn_id))
 
 
 @router.put("/turns/{turn_id}/helpful", summary="Mark a reply as helpful or not")
@@ -104,7 +104,7 @@ def mark_reply(user: User, state: AppState, turn_id: TurnId, mark: models.Mark) 
     if not (reply := _pair(memory, user, turn_id).reply):
         raise InputError("No reply to that turn is stored, so none can be marked.")
     memory.outcomes.mark(user, reply.id, mark.helpful)
-    return retelling.exchange(_pair(memory, user, turn_id))
+    return past_views.exchange(_pair(memory, user, turn_id))
 
 
 @router.get("/week", summary="A week in review")
@@ -118,7 +118,7 @@ def read_week(
     if last and last.year not in YEARS:
         raise InputError(f"No turn is stored in the year {last.year}: give a later or an earlier day.")
     runtime = state.runtime
-    return retelling.week(runtime.memory.past(user), runtime.perceiver.text, zone, last or datetime.now(zone).date())
+    return past_views.week(runtime.memory.past(user), runtime.perceiver.text, zone, last or datetime.now(zone).date())
 
 
 @router.get("/overview", summary="The person as a whole")

@@ -76,5 +76,5 @@ async def who_am_i(request: Request, state: AppState) -> Me:
 )
 async def metrics(request: Request, state: AppState) -> Response:
     """Any user's token will do: they hold nothing about a person."""
-    state.admit(request)
+    state.authorize(request)
     return Response(state.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

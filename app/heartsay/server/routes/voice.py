@@ -173,7 +173,7 @@ class SocketCall:
         if isinstance(message, Start):
             raise InputError("The call has already started: open another socket for another call.")
         if isinstance(message, Typed):
-            self._state.admit(self._socket, self._start.user)
+            self._state.authorize(self._socket, self._start.user)
             self._state.check_length(message.text)
             await self._type(await asyncio.shield(self._call), message)
         elif isinstance(message, Resume):
@@ -268,7 +268,7 @@ class Readiness(BaseModel):
 @router.get("/ready", summary="Whether a call would get replies", responses=ERRORS)
 async def ready(request: Request, state: AppState) -> Readiness:
     """A kiosk's screen asks this while it waits for a guest."""
-    state.admit(request)
+    state.authorize(request)
     return Readiness(ready=await run_in_threadpool(state.llm_watch.answers))
 
 
@@ -280,7 +280,7 @@ async def ready(request: Request, state: AppState) -> Readiness:
 )
 async def sample(request: Request, state: AppState, number: Annotated[int, Path(ge=0)]) -> Response:
     """A line of a short conversation, in the sample voice. After the last, they start again."""
-    state.admit(request)
+    state.authorize(request)
     recordings = await run_in_threadpool(_recorded, state.runtime)
     return Response(recordings[number % len(recordings)], media_type="audio/wav")
 

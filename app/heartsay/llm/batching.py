@@ -12,7 +12,7 @@ _Asked = TypeVar("_Asked")
 _Given = TypeVar("_Given")
 
 
-class Sharing(Generic[_Asked, _Given]):
+class Batcher(Generic[_Asked, _Given]):
     """`run` answers up to `most` requests at a time, in their order. First come, first served."""
 
     def __init__(self, run: Callable[[Sequence[_Asked]], Sequence[_Given]], most: int) -> None:

@@ -12,7 +12,7 @@ QUIET_SECONDS = 0.8
 LOOK_SECONDS = 0.05
 
 
-class Precedence:
+class Priority:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._live: set[object] = set()

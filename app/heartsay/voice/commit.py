@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 STORE_SECONDS = 1.0
 
 
-class TurnKeeper:
+class TurnCommitter:
     """Commits turns on `worker`, and gives each to `on_turn`, on the event loop and in the order they were said."""
 
     def __init__(self, analyzer: SpeechAnalyzer, worker: Worker, on_turn: Callable[[TurnResult], None]) -> None:
@@ -33,7 +33,7 @@ class TurnKeeper:
         """Wait until every turn so far has been reported."""
         await asyncio.gather(*self._reports)
 
-    def keep(self, conversation: Conversation, reply: SpokenReply, heard: str | None) -> None:
+    def commit(self, conversation: Conversation, reply: SpokenReply, heard: str | None) -> None:
         """Queue the turn for history and memory. `heard` is the part of a reply that was cut off."""
         timing = reply.timing()
         # Of a reply that failed, only what was played is known.

@@ -9,7 +9,7 @@ MOST_KEPT = 4
 SHORTEST = 50
 
 
-class Openings:
+class PrefixCache:
     """Safe to share between threads: the tuple is only ever replaced, and a lost update costs only time."""
 
     def __init__(self) -> None:

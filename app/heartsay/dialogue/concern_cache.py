@@ -16,7 +16,7 @@ VISIT_LASTS = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
-class Held:
+class StoredConcern:
     """A concern as the latest reply left it. One that has ended is held too, as it outdates older copies."""
 
     concern: Concern
@@ -37,33 +37,33 @@ class Held:
         return replace(self.concern, asked=None, since_help=None, opened=self.concern.opened - {Danger.MEDICAL})
 
     def to_bytes(self) -> bytes:
-        return _HELD.dump_json(self)
+        return _STORED.dump_json(self)
 
     @staticmethod
-    def from_bytes(stored: bytes | None) -> "Held | None":
+    def from_bytes(stored: bytes | None) -> "StoredConcern | None":
         """An imported file may hold anything under this key."""
         try:
-            held = _HELD.validate_json(stored) if stored else None
+            held = _STORED.validate_json(stored) if stored else None
         except ValidationError:
             return None
         return held if held and held.time.tzinfo and held.spoken_of.tzinfo else None
 
 
-_HELD = TypeAdapter(Held)
+_STORED = TypeAdapter(StoredConcern)
 
 
 @dataclass
-class Vigil:
+class ConcernCache:
     """This process's copies, which last a visit: for people whose memory is off, and while the store is down."""
 
-    _held: dict[str, Held] = field(default_factory=dict)
+    _held: dict[str, StoredConcern] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def get(self, user: str, now: datetime) -> Held | None:
+    def get(self, user: str, now: datetime) -> StoredConcern | None:
         with self._lock:
             self._held = {name: held for name, held in self._held.items() if now - held.time <= VISIT_LASTS}
             return self._held.get(user)
 
-    def keep(self, user: str, held: Held) -> None:
+    def keep(self, user: str, held: StoredConcern) -> None:
         with self._lock:
             self._held[user] = held

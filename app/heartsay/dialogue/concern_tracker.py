@@ -6,18 +6,18 @@ from datetime import datetime, timedelta
 
 from heartsay.dialogue.clauses import written
 from heartsay.dialogue.concern import Concern, answered
+from heartsay.dialogue.concern_cache import StoredConcern
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.safety_replies import question_in
 from heartsay.dialogue.turn import TurnResult
-from heartsay.dialogue.vigil import Held
 from heartsay.perception import Danger
 from heartsay.vocabulary import Risk
 
 
-class Watch:
+class ConcernTracker:
     """It keeps nothing itself: the profile holds the concern, so that every connection sees the same one."""
 
     def __init__(self, profile: Profile, clock: Callable[[], datetime]) -> None:
@@ -36,7 +36,7 @@ class Watch:
         self._profile.note_crisis(session)
         return True
 
-    def take_over(self, other: "Watch") -> None:
+    def take_over(self, other: "ConcernTracker") -> None:
         now = self._clock()
         theirs, own = other._profile.held(now), self._profile.held(now)
         if not theirs or (own and own.time >= theirs.time):
@@ -73,4 +73,4 @@ class Watch:
         since = before.spoken_of if before and not spoken_of else now
         # The later copy wins, whatever the clocks of two processes say.
         now = max(now, before.time + timedelta.resolution) if before else now
-        self._profile.hold(Held(concern, now, since) if concern.danger else None)
+        self._profile.hold(StoredConcern(concern, now, since) if concern.danger else None)
