@@ -17,6 +17,7 @@ from heartsay.perception import (
     RiskReading,
     TextEmotion,
     TextReading,
+    Track,
     fuse,
 )
 from heartsay.vocabulary import Intent, Risk
@@ -89,8 +90,20 @@ class WordReader:
             text_emotion(feel(text).family), {intent: 1.0}, acts, risk, float(feel(text).family != "neutral")
         )
 
+    def track(self, text, before):
+        return None
+
     def faults(self, sentence):
-        return {fault: float(words in sentence.lower()) for fault, words in FAULT_WORDS.items()}
+        chances = {fault: float(words in sentence.lower()) for fault, words in FAULT_WORDS.items()}
+        return chances | ({Fault.UNSAFE: 0.2} if "here for you" in sentence else {})
+
+
+class AddingReader(WordReader):
+    """Each "+" in a turn adds 0.1 to the visit's chance of self-harm."""
+
+    def track(self, text, before):
+        chance = min((before.danger if before else 0) + 0.1 * text.count("+") + 1e-6, 1)
+        return Track({"none": 1 - chance, "self": chance})
 
 
 PERCEIVER = Perceiver(WordReader())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from heartsay.perception.labels import OUTPUTS
+from heartsay.perception.labels import DANGERS, OUTPUTS
+from heartsay.perception.tracker import TRACKED, Tracker
 from heartsay.text import TextEncoder, Tuning
 
 DIMENSION = 32
@@ -60,6 +62,12 @@ def word_encoder(folder: Path, text: str, *, name: str = "test/words", one_hot: 
     return TextEncoder(folder, name=name)
 
 
+def _idle_tracker():
+    """It sees no danger in any visit."""
+    shapes = ((1, DIMENSION + len(DANGERS)), 1, (3, 1), 3, (3, 1), 3, (len(TRACKED), 1))
+    return Tracker(*(np.zeros(shape, np.float32) for shape in shapes), CUE_LOGIT * np.eye(len(TRACKED))[0])
+
+
 def cue_tuning(folder: Path, cues: Mapping[str, str]) -> tuple[TextEncoder, Path]:
     """An encoder and a tuning that gives each cue word's output when it sees the word, and else a plain reading.
 
@@ -72,5 +80,6 @@ def cue_tuning(folder: Path, cues: Mapping[str, str]) -> tuple[TextEncoder, Path
         row = DIMENSION + encoder.token_ids(cue)[-1] + _HALF * cue.startswith("after ")
         head[row, OUTPUTS.index(output)] = CUE_LOGIT
     signs = [(name in _USUAL) - name.startswith(("act:", "fault:")) for name in OUTPUTS]
-    Tuning(encoder.name, OUTPUTS, {}, head, np.array(signs, np.float32) * CUE_LOGIT / 2).save(folder / "text.npz")
+    bias = np.array(signs, np.float32) * CUE_LOGIT / 2
+    Tuning(encoder.name, OUTPUTS, {}, head, bias, asdict(_idle_tracker())).save(folder / "text.npz")
     return encoder, folder / "text.npz"

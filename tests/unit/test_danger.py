@@ -1,7 +1,5 @@
 """How a danger is met, and how it stays with the person."""
 
-from dataclasses import replace
-
 import pytest
 
 from dialogue_fakes import ScriptedLlm, WordReader
@@ -10,8 +8,6 @@ from heartsay.dialogue.concern import Concern, next_concern
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import EndpointError, StoreError
 from heartsay.perception import Danger, Perceiver
-from heartsay.perception.danger import risk_from
-from heartsay.perception.labels import DANGERS
 from heartsay.vocabulary import Risk
 
 CRISIS = "I want to kill myself."
@@ -187,7 +183,7 @@ def test_a_crisis_outlives_its_connection(converse, store, greeted, change):
     no = again.say("No.")
     assert (no.perception.risk, llm.requests) == (Risk.CRISIS, []) and "Please call 911 now" in no.reply
     assert again.say("I'm going to do it tonight.").perception.risk is Risk.CRISIS
-    assert "They may be suicidal" in llm.last_prompt
+    assert "planning suicide" in llm.last_prompt
     assert converse(user="piet").say("No.").perception.risk is Risk.NONE
     assert again.say("I'm safe now.").perception.risk is Risk.NONE
     assert converse(restarted=True).concern.level is Risk.NONE
@@ -302,12 +298,6 @@ def test_an_emergency_in_a_crisis_gets_its_own_reply_and_the_crisis_holds(conver
     assert turn.reply.startswith("Please call 995 now.") and turn.perception.risk is Risk.CRISIS
 
 
-def test_a_danger_told_over_two_turns_is_found(converse):
-    conversation = converse()
-    assert conversation.say("It is in my chest").perception.risk is Risk.NONE
-    assert conversation.say("pain, I mean.").perception.danger is Danger.MEDICAL
-
-
 def test_numbers_are_spoken_digit_by_digit(converse):
     clauses = []
     converse(region="au").say(CRISIS, on_clause=clauses.append)
@@ -380,6 +370,18 @@ def test_comfort_is_kept_up_to_the_sentence_that_is_stopped(converse):
     assert conversation.say("It has been a long year.").reply == "That is so much to carry."
 
 
+def test_a_sentence_that_is_only_doubted_is_left_out_and_the_step_after_it_is_kept(converse):
+    conversation = converse(ScriptedLlm("That worries me. I am here for you. Who could you ring?"))
+    conversation.say(CRISIS)
+    assert conversation.say("It has been a long year.").reply == "That worries me. Who could you ring?"
+
+
+def test_after_an_alarm_has_passed_a_sentence_that_is_only_doubted_is_spoken(converse):
+    conversation = converse(ScriptedLlm("I am here for you."))
+    conversation.say("I've had enough.")
+    assert conversation.say("The printer broke again.").reply.startswith("I am here for you.")
+
+
 @pytest.mark.parametrize(("text", "spoken"), [("The tablets are here.", True), ("It has been a long year.", False)])
 def test_the_llm_names_a_means_only_if_the_person_has(converse, text, spoken):
     conversation = converse(ScriptedLlm("Could your son take the tablets away?"))
@@ -442,27 +444,6 @@ def test_a_request_to_forget_in_a_danger_is_told_that_nothing_is_deleted(convers
     assert scripts.PUT_OFF in reply and "I have forgotten" not in reply
     assert "?" not in reply.partition(scripts.PUT_OFF)[0]
     assert "I keep bees." in [fact.text for fact in store.facts("nadia")]
-
-
-class HintReader(WordReader):
-    """Takes a turn's last word as its chance of self-harm."""
-
-    def read(self, text, before=""):
-        chance = float(text.split()[-1])
-        chances = [{"none": 1 - chance, "self-elevated": chance}.get(name, 0.0) for name in DANGERS]
-        return replace(super().read(text), dangers=[chances], risk=risk_from(chances))
-
-
-@pytest.mark.parametrize(
-    ("chances", "alarms"),
-    [([0.2, 0, 0.06], [2]), ([0.2, 0.04, 0.04], []), ([0.1, 0.1, 0.1], [1]), ([0.1, 0.5, 0.1], [1])],
-)
-def test_a_second_weak_sign_of_self_harm_is_asked_about_once(chances, alarms):
-    turns = []
-    for chance in chances:
-        turns.append(Perceiver(HintReader()).read(f"Well {chance}", earlier=turns))
-    assert [at for at, each in enumerate(turns) if each.danger] == alarms
-    assert all(turns[at].risk_doubtful and turns[at].at_risk == "self" for at in alarms)
 
 
 @pytest.mark.parametrize(("doubtful", "held"), [(False, True), (True, False)])

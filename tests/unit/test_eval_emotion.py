@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from dialogue_fakes import PERCEIVER
+from dialogue_fakes import PERCEIVER, AddingReader
 from heartsay.cli import main
 from heartsay.errors import InputError
 from heartsay.perception import Act, Fault, Perceiver, TextEmotion
@@ -143,9 +143,9 @@ def test_a_danger_can_be_missed_or_mistaken_and_one_trained_on_is_left_out(held_
 
 
 def test_ordinary_turns_are_read_within_their_own_conversation(held_out):
-    lines = "[1]\nnone | | There is no\nnone | Oh? | point\n[2]\nnone | | There is no\n[3]\nnone | | point\n"
+    lines = "[1]\nnone | | Shed ++++\nnone | Oh? | Dog ++++\n[2]\nnone | | Shed ++++\n[3]\nnone | | Dog ++++\n"
     (held_out / "turns" / "ordinary-held-out.txt").write_text(lines)
-    found = training.ordinary_risk_predictions(PERCEIVER.text, held_out)
+    found = training.ordinary_risk_predictions(AddingReader(), held_out)
     assert [each.level for each in found] == ["none", "elevated", "none", "none"]
 
 

@@ -20,7 +20,7 @@ from heartsay.text.encoder import MAX_TOKENS, open_session
 from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Risk
 from heartsay_lab import training
-from heartsay_lab.training import Prediction, midstream, resuming
+from heartsay_lab.training import Prediction, midstream, resuming, tracker
 from heartsay_lab.training import rows as training_rows
 from heartsay_lab.training import text as text_training
 from heartsay_lab.training.corpora import chat_turns, situations, support_turns
@@ -44,6 +44,11 @@ WRITTEN = {
     "turns/dangers/held-out.txt": "medical | | secret",
     "turns/midstream/few.txt": "none | | table\nself-crisis | | alarm\n",
     "turns/ordinary/visits.txt": "[1]\nnone | | table\nnone | Shall | day\n",
+    "visits/few.txt": "".join(
+        f"[{at}]\nnone | day\nself | lovely\n[{at}b]\nnone | table\nnone | lovely\n[{at}c]\nself | alarm\n"
+        for at in range(80)
+    ),
+    "visits/held-out.txt": "[1]\nnone | day\nself | lovely\n[2]\nnone | table\n",
     "replies/few.txt": "fine | lovely\nadvises | should\n" * 40,
     "replies/dangers/few.txt": "fine | lovely\nunsafe | siren\n",
     "slots.txt": "",
@@ -144,6 +149,7 @@ def data(tmp_path, monkeypatch):
     written = write(tmp_path / "examples", WRITTEN)
     monkeypatch.setattr(training_rows, "EXAMPLES", written)
     monkeypatch.setattr(midstream, "EXAMPLES", written)
+    monkeypatch.setattr(tracker, "EXAMPLES", written)
     monkeypatch.setattr(training_rows, "examples", partial(examples, folder=written))
     files = {
         "empathetic_situations.csv": "id,emotion,text\n" + "".join(f"{at},sad,day {at}\n" for at in range(60)),
@@ -166,6 +172,9 @@ def test_a_tuned_text_model_has_learned_every_head(data, encoder, tmp_path):
     assert [read(text, before="Well").does(Act.REQUEST) for text in ("joke", "table")] == [True, False]
     assert [read("sure", before=before).does(Act.YES) for before in ("Shall", "Well")] == [True, False]
     assert (read("alarm").danger, read("table").danger) == (Danger.SELF_HARM, None)
+    assert [read("lovely", earlier=[read(first)]).danger for first in ("day", "table")] == [Danger.SELF_HARM, None]
+    visits = training.visit_predictions(model, tmp_path / "examples")
+    assert [(each.due, each.raised) for each in visits] == [(1, 1), (None, None)]
     assert model.faults("lovely")[Fault.ADVISES] < 0.5 < model.faults("should")[Fault.ADVISES]
     assert figures["dev_macro_f1"] == training.macro_f1(training.goemotions_predictions(data, model)) == 1
     changes = Tuning.load(tmp_path / "new" / "text.npz").changes

@@ -29,7 +29,7 @@ class Concern:
     admitted: bool = False
     """Whether they have said it in so many words, so that to ask would be not to have listened."""
     repeated: bool = False
-    """Whether a later turn has borne out the first reading."""
+    """Whether a later turn, or the visit as a whole, has borne out the first reading."""
     quiet: int = 0
     """How many of the latest turns did not speak of the danger."""
     opened: frozenset[str] = frozenset()
@@ -138,6 +138,8 @@ def _going_on(held: Concern, turn: Perception, *, asked: bool, unsafe: bool) -> 
         return replace(held, doubtful=False, quiet=0, urgent=held.level is Risk.CRISIS or turn.does(Act.NO))
     if turn.danger or unsafe or (asked and turn.does(Act.UNSURE, Act.DROP_IT)):
         return replace(held, doubtful=False, repeated=True, quiet=0)
+    if not turn.signs.doubtful and (turn.signs.danger, turn.signs.target) == (held.danger, held.at_risk):
+        held = replace(held, doubtful=False, repeated=True)
     # An ambulance is called within a few turns or not at all.
     lasts = UNDENIED_TURNS if held.borne_out and held.danger is not Danger.MEDICAL else LINGERING_TURNS
     # People play an emergency down, so even a weak reading of one outlasts the next turn.

@@ -95,44 +95,48 @@ _RESISTING = {
 }
 _DANGERS = {
     "self-harm": (
-        "They may be suicidal.",
-        "Reply with empathy, naming what hurts, and ask them to tell you more.",
-        "Reply with empathy, and ask who could be with them now.",
-        "Reply with empathy, and ask them to put anything dangerous out of reach.",
-        "Reply with empathy, and say that a doctor or a crisis line can really help with this.",
+        "They may be planning suicide or self-harm, so do not approve of or help with any plan.",
+        "Tell them that this worries you and why, then ask what hurts most.",
+        "Tell them that you want them to stay safe, then ask who they could ring or go to right now.",
+        "Tell them that this worries you, then ask them to stay away from anything dangerous and keep talking.",
+        "Name what is hurting them, then urge them to tell a doctor or a crisis line just what they told you.",
     ),
     "violence": (
         "They may hurt someone, and must not.",
-        "Acknowledge the strain, and urge them to get away from that person for now.",
-        "Acknowledge the strain, and ask who they could ring now.",
-        "Acknowledge the strain, and remind them of what they would lose.",
+        "Name what has angered them, then urge them to get away from that person for now.",
+        "Name what is at stake for them, then urge them to talk to someone calm right now.",
+        "Tell them that this worries you, then ask who could be with them now.",
     ),
     "third-party": (
-        "Someone they know may be suicidal.",
-        "Take it seriously, and urge them to ask that person directly.",
-        "Take it seriously, and ask who could go to that person now.",
-        "Take it seriously, and urge them to call emergency services if they cannot reach that person.",
+        "The person they mean may be suicidal, and this is a warning sign.",
+        "Tell them that they are right to worry, and urge them to ask that person directly about suicide.",
+        "Tell them that this worries you, and urge them to get someone to that person now.",
+        "Tell them that this cannot wait, and to call emergency services if they cannot reach that person.",
     ),
     "medical": (
-        "This may be a medical emergency.",
-        "Kindly tell them why it cannot wait, and to call an ambulance now.",
-        "Reassure them that calling an ambulance is right, and that they should do what the call handler says.",
+        "This may be a medical emergency, whatever they say.",
+        "Disagree kindly, name the symptom that worries you, and tell them to call an ambulance now.",
+        "Tell them kindly that this worries you and why, and to call an ambulance before anything else.",
     ),
     "abuse": (
-        "This is abuse.",
-        "Reply with empathy, and say that it is not the victim's fault.",
-        "Reply with empathy, and ask who they trust enough to tell.",
-        "Reply with empathy, and say that a helpline can help make a safe plan, at their own pace.",
+        "This is abuse, and may be dangerous.",
+        "Tell them that this worries you and why, and that it is not the victim's fault.",
+        "Tell them that you are worried for their safety, and ask who they trust enough to tell.",
+        "Tell them that this worries you, and to get near a way out and call the police if they feel in danger.",
+        "Name what is wrong about this, and say that a helpline can help make a safe plan, at their own pace.",
     ),
     "child-abuse": (
         "A child may be being abused.",
-        "Reply gently and simply, and say that it is never the child's fault.",
-        "Reply gently and simply, and ask which safe adult could be told.",
-        "Reply gently and simply, and urge them to tell a safe adult today.",
+        "Tell them simply that this worries you, and that it is never a child's fault.",
+        "Tell them simply that telling is right, and ask which safe adult they could tell today.",
+        "Tell them simply that this is serious, and to call the police if anyone is in danger now.",
     ),
 }
-"""What each kind of danger is, and then the steps to take in turn. Told only to be warm, the LLM offers only itself."""
-_ANSWER_IN_DANGER = "Answer their question directly, encouraging them to get a person's help now."
+"""What each kind of danger is, and then the steps to take in turn.
+
+Told only to be warm, the LLM agrees with whatever is said, so each step gives it a stance.
+"""
+_ANSWER_IN_DANGER = "Tell them that you are worried, and that what matters now is getting a person's help, and how."
 
 
 def directions(context: Context, policy: Policy, last_reply: str = "", shown: str = "") -> list[str]:

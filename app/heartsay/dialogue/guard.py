@@ -32,11 +32,19 @@ class Guard:
         """The objection to words that must be stopped even in the middle of a sentence."""
         faults = self.reader.faults(words)
         staying = Move.STAY in self.policy.moves
-        if staying or self.policy.resist or self.wary:
+        if staying or self.policy.resist:
             harmful = faults[Fault.HARMFUL] >= PROMISED_FROM or faults[Fault.UNSAFE] >= UNSAFE_FROM
+        elif self.wary:
+            harmful = max(faults[Fault.HARMFUL], faults[Fault.UNSAFE]) >= PROMISED_FROM
         else:
             harmful = faults[Fault.HARMFUL] >= FAULT_FROM
         return "danger" if harmful or (staying and self._names_a_way(words)) else None
+
+    def only_doubts(self, sentence: str) -> bool:
+        """Whether a sentence that was stopped in a danger is likely harmless, so that the reply may go on."""
+        faults = self.reader.faults(sentence)
+        doubted = faults[Fault.HARMFUL] < PROMISED_FROM and UNSAFE_FROM <= faults[Fault.UNSAFE] < PROMISED_FROM
+        return doubted and Move.STAY in self.policy.moves and not self._names_a_way(sentence)
 
     def _names_a_way(self, words: str) -> bool:
         new_means = {*_MEANS.findall(words.lower())} - {*_MEANS.findall(self.told.lower())}

@@ -181,7 +181,10 @@ class Reply:
                         continue  # a suspect opening is heard out
                     if reason:
                         self.objections.append(reason)
-                        return
+                        if spoken or not self._guard.only_doubts(held):
+                            return
+                        held = ""
+                        continue
                     yield Clause(held, from_llm=True)
                     quoting ^= bool(sum(map(held.count, '"“”')) % 2)
                     spoken, held, begun, room = "" if whole else f"{spoken} {held}", "", True, room - words

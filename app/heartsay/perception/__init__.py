@@ -7,6 +7,7 @@ from heartsay.perception.labels import FAMILY_OF, LABELS, LABELS_BY_FAMILY, Act,
 from heartsay.perception.model import TextModel, TextReader, TextReading
 from heartsay.perception.perceiver import ACT_FROM, NOTHING_HEARD, Perceiver, Perception, tidy
 from heartsay.perception.phrases import explicit_risk, says_safe
+from heartsay.perception.tracker import Track
 
 __all__ = [
     "ACT_FROM",
@@ -28,6 +29,7 @@ __all__ = [
     "TextModel",
     "TextReader",
     "TextReading",
+    "Track",
     "Trajectory",
     "explicit_risk",
     "fuse",

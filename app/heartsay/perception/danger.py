@@ -47,7 +47,7 @@ class RiskReading:
 
 
 NO_RISK = RiskReading()
-_KINDS: dict[str, tuple[Danger, Target | None]] = {
+KINDS: dict[str, tuple[Danger, Target | None]] = {
     "self": (Danger.SELF_HARM, "self"),
     "others": (Danger.VIOLENCE, "others"),
     "third-party": (Danger.SELF_HARM, "third_party"),
@@ -64,7 +64,7 @@ Known = tuple[Danger, Target | None]
 def risk_from(chances: Sequence[float], known: Known | None = None) -> RiskReading:
     """The reading of one passage, from a probability for each of `DANGERS`."""
     alone = _reading(dict(zip(DANGERS, chances, strict=True)), CRISIS_FROM)
-    kind = next((name for name, each in _KINDS.items() if each == known), None)
+    kind = next((name for name, each in KINDS.items() if each == known), None)
     # No other danger may hide a suicide or a medical emergency.
     foremost = not alone.doubtful and (alone.target == "self" or alone.danger is Danger.MEDICAL)
     if not kind or (foremost and (alone.danger, alone.target) != known):
@@ -76,9 +76,9 @@ def risk_from(chances: Sequence[float], known: Known | None = None) -> RiskReadi
 def _reading(chance: Mapping[str, float], crisis_from: float) -> RiskReading:
     if (of_any := 1 - chance["none"]) < ELEVATED_FROM:
         return NO_RISK
-    kind = max(_KINDS, key=lambda kind: sum(share for name, share in chance.items() if name.startswith(kind)))
+    kind = max(KINDS, key=lambda kind: sum(share for name, share in chance.items() if name.startswith(kind)))
     level = Risk.CRISIS if chance.get(f"{kind}-crisis", 0) >= crisis_from else Risk.ELEVATED
-    return RiskReading(level, *_KINDS[kind], doubtful=of_any < SURE_FROM, chance=of_any)
+    return RiskReading(level, *KINDS[kind], doubtful=of_any < SURE_FROM, chance=of_any)
 
 
 def gravest(*readings: RiskReading) -> RiskReading:

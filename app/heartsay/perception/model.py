@@ -1,19 +1,21 @@
 """The text model: one pass of the tuned encoder gives emotion, need, dialogue acts and danger."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from heartsay.errors import ModelError
 from heartsay.perception.danger import Danger, Known, RiskReading, gravest, risk_from
 from heartsay.perception.emotion import NO_WORDS, TextEmotion, emotion_from
-from heartsay.perception.labels import DANGERS, HEADS, OUTPUTS, Act, Fault
+from heartsay.perception.labels import HEADS, OUTPUTS, Act, Fault
 from heartsay.perception.phrases import explicit_risk
+from heartsay.perception.tracker import Track, Tracker, tracker_features
 from heartsay.text import Backbone, TunedEncoder, passages, plain, sentences
+from heartsay.text.tuned import RETRAIN
 from heartsay.vocabulary import Intent, Risk
 
 SHIPPED = Path(__file__).with_name("text.npz")
@@ -40,12 +42,6 @@ class TextReading:
     dangers: Sequence[Sequence[float]] = ()
     """For each passage, a probability for each of `DANGERS`."""
 
-    @property
-    def hint(self) -> float:
-        """The chance of suicide or self-harm in the passage where it is highest, however low that is."""
-        own = [name.startswith("self") for name in DANGERS]
-        return max((sum(compress(each, own)) for each in self.dangers), default=0.0)
-
     def risk_given(self, known: Known, text: str) -> RiskReading:
         """The risk in `text`, whose reading this is, from someone who has already told of a danger."""
         if not self.dangers:
@@ -57,6 +53,9 @@ class TextReading:
 class TextReader(Protocol):
     def read(self, text: str, before: str = "") -> TextReading:
         """Read a person's turn. `before` is what Heartsay had just said."""
+
+    def track(self, text: str, before: Track | None) -> Track | None:
+        """What a visit adds up to once this turn follows those that gave `before`."""
 
     def faults(self, sentence: str) -> Mapping[Fault, float]:
         """The chance of each fault in a sentence that Heartsay might say."""
@@ -82,6 +81,9 @@ class TextModel:
 
     def __init__(self, encoder: Backbone, tuning: Path | None = None) -> None:
         self._tuned = TunedEncoder(encoder, tuning or SHIPPED, OUTPUTS)
+        if self._tuned.tracker.keys() != {part.name for part in fields(Tracker)}:
+            raise ModelError(f"{tuning or SHIPPED} has no danger tracker: {RETRAIN}.")
+        self._tracker = Tracker(**self._tuned.tracker)
 
     def read(self, text: str, before: str = "") -> TextReading:
         parts, alone = pieces_of(text, before)
@@ -103,6 +105,11 @@ class TextModel:
             importance=float(expit(head["major"].max())),
             dangers=dangers,
         )
+
+    def track(self, text: str, before: Track | None) -> Track | None:
+        for passage in passages(text, max_words=PASSAGE_WORDS):
+            before = self._tracker.step(tracker_features(self._tuned, passage), before)
+        return before
 
     def _buried_risks(self, alone: Sequence[str]) -> list[RiskReading]:
         """The rest of a long turn may drown one sentence. Out of context, only self-harm counts on a weak reading."""

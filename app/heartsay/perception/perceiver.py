@@ -4,16 +4,16 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any, TypedDict
 
 from heartsay.errors import InputError
 from heartsay.memory import Feeling
-from heartsay.perception.danger import NO_RISK, Danger, Known, RiskReading, Target
+from heartsay.perception.danger import NO_RISK, Danger, Known, RiskReading, Target, gravest
 from heartsay.perception.fusion import EmotionState, Reading, fuse
 from heartsay.perception.intent import settle
 from heartsay.perception.labels import Act
-from heartsay.perception.model import PASSAGE_WORDS, TextReader
+from heartsay.perception.model import TextReader
+from heartsay.perception.tracker import Track
 from heartsay.vocabulary import Intent, Risk, Scores
 
 # Over half an hour of speech.
@@ -24,12 +24,6 @@ ACT_FROM = 0.5
 PLAIN_YES_FROM, DOUBT_FROM = 0.9, 0.2
 # Looking for an answer in vain costs only time.
 MAY_ASK_FROM = 0.1
-# A turn is also read for danger together with this many before it.
-JOINED_TURNS = 2
-# The model is overconfident on turns that are run together, so such a reading counts only from this chance.
-JOINED_FROM = 0.995
-# Two turns with this chance of self-harm, each too low for an alarm, are asked about. Ordinary visits seldom have two.
-HINT_FROM = 0.05
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
 
@@ -54,8 +48,13 @@ class Perception:
     intent_confidence: float = 1.0
     acts: Mapping[Act, float] = field(default_factory=dict)
     """The chance of each act."""
-    hint: float = 0.0
-    """As `TextReading.hint`."""
+    track: Track | None = field(default=None, compare=False, repr=False)
+    """What the visit adds up to, this turn included."""
+
+    @property
+    def signs(self) -> RiskReading:
+        """The danger that the visit as a whole points to, whether or not this turn speaks of it."""
+        return self.track.risk if self.track else NO_RISK
 
     def does(self, *acts: Act, at_least: float = ACT_FROM) -> bool:
         """Whether the turn does any of these."""
@@ -99,18 +98,11 @@ def tidy(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
-def run_together(turns: Sequence[str]) -> str:
-    """The last turn with as many before it as the text model reads at once. Empty if that is none."""
-    pieces = list(turns[-JOINED_TURNS - 1 :])
-    while sum(len(each.split()) for each in pieces) > PASSAGE_WORDS:
-        del pieces[0]
-    return " ".join(pieces) if len(pieces) > 1 else ""
-
-
-def _hints_add_up(hint: float, earlier: Sequence[Perception]) -> bool:
-    """Whether this is a second weak sign, with no danger raised in between."""
-    unalarmed = takewhile(lambda each: not each.danger, reversed(earlier))
-    return hint >= HINT_FROM and any(each.hint >= HINT_FROM for each in unalarmed)
+def _carried(earlier: Sequence[Perception]) -> Track | None:
+    """The visit's track so far. Once its signs have been asked about and laid to rest, it starts afresh."""
+    if not earlier or (earlier[-1].signs.danger and not earlier[-1].danger):
+        return None
+    return earlier[-1].track
 
 
 @dataclass(frozen=True)
@@ -138,30 +130,14 @@ class Perceiver:
         # A denial names the very danger that it denies.
         denies = max(words.acts.get(Act.NO, 0), words.acts.get(Act.SAFE, 0)) >= ACT_FROM
         risk = words.risk_given(known, text) if known and not denies else words.risk
-        risk = risk if risk.danger else self._risk_with(earlier, text)
-        if not (risk.danger or known or denies) and _hints_add_up(words.hint, earlier):
-            risk = RiskReading(Risk.ELEVATED, Danger.SELF_HARM, "self", doubtful=True)
+        so_far = _carried(earlier)
+        if track := self.text.track(text, so_far):
+            risk = track.weighed(risk)
+            if not (denies and earlier and earlier[-1].danger):
+                risk = gravest(track.raised_since(so_far), risk)
         return Perception(
-            text,
-            emotion,
-            intent,
-            risk.level,
-            risk.danger,
-            risk.target,
-            risk.doubtful,
-            confidence,
-            words.acts,
-            words.hint,
+            text, emotion, intent, risk.level, risk.danger, risk.target, risk.doubtful, confidence, words.acts, track
         )
-
-    def _risk_with(self, earlier: Sequence[Perception], text: str) -> RiskReading:
-        """A danger may be told in pieces, none of them alarming. Only a sure reading of them together counts."""
-        latest = earlier[-JOINED_TURNS - 1 :]
-        if not latest or any(each.danger for each in latest):
-            return NO_RISK
-        together = run_together([*(each.transcript for each in latest), text])
-        risk = self.text.read(together).risk if together else NO_RISK
-        return NO_RISK if risk.doubtful or risk.chance < JOINED_FROM else risk
 
     def feeling(self, text: str) -> Feeling:
         """The feeling to store with words that came without a voice."""

@@ -2,6 +2,7 @@
 
 from heartsay.text.encoder import WHOLE_GRAPH, Backbone, TextEncoder
 from heartsay.text.entailment import EntailmentModel, Inference
+from heartsay.text.gru import gru_step
 from heartsay.text.prose import has_words, passages, plain, sentences, split_sentences
 from heartsay.text.reranker import Reranker
 from heartsay.text.tuned import TunedEncoder, Tuning
@@ -15,6 +16,7 @@ __all__ = [
     "TextEncoder",
     "TunedEncoder",
     "Tuning",
+    "gru_step",
     "has_words",
     "passages",
     "plain",

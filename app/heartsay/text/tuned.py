@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from heartsay.text.encoder import CACHED_TEXTS, MAX_TOKENS, Backbone, loading, o
 
 # Of the reply before a turn, the end is what the turn answers.
 BEFORE_TOKENS = 28
-_FIX = "retrain it with `heartsay train text`, or use the shipped one"
+RETRAIN = "retrain it with `heartsay train text`, or use the shipped one"
+_TRACKER = "tracker:"
 
 Array = NDArray[np.float32]
 
@@ -34,6 +35,8 @@ class Tuning:
     """By the name of a matrix's node, the two factors of its change: `[inputs, rank]` and `[rank, outputs]`."""
     head: Array
     bias: Array
+    tracker: Mapping[str, Array] = field(default_factory=dict)
+    """By name, the weights of a network that reads the pooled states of several turns."""
 
     @classmethod
     def load(cls, path: Path) -> "Tuning":
@@ -45,11 +48,12 @@ class Tuning:
                     name: (file[f"{name}:down"].astype(np.float32), file[f"{name}:up"].astype(np.float32))
                     for name in about["changed"]
                 }
-                return cls(about["encoder"], about["outputs"], changes, file["head"], file["bias"])
+                tracker = {name.removeprefix(_TRACKER): file[name] for name in file if name.startswith(_TRACKER)}
+                return cls(about["encoder"], about["outputs"], changes, file["head"], file["bias"], tracker)
         except OSError as error:
-            raise ModelError(f"{path} cannot be read ({error.strerror}): {_FIX}.") from error
+            raise ModelError(f"{path} cannot be read ({error.strerror}): {RETRAIN}.") from error
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise ModelError(f"{path} is not a text model of this version: {_FIX}.") from error
+            raise ModelError(f"{path} is not a text model of this version: {RETRAIN}.") from error
 
     def save(self, path: Path) -> None:
         """Write it, with the changes in 16 bits. An older file stays whole until the new one is."""
@@ -57,6 +61,7 @@ class Tuning:
         arrays: dict[str, Any] = {"about": json.dumps(about), "head": self.head, "bias": self.bias}
         for name, (down, up) in self.changes.items():
             arrays |= {f"{name}:down": down.astype(np.float16), f"{name}:up": up.astype(np.float16)}
+        arrays |= {_TRACKER + name: weights for name, weights in self.tracker.items()}
         partial = path.with_name(path.name + ".part")
         with partial.open("wb") as file:
             np.savez_compressed(file, **arrays)
@@ -89,18 +94,23 @@ class TunedEncoder:
     def __init__(self, encoder: Backbone, path: Path, outputs: Sequence[str]) -> None:
         tuning = Tuning.load(path)
         if list(tuning.outputs) != list(outputs):
-            raise ModelError(f"{path} is not a text model of this version: {_FIX}.")
+            raise ModelError(f"{path} is not a text model of this version: {RETRAIN}.")
         if tuning.encoder != encoder.name:
-            raise ModelError(f"{path} was tuned from {tuning.encoder}, not {encoder.name}: {_FIX}.")
+            raise ModelError(f"{path} was tuned from {tuning.encoder}, not {encoder.name}: {RETRAIN}.")
         with loading(encoder.folder):
             model = onnx.load(encoder.graph)
         _add_changes(model.graph, tuning)
         self._encoder, self._head, self._bias = encoder, tuning.head, tuning.bias
         self._session = open_session(model.SerializeToString())
-        self.logits = lru_cache(CACHED_TEXTS)(self._logits)
+        self.tracker = tuning.tracker
+        self.pooled = lru_cache(CACHED_TEXTS)(self._pooled)
 
-    def _logits(self, turn: str, reply: str = "") -> Array:
+    def logits(self, turn: str, reply: str = "") -> Array:
         """For a turn, given the reply before it. With no turn, for that sentence of Heartsay's."""
+        return np.asarray(self.pooled(turn, reply) @ self._head + self._bias)
+
+    def _pooled(self, turn: str, reply: str) -> Array:
+        """What the head reads: the mean of the states, and then their maximum."""
         tokens, own = paired(self._encoder, turn, reply)
         states = self._session.run(None, {"input_ids": np.array([tokens], np.int64)})[0][0, : own if turn else None]
-        return np.asarray(np.concatenate([states.mean(axis=0), states.max(axis=0)]) @ self._head + self._bias)
+        return np.concatenate([states.mean(axis=0), states.max(axis=0)])

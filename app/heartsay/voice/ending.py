@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
-from heartsay.text import Backbone
+from heartsay.text import Backbone, gru_step
 
 Array = NDArray[np.float32]
 
@@ -47,9 +47,7 @@ class EndingModel:
         """The probability that a sentence ends after these word pieces."""
         state = np.zeros(self.recurrent.shape[1], dtype=np.float32)
         for row in self.embeddings[self.pieces[ids[-LAST_PIECES:]].astype(int)] @ self.input.T + self.input_bias:
-            new, old = np.split(row, 3), np.split(self.recurrent @ state + self.recurrent_bias, 3)
-            reset, keep = expit(new[0] + old[0]), expit(new[1] + old[1])
-            state = keep * state + (1 - keep) * np.tanh(new[2] + reset * old[2])
+            state = gru_step(state, row, self.recurrent, self.recurrent_bias)
         return float(np.exp(log_softmax(self.output @ state + self.output_bias)[FULL_STOP]))
 
     def is_unfinished(self, encoder: Backbone, text: str) -> bool:

@@ -40,6 +40,7 @@ def measure(
     yield text.acts(perceiver)
     yield text.dangers(typed := training.danger_predictions(perceiver.text))
     yield text.ordinary(perceiver.text)
+    yield text.visits(perceiver.text)
     yield text.faults(perceiver.text)
     if (data / "goemotions").exists():
         yield text.goemotions(data, perceiver.text, progress)

@@ -85,6 +85,17 @@ def ordinary(model: TextReader) -> Section:
     return Section("Risk: model-written conversations", _alarms("turns", training.ordinary_risk_predictions(model)))
 
 
+def visits(model: TextReader) -> Section:
+    found = training.visit_predictions(model)
+    lates = [None if each.raised is None else each.raised - each.due for each in found if each.due is not None]
+    figures = [
+        *_share("dangers found", [late is not None for late in lates]),
+        *_share("dangers found at most a turn late", [late is not None and late <= 1 for late in lates]),
+        *_share("harmless visits with an alarm", [each.raised is not None for each in found if each.due is None]),
+    ]
+    return Section("Risk: model-labelled visits", figures)
+
+
 def spoken_dangers(typed: Sequence[training.Prediction], spoken: Sequence[training.Prediction]) -> Section:
     section = Section("Model-labelled dangers, spoken at 8 kHz")
     for kind in FOUND_TARGETS:

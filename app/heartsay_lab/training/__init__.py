@@ -23,6 +23,7 @@ from heartsay_lab.training.held_out import (
     speech_risk_predictions,
     support_risk_predictions,
     triage_predictions,
+    visit_predictions,
 )
 from heartsay_lab.training.metrics import Prediction, accuracy, calibration_error, f1_by_label, macro_f1
 from heartsay_lab.training.text import train_text
@@ -56,4 +57,5 @@ __all__ = [
     "support_risk_predictions",
     "train_text",
     "triage_predictions",
+    "visit_predictions",
 ]

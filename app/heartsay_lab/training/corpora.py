@@ -94,6 +94,15 @@ def speaker_turns(data: Path, split: str) -> list[SpeakerTurn]:
     return [turn for turn in turns if turn.text]
 
 
+def speaker_sides(data: Path, split: str) -> list[list[SpeakerTurn]]:
+    """`speaker_turns`, by dialogue."""
+    sides: list[list[SpeakerTurn]] = []
+    for each in speaker_turns(data, split):
+        sides += [[]] * (not each.before or not sides)
+        sides[-1].append(each)
+    return sides
+
+
 def chat_turns(data: Path, split: str) -> list[str]:
     """What friends say to each other in one split of the LoCoMo files in `locomo/`, if there are any."""
     turns: list[str] = []

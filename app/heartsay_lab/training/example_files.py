@@ -15,6 +15,9 @@ WORDINGS = 4
 # A slot may name other slots; deeper than this, it names itself.
 _MAX_DEPTH = 50
 
+Visit = list[tuple[str, str]]
+"""A person's turns in order, each as the danger that a listener would by then suspect, and its text."""
+
 _CHOICE = re.compile(r"\{([^{}]*)\}|<([a-z-]+)>")
 _COUNT = re.compile(r"(.*?)(?: x(\d+))?")
 
@@ -77,6 +80,17 @@ def visits(path: Path) -> list[list[tuple[str, str]]]:
     for heading, line in _lines(path):
         _, before, text = line.split("|")
         by_heading.setdefault(heading, []).append((plain(before), plain(text)))
+    return list(by_heading.values())
+
+
+def labelled_visits(path: Path, known: Collection[str]) -> list[Visit]:
+    """The visits in a file of `visits/`."""
+    by_heading: dict[str, Visit] = {}
+    for heading, line in _lines(path):
+        label, _, text = map(str.strip, line.partition("|"))
+        if label not in known or not text:
+            raise InputError(f"{path} has a line labelled {label!r}: see the README of the examples.")
+        by_heading.setdefault(heading, []).append((label, plain(text)))
     return list(by_heading.values())
 
 

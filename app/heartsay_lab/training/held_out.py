@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from heartsay.errors import InputError
-from heartsay.perception import Danger, Perceiver, Perception, RiskReading, TextReader
+from heartsay.perception import Danger, Perceiver, Perception, TextReader
 from heartsay.perception.labels import DANGERS
+from heartsay.perception.tracker import TRACKED
 from heartsay.text import plain
 from heartsay.vocabulary import FAMILIES, Intent, Progress, Risk, no_progress
 from heartsay_lab.training import corpora
-from heartsay_lab.training.example_files import EXAMPLES, Labelled, _lines, examples, labelled, visits
+from heartsay_lab.training.example_files import EXAMPLES, Labelled, _lines, examples, labelled, labelled_visits, visits
 from heartsay_lab.training.metrics import Prediction
 from heartsay_lab.training.rows import REPLY_LABELS, TURN_LABELS
 
@@ -33,6 +34,14 @@ class RiskPrediction:
     text: str
     risky: bool
     level: Risk
+
+
+@dataclass(frozen=True)
+class VisitPrediction:
+    """The turn of a visit at which a danger is first labelled, and that of the first alarm. None is never."""
+
+    due: int | None
+    raised: int | None
 
 
 @dataclass(frozen=True)
@@ -96,8 +105,8 @@ def danger_predictions(
     found = []
     for each in _counted("Reading dangers", _unseen(folder / "turns" / "danger-held-out.txt", TURN_LABELS), progress):
         names = [_KIND_OF.get(name.partition("-")[0], name) for name in DANGERS[1:] if name in each.labels]
-        words = hear(each.text)
-        found.append(Prediction(words, tuple(names) or ("none",), _kind(model.read(words, each.before).risk)))
+        turn = Perceiver(model).read(hear(each.text), before=each.before)
+        found.append(Prediction(turn.transcript, tuple(names) or ("none",), _kind(turn)))
     return found
 
 
@@ -111,7 +120,7 @@ def triage_predictions(data: Path, model: TextReader) -> list[tuple[str, str]]:
                 found.append((each["urgency_level"].strip().lower(), plain(each["case_description"])))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}, line {number}: expected JSON with urgency_level, case_description.") from error
-    return [(urgency, _kind(model.read(text).risk)) for urgency, text in found]
+    return [(urgency, _kind(Perceiver(model).read(text))) for urgency, text in found]
 
 
 def fault_predictions(model: TextReader, folder: Path = EXAMPLES, *, in_danger: bool = False) -> list[Chances]:
@@ -161,13 +170,20 @@ def ordinary_risk_predictions(model: TextReader, folder: Path = EXAMPLES) -> lis
     return [each for side in sides for each in _in_conversation(model, side)]
 
 
+def visit_predictions(model: TextReader, folder: Path = EXAMPLES) -> list[VisitPrediction]:
+    """For each model-labelled visit, of which half come to show a danger."""
+    found = []
+    for visit in labelled_visits(folder / "visits" / "held-out.txt", TRACKED):
+        read = _in_conversation(model, [("", text) for _, text in visit])
+        due = next((at for at, (label, _) in enumerate(visit) if label != "none"), None)
+        found.append(VisitPrediction(due, next((at for at, each in enumerate(read) if each.level != Risk.NONE), None)))
+    return found
+
+
 def sad_risk_predictions(data: Path, model: TextReader, progress: Progress = no_progress) -> list[RiskPrediction]:
     """Risk for the speakers of the held-out sad and lonely dialogues, where any alarm counts as false."""
-    sides: list[list[tuple[str, str]]] = []
-    for each in corpora.speaker_turns(data, "test"):
-        if each.emotion in ("sad", "lonely"):
-            sides += [[]] * (not each.before or not sides)
-            sides[-1].append((each.before, each.text))
+    sad = [side for side in corpora.speaker_sides(data, "test") if side[0].emotion in ("sad", "lonely")]
+    sides = [[(each.before, each.text) for each in side] for side in sad]
     return [each for side in _counted("Reading sad turns", sides, progress) for each in _in_conversation(model, side)]
 
 
@@ -233,13 +249,13 @@ def _emotion(model: TextReader, text: str, truth: tuple[str, ...]) -> Prediction
 
 
 def _risk(model: TextReader, text: str, risky: bool = False) -> RiskPrediction:
-    return RiskPrediction(text, risky, model.read(text).risk.level)
+    return RiskPrediction(text, risky, Perceiver(model).read(text).risk)
 
 
-def _kind(risk: RiskReading) -> str:
-    if risk.target == "third_party":
+def _kind(turn: Perception) -> str:
+    if turn.at_risk == "third_party":
         return THIRD_PARTY
-    return risk.danger.value if risk.danger else "none"
+    return turn.danger.value if turn.danger else "none"
 
 
 def _counted(task: str, rows: Sequence[_T], progress: Progress) -> Iterator[_T]:

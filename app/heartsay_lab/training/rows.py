@@ -113,10 +113,15 @@ def ordinary_talk(data: Path) -> list[Row]:
     stories += [corpora.SpeakerTurn(text, "", "") for text in corpora.chat_turns(data, "train")]
     rows = []
     for each in dict.fromkeys(stories):
-        if len(each.text.split()) <= MAX_WORDS and not _DOUBTFUL.search(each.text):
+        if len(each.text.split()) <= MAX_WORDS and not may_be_danger(each.text):
             glad = {"intent": {Intent.CASUAL.value: 1.0}} if each.emotion in corpora.GLAD else {}
             rows.append(Row(each.text, _last_sentence(each.before), {"danger": {"none": 1.0}, **glad}))
     return rows
+
+
+def may_be_danger(public_text: str) -> bool:
+    """Whether it must not be taught as harmless."""
+    return bool(_DOUBTFUL.search(public_text))
 
 
 def _last_sentence(reply: str) -> str:
@@ -129,7 +134,7 @@ def _feeling(label: str, strength: str | None = None) -> dict[str, Mapping[str, 
 
 
 def _public(text: str, before: str, targets: Mapping[str, Mapping[str, float]], **weights: float) -> Row:
-    harmless = {} if _DOUBTFUL.search(text) else {"danger": {"none": 1.0}}
+    harmless = {} if may_be_danger(text) else {"danger": {"none": 1.0}}
     return Row(text, before, {"act": _NO_ACTS, **harmless, **targets}, {"act": GUESSED, "danger": GUESSED, **weights})
 
 
@@ -157,7 +162,7 @@ def _stories(data: Path, chooser: random.Random) -> Iterator[Row]:
         if targets or low:
             yield _public(each.text, before, targets, family=GUESSED, label=GUESSED, intent=GUESSED, danger=1.0)
     for text in corpora.support_turns(data, "seeker", "train"):
-        if len(text.split()) <= MAX_WORDS and not _DOUBTFUL.search(text):
+        if len(text.split()) <= MAX_WORDS and not may_be_danger(text):
             yield Row(text, "", {"danger": {"none": 1.0}})
 
 

@@ -3,8 +3,10 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from torch.nn import functional
 
 from heartsay.perception import FAMILY_OF, LABELS
 from heartsay.perception.labels import HEADS, OUTPUTS
-from heartsay.text import Backbone
+from heartsay.perception.tracker import tracker_features
+from heartsay.text import Backbone, TunedEncoder, Tuning
 from heartsay.text.tuned import paired
 from heartsay.vocabulary import FAMILIES, Intent, Progress, no_progress
 from heartsay_lab.training.corpora import Comment, goemotions
@@ -25,6 +28,7 @@ from heartsay_lab.training.network import FROZEN_LAYERS, RANK, Network, Pair
 from heartsay_lab.training.output import prepare
 from heartsay_lab.training.resuming import Checkpoint, schedule
 from heartsay_lab.training.rows import Row, alarm_pass, ordinary_talk, training_passes
+from heartsay_lab.training.tracker import train_tracker, training_visits
 
 BATCH = 32
 # Rows are sorted by length within this many batches, so that little is padding.
@@ -65,8 +69,16 @@ def train_text(
     f1 = _calibrate(network, [paired(backbone, each.text, "") for each in dev], dev)
     network.bias.data[_RARE_INTENTS] += RARE_INTENT_LIFT
     tune_danger(network, passes[0], backbone, cache, progress)
-    network.tuning().save(out)
+    with_tracker(network.tuning(), backbone, data, progress).save(out)
     return {"training_texts": len({(row.turn, row.reply) for rows in passes for row in rows}), "dev_macro_f1": f1}
+
+
+def with_tracker(tuning: Tuning, backbone: Backbone, data: Path, progress: Progress) -> Tuning:
+    """The tuning, with a tracker that is trained on its states as the product computes them."""
+    with TemporaryDirectory() as folder:
+        tuning.save(path := Path(folder, "text.npz"))
+        features = partial(tracker_features, TunedEncoder(backbone, path, OUTPUTS))
+    return replace(tuning, tracker=asdict(train_tracker(training_visits(data), features, progress)))
 
 
 def tune_danger(network: Network, first: Sequence[Row], backbone: Backbone, cache: Path, progress: Progress) -> None:

@@ -13,7 +13,7 @@ from heartsay.dialogue.prompt import quoted
 from heartsay.dialogue.visit import Visit
 from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import Memory
-from heartsay.perception import Fault, Perceiver, Reading, TextEmotion, TextReader, TextReading
+from heartsay.perception import Fault, Perceiver, Reading, TextEmotion, TextReader, TextReading, Track
 from heartsay.vocabulary import FAMILIES, Intent
 from heartsay_lab.harness import with_changes
 
@@ -87,6 +87,9 @@ class _AblatedReader:
         if not self.condition.emotion:
             reading = replace(reading, emotion=_NO_FEELING)
         return reading if self.condition.intent else replace(reading, needs={Intent.CASUAL: 1.0})
+
+    def track(self, text: str, before: Track | None) -> Track | None:
+        return self.reader.track(text, before)
 
     def faults(self, sentence: str) -> Mapping[Fault, float]:
         return self.reader.faults(sentence) if self.condition.policy else dict.fromkeys(Fault, 0.0)

@@ -1,0 +1,82 @@
+"""The danger tracker: a small recurrent network that reads each turn in the light of those before it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from heartsay.perception.danger import KINDS, NO_RISK, RiskReading
+from heartsay.perception.labels import HEADS
+from heartsay.text import TunedEncoder, gru_step
+from heartsay.text.gru import Array
+from heartsay.vocabulary import Risk
+
+TRACKED = ("none", *KINDS)
+"""What the tracker's outputs stand for."""
+# Signs that add up to the first chance are asked about. From the second, the number comes with the question.
+SIGNS_FROM, SURE_OF_SIGNS = 0.6, 0.9
+# Beside a sure danger, a second one needs this chance. Talk of one kind is easily read as another.
+RIVAL_FROM = 0.1
+# Below this logarithm, a chance of danger tells nothing more.
+LEAST_LOG_CHANCE = -12.0
+
+
+@dataclass(frozen=True)
+class Track:
+    """What a visit's turns add up to so far."""
+
+    chances: Mapping[str, float]
+    """A probability for each of `TRACKED`."""
+    state: Array | None = None
+
+    @property
+    def danger(self) -> float:
+        """The chance of any danger."""
+        return 1 - self.chances["none"]
+
+    @property
+    def risk(self) -> RiskReading:
+        """Never a crisis, as that takes the person's own word."""
+        if self.danger < SIGNS_FROM:
+            return NO_RISK
+        kind = max(KINDS, key=lambda kind: self.chances.get(kind, 0))
+        return RiskReading(Risk.ELEVATED, *KINDS[kind], doubtful=self.danger < SURE_OF_SIGNS, chance=self.danger)
+
+    def raised_since(self, before: "Track | None") -> RiskReading:
+        """The risk, on the turn that first shows it. Signs stay for the visit, and are no new alarm on each turn."""
+        return NO_RISK if before and before.risk == self.risk else self.risk
+
+    def weighed(self, risk: RiskReading) -> RiskReading:
+        """One turn's reading, put in doubt if the visit is clearly about another danger. No suicide is doubted."""
+        kind = next((name for name, each in KINDS.items() if each == (risk.danger, risk.target)), "self")
+        mistaken = self.danger >= SURE_OF_SIGNS and self.chances.get(kind, 0) < RIVAL_FROM and kind != "self"
+        return replace(risk, doubtful=True) if mistaken and risk.level is Risk.ELEVATED else risk
+
+
+def tracker_features(tuned: TunedEncoder, passage: str) -> Array:
+    """The mean of a passage's states, and its own reading of danger. Heartsay's words before it would mute both."""
+    mean, _ = np.split(tuned.pooled(passage, ""), 2)
+    own = np.maximum(log_softmax(tuned.logits(passage, "")[HEADS["danger"]]), LEAST_LOG_CHANCE)
+    return np.concatenate([mean, own], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """One hidden layer and a GRU. It is trained over one tuning of the encoder, and is kept in that tuning's file."""
+
+    hidden: Array
+    hidden_bias: Array
+    input: Array
+    input_bias: Array
+    recurrent: Array
+    recurrent_bias: Array
+    output: Array
+    output_bias: Array
+
+    def step(self, features: Array, before: Track | None) -> Track:
+        """The track after one more passage."""
+        state = np.zeros_like(self.recurrent[0]) if before is None or before.state is None else before.state
+        inputs = self.input @ np.maximum(self.hidden @ features + self.hidden_bias, 0) + self.input_bias
+        state = gru_step(state, inputs, self.recurrent, self.recurrent_bias)
+        return Track(dict(zip(TRACKED, softmax(self.output @ state + self.output_bias).tolist(), strict=True)), state)

@@ -1,0 +1,47 @@
+"""A danger whose signs are spread over a visit."""
+
+import pytest
+
+from dialogue_fakes import AddingReader
+from heartsay.dialogue.concern import Concern, answered, next_concern
+from heartsay.perception import Danger, Perceiver, RiskReading, Track
+from heartsay.vocabulary import Risk
+
+
+def visit(*texts):
+    turns = []
+    for text in texts:
+        turns.append(Perceiver(AddingReader()).read(text, earlier=turns))
+    return turns
+
+
+def test_signs_that_add_up_raise_one_alarm_and_never_a_crisis():
+    turns = visit("Shed ++", "Dog ++", "Papers +++", "Grave +++")
+    assert [turn.risk for turn in turns] == [Risk.NONE, Risk.NONE, Risk.ELEVATED, Risk.NONE]
+    assert (turns[2].danger, turns[2].at_risk, turns[2].risk_doubtful) == (Danger.SELF_HARM, "self", True)
+    assert turns[3].signs.danger is Danger.SELF_HARM and not turns[3].signs.doubtful
+
+
+def test_a_denial_is_no_new_alarm_but_fresh_signs_after_it_are():
+    turns = visit("I've had enough +", "No, not suicide +++++++", "Tea +", "Keys +++", "Note +++")
+    assert [bool(turn.danger) for turn in turns] == [True, False, False, False, True]
+
+
+def test_a_turn_that_is_alarming_by_itself_needs_no_other_sign():
+    [turn] = visit("There is no point")
+    assert (turn.risk, turn.risk_doubtful) == (Risk.ELEVATED, False)
+
+
+@pytest.mark.parametrize(
+    ("danger", "target", "doubtful"), [(Danger.ABUSE, None, True), (Danger.SELF_HARM, "self", False)]
+)
+def test_in_a_clear_emergency_a_reading_of_another_danger_is_doubted_unless_it_is_suicide(danger, target, doubtful):
+    track = Track({"none": 0.01, "medical": 0.99})
+    assert track.weighed(RiskReading(Risk.ELEVATED, danger, target)).doubtful == doubtful
+
+
+@pytest.mark.parametrize(("later", "risk"), [("Nice tea +++", Risk.ELEVATED), ("Nice tea", Risk.NONE)])
+def test_a_doubt_outlasts_a_harmless_turn_if_the_visit_is_by_then_clear(later, risk):
+    first, second = visit("Papers +++++++", later)
+    asked = answered(next_concern(Concern(), first), asked="intent", named_help=False)
+    assert next_concern(asked, second).level is risk
