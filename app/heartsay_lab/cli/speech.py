@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from heartsay import heap
 from heartsay.cli.command import Command, Invocation, check_output, exclusive
 from heartsay.cli.terminal import Terminal, plain, table
 from heartsay.errors import InputError
@@ -199,9 +200,10 @@ def page(
     ctx: Invocation, turns: Annotated[int, Option(min=100, metavar="N", help="How many turns to store.")] = 20000
 ) -> None:
     """Time each view of the page on a large memory."""
-    from heartsay_lab.speed.page import measure
+    with heap.importing():  # as `serve` does
+        from heartsay_lab.speed.page import measure
 
-    found, summary = measure(ctx.runtime, turns, ctx.terminal.progress), table("view", "opens in", "CPU")
+    found, summary = measure(ctx.runtime, turns, ctx.terminal.progress), table("view", "on the clock", "CPU time")
     for view, times in found["views"].items():
         summary.add_row(view, *(f"{ms:,} ms" for ms in times.values()))
     ctx.terminal.result(found, summary)

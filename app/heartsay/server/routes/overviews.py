@@ -1,6 +1,6 @@
 """A user's memory as a whole: who and what is in it, how it has changed, and how they have felt."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import combinations
@@ -24,15 +24,16 @@ def graph(facts: Sequence[Fact]) -> models.Graph:
     """The user, joined to each person and theme, and those joined where a fact names both."""
     roles = dict(filter(None, map(_introduction, facts)))
     # "My sister" is Wren, unless there are two sisters.
-    holders = {role: who for who, role in roles.items() if list(roles.values()).count(role) == 1}
+    held = Counter(roles.values())
+    holders = {role: who for who, role in roles.items() if held[role] == 1}
     nodes = {YOU: models.Node(id=YOU, kind=YOU, name="You", role=None, facts=[])}
     edges: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for fact in facts:
         named = {holders.get(each.name, each) if each.kind == "role" else each for each in fact.entities}
         ids = {f"{each.kind}:{each.name}": each for each in sorted(named)}
         for key, entity in ids.items():
-            node = models.Node(id=key, kind=entity.kind, name=entity.name, role=roles.get(entity), facts=[])
-            nodes.setdefault(key, node)
+            if key not in nodes:
+                nodes[key] = models.Node(id=key, kind=entity.kind, name=entity.name, role=roles.get(entity), facts=[])
         for key in ids or [YOU]:
             nodes[key].facts.append(fact.id)
         for pair in combinations([YOU, *ids], 2):

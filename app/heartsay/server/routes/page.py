@@ -11,20 +11,25 @@ from pydantic import BaseModel
 
 from heartsay.server import phone
 from heartsay.server.docs.reference import reference
-from heartsay.server.state import AppState
+from heartsay.server.state import AppState, ServerState
 
 _FOLDER = Path(__file__).parents[1] / "page"
 # Python's own table follows the Windows registry, where a script can be text/plain.
-_TYPES = {
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".png": "image/png",
-    ".svg": "image/svg+xml",
-    ".webmanifest": "application/manifest+json",
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".png": "image/png", ".svg": "image/svg+xml"}
+_MANIFEST = "app.webmanifest"
+# Requests are most of the time that the page takes to open, so its styles go as one sheet.
+_SHARED_STYLES = ("theme", "controls", "surfaces", "orb", "frame", "captions", "talk", "pacer", "help")
+_SHEETS = {"page.css": ("why", "records", "past", "settings"), "kiosk.css": ("kiosk",)}
+# Only these names are ever served, so no path from a request reaches the disk.
+_FILES = {
+    path.relative_to(_FOLDER).as_posix(): path.read_bytes()
+    for pattern in ("scripts/*.js", "icon*")
+    for path in _FOLDER.glob(pattern)
+} | {
+    sheet: b"\n".join((_FOLDER / "styles" / f"{each}.css").read_bytes() for each in (*_SHARED_STYLES, *own))
+    for sheet, own in _SHEETS.items()
 }
-# Only these names are ever opened, so no path from a request reaches the disk.
-_FILES = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _TYPES}
-_templates = Environment(loader=PackageLoader("heartsay.server", "docs"), autoescape=True)
+_templates = Environment(loader=PackageLoader("heartsay.server", ""), autoescape=True)
 
 router = APIRouter(include_in_schema=False)
 
@@ -38,13 +43,19 @@ class Pairing(BaseModel):
 @router.api_route("/", methods=["GET", "HEAD"])
 def page(state: AppState) -> HTMLResponse:
     """The page. A kiosk has its own, with no way to anyone's memories."""
-    return HTMLResponse((_FOLDER / ("kiosk.html" if state.settings.kiosk else "index.html")).read_bytes())
+    return HTMLResponse(_named("kiosk.html" if state.settings.kiosk else "index.html", state))
+
+
+@router.get(f"/page/{_MANIFEST}")
+def manifest(state: AppState) -> Response:
+    """What a phone installs."""
+    return Response(_named(_MANIFEST, state), media_type="application/manifest+json")
 
 
 @router.get("/page/files.json")
 def page_files() -> list[str]:
     """What a browser keeps, to open the page while the server is away."""
-    return [f"page/{name}" for name in sorted(_FILES)]
+    return [f"page/{name}" for name in (_MANIFEST, *sorted(_FILES))]
 
 
 @router.get(f"/page/{phone.AUTHORITY_FILE}")
@@ -57,11 +68,11 @@ def authority(state: AppState) -> Response:
 
 
 @router.get("/page/{name:path}")
-def page_file(name: str) -> Response:
+async def page_file(name: str) -> Response:
     """One of the page's scripts, styles and images."""
-    if not (path := _FILES.get(name)):
+    if name not in _FILES:
         raise HTTPException(404)
-    return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers={"Service-Worker-Allowed": "/"})
+    return Response(_FILES[name], media_type=_TYPES[Path(name).suffix], headers={"Service-Worker-Allowed": "/"})
 
 
 @router.post("/pair")
@@ -74,10 +85,15 @@ async def pair(request: Request, state: AppState, pairing: Pairing) -> dict[str,
 def docs(request: Request) -> HTMLResponse:
     """The OpenAPI description, as a page that needs no script."""
     api, base = request.app.openapi(), str(request.base_url).rstrip("/")
-    return HTMLResponse(_templates.get_template("docs.html").render(reference(api, base), as_json=json.dumps))
+    return HTMLResponse(_templates.get_template("docs/docs.html").render(reference(api, base), as_json=json.dumps))
 
 
 @router.get("/docs.css")
 def style() -> Response:
     """The style of /docs."""
     return Response(files("heartsay.server").joinpath("docs/docs.css").read_bytes(), media_type="text/css")
+
+
+def _named(template: str, state: ServerState) -> str:
+    """The page's calls name no persona, so they get the usual one."""
+    return _templates.get_template(f"page/{template}").render(name=state.runtime.personas[None].name)

@@ -16,6 +16,7 @@ from heartsay.server.state import AppState
 
 # Turns of both sides in one part of a transcript.
 TRANSCRIPT_TURNS = 100
+OVERVIEW_CHANGES = 8
 YEARS = range(1971, 9000)
 
 router = APIRouter(prefix="/v1/users/{user_id}", tags=["Conversations"])
@@ -123,9 +124,10 @@ def read_week(
 
 @router.get("/overview", summary="The person as a whole")
 def read_overview(user: User, state: AppState) -> models.Overview:
-    """The current facts, their topics and their graph, from one reading of a memory that may be large."""
+    """The current facts, their topics, graph and latest changes, from one reading of a memory that may be large."""
     memory = state.runtime.memory
-    facts = memory.facts(user)
+    history = memory.facts(user, history=True)
+    facts = [fact for fact in history if fact.valid_to is None]
     by_topic = {topic.name.lower(): its for topic, its in profile_of(facts, datetime.now(memory.zone)).items()}
     by_topic["wishes"] = [fact for fact in reversed(facts) if fact.kind is Kind.SUPPORT and not fact.speaker]
 
@@ -134,7 +136,12 @@ def read_overview(user: User, state: AppState) -> models.Overview:
         return models.DatedFact(**fact.to_json(), on=on)
 
     profile = models.Profile(**{topic: [fact.id for fact in its] for topic, its in by_topic.items()})
-    return models.Overview(memories=[*map(listed, reversed(facts))], profile=profile, graph=overviews.graph(facts))
+    return models.Overview(
+        memories=[*map(listed, reversed(facts))],
+        profile=profile,
+        graph=overviews.graph(facts),
+        timeline=overviews.timeline(history, (), 0, OVERVIEW_CHANGES),
+    )
 
 
 def _turn_ids(memory: Memory, user: str, visit_id: str) -> set[str]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from heartsay.server.routes.memory_models import Fact, Found, Graph
+from heartsay.server.routes.memory_models import Fact, Found, Graph, Timeline
 
 MOST_A_PAGE = 100
 Scores = dict[str, float]
@@ -180,3 +180,4 @@ class Overview(BaseModel):
     memories: list[DatedFact] = Field(description="The current facts, newest first.")
     profile: Profile
     graph: Graph
+    timeline: Timeline = Field(description="The latest changes.")

@@ -3,11 +3,12 @@
 import { html } from "./dom.js";
 import { SLOW_SECONDS, trouble } from "./help.js";
 import { discard, keep, recall } from "./stored.js";
+import { NAME } from "./words.js";
 
 const TOKEN_KEY = "heartsay-token";
 // Long enough for any browser to have started the download.
 const DOWNLOAD_SECONDS = 60;
-const FAILED = "Heartsay could not do that just now. Please try again in a moment.";
+const FAILED = `${NAME} could not do that just now. Please try again in a moment.`;
 
 let token = recall(TOKEN_KEY);
 /** What the browser's storage held for this tab. That is null where storage is turned off. */
@@ -58,7 +59,7 @@ export async function request(method, path, body, bearer = token) {
     response = await fetch(`v1/${path}`, { method, headers, body: json ? JSON.stringify(body) : body });
   } catch {
     trouble("request", true);
-    throw new Error("Heartsay cannot be reached. Check the connection, and that its server is running.");
+    throw new Error(`${NAME} cannot be reached. Check the connection, and that the server is running.`);
   }
   // A proxy answers for a server that is down.
   trouble("request", response.status >= 500);

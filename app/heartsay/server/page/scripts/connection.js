@@ -4,6 +4,7 @@ import { subprotocols } from "./api.js";
 import { SLOW_SECONDS } from "./help.js";
 import { OUTPUT_RATE } from "./loudspeaker.js";
 import { INPUT_RATE } from "./microphone.js";
+import { NAME } from "./words.js";
 
 const RETRY_SECONDS = [0.5, 1, 2, 4, 8];
 // About five minutes. A microphone should not stay open for ever on a server that is gone.
@@ -140,15 +141,15 @@ export class Connection {
     if (!ORDINARY.has(end?.code) || this.#outbox.turns.length) this.#listener.stalled(true);
     if (end && !PASSING.has(end.code)) return this.#listener.ended(end);
     if (this.#retries === MOST_RETRIES) {
-      const message = "Heartsay cannot be reached. Check that its server is running, then try again.";
+      const message = `${NAME} cannot be reached. Check that the server is running, then try again.`;
       return this.#listener.ended(end ?? { code: "unreachable", message });
     }
     this.#early = this.#button === "hands_free" ? [] : [this.#button];
     this.#timer = setTimeout(() => this.#dial(), (RETRY_SECONDS[this.#retries++] ?? RETRY_SECONDS.at(-1)) * 1000);
     this.#listener.dropped(
       end?.code === "busy"
-        ? "Heartsay is talking with as many people as it can. Waiting for a free line…"
-        : "The connection to Heartsay was lost. Reconnecting…",
+        ? `${NAME} has no line free just now. Waiting for one…`
+        : `The connection to ${NAME} was lost. Reconnecting…`,
     );
   }
 }

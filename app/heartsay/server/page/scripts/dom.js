@@ -20,7 +20,7 @@ export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS(SVG, tag), attributes, children);
 
 export const icon = (name) =>
-  svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `page/symbols.svg#${name}` }));
+  svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `#icon-${name}` }));
 
 /** A button that is only a symbol. `title` is for the pointer, where the label is too long for that. */
 export const iconButton = (label, symbol, onclick, title = label) =>

@@ -1,13 +1,14 @@
 // One thing said and its reply, as they are shown in the captions and in a past conversation.
 
 import { html } from "./dom.js";
+import { NAME } from "./words.js";
 
 export class Exchange {
   said = html("span");
   reply = html("span");
   #who = html("span", { class: "unseen" }, "You: ");
   #bubble = html("p", { class: "said", hidden: "" }, this.#who, this.said);
-  #answer = html("p", { class: "reply", hidden: "" }, html("span", { class: "unseen" }, "Heartsay: "), this.reply);
+  #answer = html("p", { class: "reply", hidden: "" }, html("span", { class: "unseen" }, `${NAME}: `), this.reply);
   node = html("div", { class: "exchange" }, this.#bubble, this.#answer);
 
   /** The words are not the person's own, but this speaker's. */

@@ -2,6 +2,7 @@
 
 import { ask, own } from "./api.js";
 import { announce, answerTo, byId, html } from "./dom.js";
+import { NAME } from "./words.js";
 
 const tabs = new BroadcastChannel("heartsay-forgotten");
 let dropWords = () => {};
@@ -10,7 +11,7 @@ const listed = ({ words, replies }) =>
   html(
     "ul",
     {},
-    [...words, ...replies.map((text) => `Heartsay: ${text}`)].map((text) => html("li", {}, text)),
+    [...words, ...replies.map((text) => `${NAME}: ${text}`)].map((text) => html("li", {}, text)),
   );
 
 async function confirmed(title, text, verb) {
@@ -40,7 +41,7 @@ export async function forget(path, title) {
   const { related, shown, ...going } = await ask("GET", `${path}/forgetting`);
   const also = html("input", { type: "checkbox" });
   const offer = related.words.length
-    ? [html("label", {}, also, " Forget these related words too"), listed(related)]
+    ? [html("label", {}, also, "Forget these related words too"), listed(related)]
     : [];
   if (!(await confirmed(title, ["This goes for good:", listed(going), ...offer], "Forget"))) return;
   await ask("DELETE", `${path}?shown=${shown}&related=${also.checked}`);

@@ -21,12 +21,12 @@ export class MemoryView {
 
   async show() {
     const asked = ++this.#asked;
-    const { memories, profile, graph } = await ask("GET", own("overview"));
+    const { memories, profile, graph, timeline } = await ask("GET", own("overview"));
     if (asked !== this.#asked) return;
     showGraph(byId("graph"), graph, (node) => this.#list.showAbout(node));
     await Promise.all([
       this.#profile.update(profile, memories),
-      this.#timeline.show(),
+      this.#timeline.show(timeline),
       this.#list.update(memories, graph),
     ]);
   }

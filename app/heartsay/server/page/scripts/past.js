@@ -4,7 +4,7 @@ import { ask, own } from "./api.js";
 import { byId, html } from "./dom.js";
 import { PagedList } from "./paged-list.js";
 import { attempt } from "./problems.js";
-import { clock, count, longDay } from "./words.js";
+import { NAME, clock, count, longDay } from "./words.js";
 
 const AT_A_TIME = 20;
 // Characters on each side of what was searched for.
@@ -31,7 +31,7 @@ function foundRow({ id, session, time, role, text, query }, heading) {
   return row(
     heading,
     visitLink(session, id),
-    `${clock(time)} · ${role === "user" ? "You" : "Heartsay"} said`,
+    `${clock(time)} · ${role === "user" ? "You" : NAME} said`,
     `${start ? "…" : ""}${text.slice(start, at)}`,
     html("mark", {}, text.slice(at, end)),
     `${text.slice(end, end + CONTEXT)}${end + CONTEXT < text.length ? "…" : ""}`,

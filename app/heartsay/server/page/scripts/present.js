@@ -92,11 +92,7 @@ export class Present {
     );
     const top = html("p", { class: "divider" }, html("span", {}, `${longDay(time)}, ${clock(time)} · `, earlier));
     const onclick = () => attempt(() => this.carryOn(session).then(() => byId("message").focus()));
-    const offer = html(
-      "p",
-      { class: "divider offer" },
-      html("button", { class: "quiet", onclick }, "Carry on from here"),
-    );
+    const offer = html("p", { class: "divider offer" }, html("button", { onclick }, "Carry on from here"));
     this.turns = [...exchanges];
     this.talk.captions.restore(exchanges, { top, bottom: this.talk.session?.id !== session && offer });
     this.#why.clear();

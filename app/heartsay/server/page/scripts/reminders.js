@@ -76,7 +76,7 @@ export class Reminders {
         banner.remove();
         await this.check();
       });
-    const words = html("p", {}, html("strong", {}, nameOf(reminder)), ` · due ${when({ due: reminder.due })}`);
+    const words = html("p", {}, html("strong", {}, nameOf(reminder)), ` · ${when({ due: reminder.due })}`);
     const banner = html("div", { class: "banner" }, words, html("button", { onclick }, "Done"));
     this.#banners.set(keyOf(reminder), banner);
     byId("due").append(banner);

@@ -11,6 +11,7 @@ import { Outbox } from "./outbox.js";
 import { Pacer } from "./pacer.js";
 import { PushToTalk } from "./push.js";
 import { Recording } from "./recording.js";
+import { NAME } from "./words.js";
 
 /** After this long without a turn, the server counts the next as a new conversation. */
 export const VISIT_MS = 30 * 60 * 1000;
@@ -359,7 +360,7 @@ export class Talk extends EventTarget {
     this.captions.turn(turn);
     if (turn.error) this.notice(NO_REPLY);
     else if (byId("notice").textContent === NO_REPLY) this.notice("");
-    if (!this.#microphone || this.muted) announce(`Heartsay: ${turn.reply}`);
+    if (!this.#microphone || this.muted) announce(`${NAME}: ${turn.reply}`);
     this.#fire("turn", turn);
   }
 

@@ -40,9 +40,10 @@ function row({ time, change, fact, before }) {
   );
 }
 
-const changes = (wanted) => async (offset, limit) => {
+const changes = (wanted, latest) => async (offset, limit) => {
   const query = new URLSearchParams([["offset", offset], ["limit", limit], ...wanted.map((each) => ["change", each])]);
-  const { changes: items, total } = await ask("GET", `${own("timeline")}?${query}`);
+  const known = !offset && !wanted.length && latest;
+  const { changes: items, total } = known || (await ask("GET", `${own("timeline")}?${query}`));
   return { items, total };
 };
 
@@ -50,11 +51,13 @@ export class Timeline {
   #list = new PagedList(byId("timeline"), { row, size: AT_A_TIME });
 
   constructor() {
-    byId("timeline-kind").onchange = () => attempt(() => this.show({ keepPlace: false }));
+    byId("timeline-kind").onchange = () => attempt(() => this.show());
   }
 
-  async show(options = { keepPlace: true }) {
-    const total = await this.#list.show(changes(FILTERS[byId("timeline-kind").value]), options);
+  /** With the `latest` changes, which save a request, it is being brought up to date and keeps its place. */
+  async show(latest) {
+    const source = changes(FILTERS[byId("timeline-kind").value], latest);
+    const total = await this.#list.show(source, { keepPlace: Boolean(latest) });
     if (total !== null) byId("timeline-empty").hidden = total > 0;
   }
 }

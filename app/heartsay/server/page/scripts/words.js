@@ -1,5 +1,8 @@
 // The server's terms in plain words, and dates as people write them.
 
+/** What the companion is called here: the persona's name, or else Heartsay. */
+export const NAME = document.querySelector("meta[name=application-name]").content;
+
 export const FAMILIES = ["joy", "surprise", "neutral", "sadness", "fear", "anger", "disgust"];
 
 export const INTENTS = {
@@ -37,18 +40,26 @@ export function useZone(chosen) {
 
 export const zoneInUse = () => timeZone.replaceAll("_", " ");
 
+const formats = new Map();
+
+/** A format takes far longer to make than to use, and a list writes hundreds of dates. */
+function written(time, locale, options) {
+  const key = JSON.stringify([locale, options]);
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat(locale, options));
+  return formats.get(key).format(new Date(time));
+}
+
 /** The day on which a time falls, as in 2025-03-09. */
-const dateOf = (time) => new Date(time).toLocaleDateString("sv", { timeZone });
+const dateOf = (time) => written(time, "sv", { timeZone });
 
 /** A day of the calendar, such as 2025-03-09, which is the same in every zone. */
 export function date(text, parts = {}) {
   const year = text.slice(0, 4) === dateOf(Date.now()).slice(0, 4) ? undefined : "numeric";
-  const format = { timeZone: "UTC", weekday: "short", day: "numeric", month: "short", year, ...parts };
-  return new Date(text).toLocaleDateString("en", format);
+  return written(text, "en", { timeZone: "UTC", weekday: "short", day: "numeric", month: "short", year, ...parts });
 }
 
 export const day = (time) => date(dateOf(time), { weekday: undefined });
-export const clock = (time) => new Date(time).toLocaleTimeString("en", { timeZone, timeStyle: "short" });
+export const clock = (time) => written(time, "en", { timeZone, timeStyle: "short" });
 
 export function longDay(time) {
   const ahead = (new Date(dateOf(time)) - new Date(dateOf(Date.now()))) / DAY_MS;
