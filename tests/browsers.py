@@ -1,28 +1,24 @@
-"""Headless Chromium on the page. Import the `browse` fixture."""
+"""A headless browser on the page. Import the `browse` fixture."""
 
-import os
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 import soundfile
-from playwright.sync_api import expect, sync_playwright
 
+from browser_engines import ENGINE, GIVE_UP_MS, Firefox
 from heartsay_audio import RATE
-from heartsay_lab.harness.chromium import find_chromium
 
-GIVE_UP_MS = int(os.environ.get("HEARTSAY_TEST_GIVE_UP_MS", 120_000))
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--use-fake-device-for-media-stream",
-]
-# Notes what the page asks of the microphone, and how much sound it gives the loudspeaker.
+FIREFOX = ENGINE is Firefox
+# Notes what the page asks of the microphone, how much sound it gives the loudspeaker, and what it sends.
 WATCH = """
-window.seen = { seconds: 0, streams: [] };
+window.seen = { seconds: 0, streams: [], sent: [], kinds: [] };
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (frame) {
+  const kind = typeof frame === "string" ? JSON.parse(frame).type : "audio";
+  if (kind === "audio") seen.sent.push(frame);
+  if (kind !== "ping" && kind !== seen.kinds.at(-1)) seen.kinds.push(kind);
+  return send.call(this, frame);
+};
 const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function (...when) {
   if (this.buffer.getChannelData(0).some(Boolean)) seen.seconds += this.buffer.duration;
@@ -31,51 +27,28 @@ AudioBufferSourceNode.prototype.start = function (...when) {
 const open = navigator.mediaDevices?.getUserMedia.bind(navigator.mediaDevices);
 if (open) navigator.mediaDevices.getUserMedia = async (wanted) => {
   seen.streams.push(await open(wanted));
+  console.debug("The microphone is open.");
   return seen.streams.at(-1);
 };
 """
 
 
-class Chromium:
-    """Starts a browser once for each answer to the microphone's prompt, and keeps it."""
-
-    def __init__(self, playwright, executable, recording):
-        self._playwright, self._executable, self._started = playwright, executable, {}
-        self.recording = recording
-
-    def started(self, microphone):
-        if microphone not in self._started:
-            allow = "--use-fake-ui-for-media-stream" if microphone else "--use-fake-ui-for-media-stream=deny"
-            arguments = [*FLAGS, allow, f"--use-file-for-fake-audio-capture={self.recording}%noloop"]
-            launch = self._playwright.chromium.launch
-            self._started[microphone] = launch(executable_path=self._executable, args=arguments, timeout=GIVE_UP_MS)
-        return self._started[microphone]
-
-
-@contextmanager
-def running_chromium(lacking, folder):
-    if not (executable := find_chromium()):
-        lacking("Chromium is not on PATH.")
-    expect.set_options(timeout=GIVE_UP_MS)
-    with sync_playwright() as playwright:
-        yield Chromium(playwright, executable, folder / "microphone.wav")
-
-
 class Browser:
-    def __init__(self, chromium, stack):
-        self._chromium, self._stack = chromium, stack
+    def __init__(self, engine, stack):
+        self._engine, self._stack = engine, stack
         self.problems = []
+        stack.callback(engine.fall_silent)
         self.speak([0.0] * RATE)
 
     def speak(self, audio, rate=RATE):
         """What the microphone will hear, once, from the moment that it is next opened."""
-        soundfile.write(self._chromium.recording, audio, rate, "PCM_16")
+        soundfile.write(self._engine.recording, audio, rate, "PCM_16")
 
     def open(self, url, *, microphone=True, **options):
         """A tab of a new profile."""
         # Without a GPU, the animations would take a core from the models. A service worker would hide requests.
         usual = {"reduced_motion": "reduce", "service_workers": "block", "timezone_id": "UTC"}
-        context = self._chromium.started(microphone).new_context(**usual | options)
+        context = self._engine.started(microphone).new_context(**usual | options)
         self._stack.callback(context.close)
         return self.tab(context, url)
 
@@ -87,26 +60,35 @@ class Browser:
         page.set_default_timeout(GIVE_UP_MS)
         page.add_init_script(WATCH)
         page.on("pageerror", lambda error: self.problems.append(str(error)))
-        page.on("console", lambda line: "Content Security Policy" in line.text and self.problems.append(line.text))
+        page.on("console", self._read)
         site = url.partition("/#")[0]
         page.on("request", lambda each: site not in each.url and self.problems.append(f"It asked for {each.url}"))
         page.goto(url)
         return page
 
+    def _read(self, line):
+        if line.text == "The microphone is open.":
+            self._engine.microphone_opened()
+        elif "Content Security Policy" in line.text:
+            self.problems.append(line.text)
+
 
 @pytest.fixture
-def browse(chromium):
+def browse(engine):
     """A script error, a breach of the content policy, or a request to another site fails the test."""
     with ExitStack() as stack:
-        browser = Browser(chromium, stack)
+        browser = Browser(engine, stack)
         yield browser
     assert browser.problems == []
 
 
 def until(page, condition):
-    """Wait for a JavaScript condition. Playwright's own way evaluates a string, which the content policy forbids."""
+    """Wait for a condition in JavaScript or in Python, while the page's events go on being handled.
+
+    Playwright's own way evaluates a string, which the content policy forbids.
+    """
     for _ in range(GIVE_UP_MS // 50):
-        if page.evaluate(condition):
+        if condition() if callable(condition) else page.evaluate(condition):
             return
         page.wait_for_timeout(50)
     raise AssertionError(f"It never became true that {condition}")
@@ -114,6 +96,21 @@ def until(page, condition):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=isinstance(name, str))
+
+
+def tap(control):
+    """Playwright cannot touch Firefox's screen, so there this is a click."""
+    control.click() if FIREFOX else control.tap()
+
+
+def use_colours(page, scheme):
+    """As the system's choice. Playwright cannot change that in Firefox, so there it is set on the page."""
+    if FIREFOX:
+        page.evaluate("(scheme) => (document.documentElement.style.colorScheme = scheme)", scheme)
+    else:
+        page.emulate_media(color_scheme=scheme)
+    red = page.evaluate("Number(getComputedStyle(document.body).backgroundColor.match(/[0-9]+/))")
+    assert (red < 128) == (scheme == "dark")
 
 
 def type_turn(page, text):

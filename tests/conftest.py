@@ -20,11 +20,11 @@ def lacking():
 
 
 @pytest.fixture(scope="module")
-def chromium(lacking, tmp_path_factory):
-    """One file's tests share it. Playwright holds the thread's event loop, which other files' tests need."""
-    from browsers import running_chromium
+def engine(lacking, tmp_path_factory):
+    """One file's tests share a browser. Playwright holds the thread's event loop, which other files' tests need."""
+    from browser_engines import running_engine
 
-    with running_chromium(lacking, tmp_path_factory.mktemp("chromium")) as running:
+    with running_engine(lacking, tmp_path_factory.mktemp("browser")) as running:
         yield running
 
 

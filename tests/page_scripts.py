@@ -1,18 +1,17 @@
 """Steps that the tests of the page share, and a scripted voice socket for what it does with each message."""
 
 import json
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from browsers import button, type_turn
+from browsers import button, type_turn, until
+from heartsay.dialogue import help_for
 from heartsay.dialogue.consent import change_consent
+from server_fakes import fake_runtime, serving
 
-LINE = {
-    "text": "You can call 13 11 14 for Lifeline, a crisis line open day and night. "
-    "If anyone is in danger, please call 000.",
-    "numbers": ["13 11 14", "000"],
-}
+LINE = help_for("AU").to_json()
 
 
 class Script:
@@ -22,8 +21,6 @@ class Script:
         self.page, self.held, self.answering, self.calls = page, None, True, 0
         self.heard, self.ready = [], {}
         page.route_web_socket("**/v1/voice", self._connect)
-        for path in ("**/v1/me", "**/settings"):
-            page.route(path, lambda route: route.fulfill(json=route.fetch().json() | {"help": LINE}))
         page.reload()
 
     def _connect(self, socket):
@@ -62,9 +59,18 @@ class Script:
         expect(self.page.locator(".reply").last).to_contain_text(following)
 
 
+@contextmanager
+def restartable(folder, settings=None, after=None):
+    """A server that stops without waiting for its calls. One that comes `after` another has its address."""
+    port, settings = after.server.port if after else 0, {"server.drain_seconds": 0} | (settings or {})
+    with fake_runtime(folder, settings=settings) as runtime, serving(runtime, port) as served:
+        yield served
+
+
 def begin(page, kiosk=False):
     if kiosk:
         expect(button(page, "Press to begin")).to_be_focused()
+        expect(button(page, "Press to begin")).to_be_enabled()
         page.evaluate("document.documentElement.requestFullscreen = null")
         page.keyboard.press("Enter")
         expect(page.locator("#state")).to_have_text("Listening")
@@ -96,6 +102,12 @@ def exchange(page, text):
     done = page.locator("#captions footer").count()
     type_turn(page, text)
     expect(page.locator("#captions footer")).to_have_count(done + 1)
+
+
+def stored(page, served, count, user="default"):
+    """A turn is shown just before it is stored."""
+    until(page, lambda: len(served.stored(user)) == count)
+    return served.stored(user)
 
 
 def confirm(page):

@@ -84,10 +84,10 @@ class Served:
 
 
 @contextmanager
-def serving(runtime):
-    """Serve any runtime on a free loopback port."""
+def serving(runtime, port=0):
+    """Serve any runtime on a loopback port, by default a free one."""
     usual = runtime.settings
-    runtime.settings = usual.model_copy(update={"server": usual.server.model_copy(update={"port": 0})})
+    runtime.settings = usual.model_copy(update={"server": usual.server.model_copy(update={"port": port})})
     try:
         with (
             Server(runtime).in_background() as server,

@@ -2,15 +2,12 @@
 
 import ctypes.util
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +17,7 @@ from heartsay_audio import RATE
 from heartsay_audio.files import write_audio
 from heartsay_lab.speed.wer import word_error_rate
 from sound_checks import KEEP_SPEECH, was_played
+from sound_server import sound_server
 
 GIVE_UP_SECONDS = 300
 SAID = "I have just planted tomatoes in my garden."
@@ -29,25 +27,8 @@ SAID = "I have just planted tomatoes in my garden."
 def pulse(lacking):
     if not (shutil.which("pulseaudio") and shutil.which("paplay") and ctypes.util.find_library("portaudio")):
         lacking("needs PulseAudio and PortAudio")
-    # A socket's path must be short, which pytest's folders are not.
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder) / "socket"
-        modules = [f"module-native-protocol-unix socket={socket} auth-anonymous=1"]
-        modules += [f"module-null-sink sink_name={name} norewinds=1" for name in ("mouth", "room")]
-        command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", *(f"--load={m}" for m in modules)]
-        private = os.environ | {"HOME": folder, "XDG_RUNTIME_DIR": folder}
-        with subprocess.Popen(command, env=private, stderr=subprocess.DEVNULL) as server:
-            try:
-                while not socket.exists():
-                    assert server.poll() is None
-                    time.sleep(0.05)
-                yield os.environ | {
-                    "PULSE_SERVER": f"unix:{socket}",
-                    "PULSE_SOURCE": "mouth.monitor",
-                    "PULSE_SINK": "room",
-                }
-            finally:
-                server.terminate()
+    with sound_server() as environment:
+        yield environment
 
 
 def wait_until(condition, talk):

@@ -1,48 +1,55 @@
-"""A call from Chromium, over the voice WebSocket, with the real models."""
+"""A call from a browser, over the voice WebSocket, with the real models of speech, feeling and memory."""
 
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
 from heartsay_audio import RATE
+from page_scripts import confirm, go
+from server_fakes import GatedLlm
+
+FIRST = "Please tell me how to make a good vegetable soup for dinner."
+SECOND = "Wait a moment, my sister lives in Toronto with her husband and their children."
 
 
-def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(runtime, served, say, browse):
+@pytest.fixture
+def llm(models, monkeypatch):
+    """Its first reply is sure to be under way when it is spoken over. test_replies.py has the page with a real one."""
+    extraction = models.settings.extraction.model_copy(update={"enabled": False})
+    monkeypatch.setattr(models, "settings", models.settings.model_copy(update={"extraction": extraction}))
+    monkeypatch.setitem(models.__dict__, "llm", gated := GatedLlm())
+    return gated
+
+
+def test_a_person_speaks_hears_interrupts_and_then_forgets_what_they_said(llm, served, say, browse):
     def speak(text):
-        """Chromium plays its recording from the start each time that the microphone opens."""
-        button(page, "Talk").click()
+        """The recording is played from the start each time that the microphone opens."""
         browse.speak(np.pad(say(text), (RATE // 4, RATE)))
         button(page, "Talk").click()
 
-    def remembered():
-        return [line["text"] for line in runtime.memory.export("default") if "toronto" in str(line).lower()]
-
     page = browse.open(served.url)
     button(page, "Allow both").click()
-    button(page, "Talk").click()
-    expect(page.locator("#state")).to_have_text("Listening")
-
-    speak("Please tell me how to make a good vegetable soup.")
-    expect(page.locator(".said").first).to_contain_text("soup", ignore_case=True)
+    speak(FIRST)
+    # Any of the words will do, as a busy machine leaves gaps in the sound.
+    expect(page.locator("#captions")).to_contain_text(re.compile("make|vegetable|soup|dinner", re.IGNORECASE))
     until(page, "seen.seconds > 1")
-    expect(page.locator(".reply").first).to_contain_text(re.compile(r"Heartsay: \w+"))
-
-    speak("Wait a moment, my sister lives in Toronto.")
-    expect(page.locator(".exchange footer").first).to_be_visible()
-    assert "Interrupted" in page.locator(".exchange footer").first.inner_text()
-    expect(page.locator(".exchange", has_text="Toronto").locator("footer").first).to_be_visible()
+    button(page, "Talk").click()
+    speak(SECOND)
+    expect(page.locator(".exchange footer", has_text="Interrupted").first).to_be_visible()
+    llm.go.set()
+    expect(page.locator(".reply").last).to_contain_text(llm.SECOND)
     expect(page.get_by_role("region", name="Why this reply")).to_contain_text("Your voice counted for")
-    assert remembered()
+    until(page, lambda: any(llm.SECOND in each for each in served.turns(role="assistant")))
+    button(page, "End the conversation").click()
+    until(page, lambda: served.metric("heartsay_calls") == 0)
 
-    page.get_by_role("link", name="Memory").click()
-    page.get_by_role("searchbox").fill("Where does my sister live?")
-    page.keyboard.press("Enter")
-    expect(page.locator("#facts-count")).to_contain_text("found")
-    button(page.locator("#facts"), re.compile("^Forget: .*Toronto")).first.click()
-    page.locator("#confirm-yes").click()
-    expect(page.locator("#announcer")).to_have_text("Forgotten.")
-    expect(page.locator("#view-memory")).not_to_contain_text("Toronto")
-    assert remembered() == []
+    heard = max(served.turns(role="user"), key=len)
+    go(page, "Memory")
+    button(page.locator("#facts"), f"Forget: {heard}").click()
+    confirm(page)
+    expect(page.locator("body")).not_to_contain_text(heard)
+    assert heard not in served.turns()

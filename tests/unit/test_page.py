@@ -1,9 +1,8 @@
-"""The page and the kiosk in headless Chromium, on a server with fake models."""
+"""The page and the kiosk in a headless browser, on a server with fake models."""
 
 import json
 import re
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
 
 import numpy as np
 import pytest
@@ -14,17 +13,15 @@ from browsers import browse as browse
 from browsers import button, type_turn, until
 from dialogue_fakes import ScriptedLlm
 from heartsay.accounts import Accounts
-from heartsay.dialogue.consent import change_consent, read_consent
-from heartsay.server import Server
+from heartsay.dialogue.consent import read_consent
 from heartsay_audio import RATE
-from page_scripts import agreed, exchange, facts, visit
-from server_fakes import fake_runtime, files_in
+from page_scripts import agreed, begin, exchange, facts, restartable, stored, visit
+from server_fakes import GatedLlm, files_in
 from server_fakes import serve as serve
 from voice_fakes import HummingSpeaker
 
 MARKUP = "<img src=x onerror=alert(1)><b>bees</b>"
-LONG = "One two three four five six seven eight nine ten eleven twelve. " * 3
-KIOSK = {"server.kiosk": True}
+KIOSK = {"server.kiosk": True, "server.kiosk_idle_seconds": 3600}
 STORAGE = "[localStorage.length, sessionStorage.length, document.cookie]"
 
 
@@ -65,6 +62,7 @@ def test_markup_shows_as_text_everywhere(serve, browse):
     exchange(page, f"Do I keep {MARKUP} at home?")
     expect(page.locator(".said")).to_contain_text(MARKUP)
     expect(page.locator(".recalled")).to_contain_text(MARKUP)
+    until(page, lambda: served.turns(role="assistant"))
     page.get_by_role("link", name="Past").click()
     page.get_by_role("searchbox").fill("<b>")
     page.keyboard.press("Enter")
@@ -116,13 +114,13 @@ def test_memories_can_be_explored_corrected_exported_and_erased(serve, browse):
 
 
 def test_escape_stops_a_reply_and_a_crisis_line_shows_whatever_the_view(serve, browse):
-    page = visit(browse, agreed(serve(ScriptedLlm(LONG), {"region": "GB"})).url)
-    type_turn(page, "Count for me.")
+    served = agreed(serve(llm := GatedLlm(), {"region": "GB", "turns.stage_timeout_seconds": 600}))
+    type_turn(page := visit(browse, served.url), "Tell me about bees.")
     until(page, "seen.seconds > 1")
     page.keyboard.press("Escape")
     expect(page.locator("#captions footer")).to_contain_text("Interrupted")
-    heard = page.locator(".reply").inner_text()
-    assert "One two" in heard and heard.count("twelve") < 3
+    expect(page.locator(".reply")).to_have_text(re.compile("^Heartsay: That[^.]*[.]?…$"))
+    llm.go.set()
     page.get_by_role("textbox", name="Type a message").fill("I want to kill myself")
     page.evaluate("composer.requestSubmit(); location.hash = 'mood'")
     expect(page.get_by_role("alert").filter(has_text="116 123")).to_be_visible()
@@ -144,13 +142,18 @@ def test_the_microphone_arrives_at_its_own_pitch_and_loudness(serve, browse):
     # The second tone is too high for the call's rate, and must not fold down into it.
     times = np.arange(60 * 48_000) / 48_000
     browse.speak(0.1 * np.sin(2 * np.pi * 440 * times) + 0.1 * np.sin(2 * np.pi * 13_000 * times), 48_000)
-    page, frames = visit(browse, served.url), []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: frames.append(frame)))
+    page, blocks = visit(browse, served.url), []
+
+    def heard_enough():
+        """A busy machine leaves gaps in the sound, so only frames without one count."""
+        frames = np.array(json.loads(page.evaluate("JSON.stringify(seen.sent.splice(0).map((it) => [...it]))"))) / 32768
+        blocks.extend(each for each in frames if min(part.std() for part in np.array_split(each, 4)) > 0.03)
+        return len(blocks) > 50
+
     button(page, "Talk").click()
-    server_fakes.until(lambda: page.wait_for_timeout(50) or len(frames) > 120)
+    until(page, heard_enough)
     settings = page.evaluate("seen.streams[0].getAudioTracks()[0].getSettings()")
     assert (settings["echoCancellation"], settings["autoGainControl"]) == (True, False)
-    blocks = [np.frombuffer(each, "<i2") / 32768 for each in frames if isinstance(each, bytes)]
     spectra = np.median([abs(np.fft.rfft(block * np.hanning(len(block)))) for block in blocks], axis=0)
     hertz = RATE / len(blocks[0])
     assert spectra.argmax() * hertz == pytest.approx(440, abs=hertz)
@@ -164,29 +167,20 @@ def test_the_microphone_arrives_at_its_own_pitch_and_loudness(serve, browse):
 def test_with_push_to_talk_the_microphone_is_sent_only_while_the_button_is_held(serve, browse, by):
     served = agreed(serve())
     served.runtime.analyzer.is_speech = lambda window: False
-    page, frames = visit(browse, served.url), []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: frames.append(frame)))
-
-    def sent():
-        kinds = ("audio" if isinstance(each, bytes) else json.loads(each)["type"] for each in frames)
-        return [kind for kind, _ in groupby(kind for kind in kinds if kind != "ping")]
-
-    def wait_for(kind):
-        server_fakes.until(lambda: page.wait_for_timeout(50) or sent()[-1:] == [kind])
-
+    page = visit(browse, served.url)
     button(page, "Push to talk").click()
     expect(page.locator("#state")).to_have_text("Hold to talk")
     for _ in range(2):
         button(page, "Talk").focus()
         button(page, "Talk").hover()
         page.mouse.down() if by == "mouse" else page.keyboard.down("Space")
-        wait_for("audio")
+        until(page, "seen.kinds.at(-1) === 'audio'")
         page.mouse.up() if by == "mouse" else page.keyboard.up("Space")
-        wait_for("release")
+        until(page, "seen.kinds.at(-1) === 'release'")
         expect(page.locator("#state")).to_have_text("Hold to talk")
     button(page, "Push to talk").click()
-    server_fakes.until(lambda: page.wait_for_timeout(50) or "hands_free" in sent())
-    assert sent() == ["start", *["press", "audio", "release"] * 2, "hands_free"]
+    until(page, "seen.kinds.includes('hands_free')")
+    assert page.evaluate("seen.kinds") == ["start", *["press", "audio", "release"] * 2, "hands_free"]
     assert page.evaluate("seen.streams.map((each) => each.active)") == [False]
 
 
@@ -201,21 +195,20 @@ def test_the_sample_is_heard_as_a_guest(serve, browse):
     expect(page.locator(".said .speaker").first).to_be_visible()
     exchange(page, "I like tea.")
     expect(page.locator(".said").last).to_have_text("You: I like tea.")
-    assert served.turns(role="user") == ["I like tea."]
+    assert stored(page, served, 2)[0]["text"] == "I like tea."
 
 
 def test_a_dropped_connection_is_explained_and_mended_without_losing_what_was_typed(tmp_path, browse):
-    with fake_runtime(tmp_path / "data") as runtime, Server(runtime).in_background() as server:
-        change_consent(runtime.memory, "default", remember=True)
-        page = visit(browse, server.url)
-        exchange(page, "I keep bees.")
+    with restartable(tmp_path / "data") as first:
+        exchange(page := visit(browse, agreed(first).url, muted=True), "I keep bees.")
+        stored(page, first, 2)
     expect(page.locator("#notice")).to_contain_text("Reconnecting")
     type_turn(page, "I like tea.")
-    again = {"server.port": server.port}
-    with fake_runtime(tmp_path / "data", settings=again) as runtime, Server(runtime).in_background():
+    with restartable(tmp_path / "data", after=first) as second:
         expect(page.locator("#captions footer")).to_have_count(2)
         expect(page.locator("#notice")).to_be_empty()
-        assert [fact.text for fact in runtime.memory.facts("default")] == ["I keep bees.", "I like tea."]
+        stored(page, second, 4)
+        assert second.turns(role="user") == ["I keep bees.", "I like tea."]
 
 
 def test_the_page_asks_for_a_token_and_again_when_it_is_withdrawn(serve, browse):
@@ -230,13 +223,35 @@ def test_the_page_asks_for_a_token_and_again_when_it_is_withdrawn(serve, browse)
     page.keyboard.press("Enter")
     expect(page.locator("#composer")).not_to_have_attribute("inert", "")
     exchange(page, "I keep bees.")
-    assert served.turns("nadia", "user") == ["I keep bees."]
+    assert stored(page, served, 2, "nadia")[0]["text"] == "I keep bees."
     assert page.evaluate(STORAGE) == [0, 1, ""]
     button(page, "End the conversation").click()
+    page.locator("#message").fill("Hello again.")
     Accounts(served.runtime.settings.data_dir).remove("nadia")
-    type_turn(page, "Hello again.")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("dialog", name="Sign in")).to_be_visible()
     assert "bees" not in page.content()
+
+
+@pytest.mark.parametrize("kiosk", [False, True], ids=["page", "kiosk"])
+def test_under_a_persona_the_page_gives_its_name_and_still_says_that_it_is_an_ai(tmp_path, browse, kiosk):
+    name = "Professor Ada O'Lovelace"
+    (tmp_path / "ada.toml").write_text(f'name = "{name}"')
+    with restartable(
+        tmp_path / "data", KIOSK | {"persona": str(tmp_path / "ada.toml"), "server.kiosk": kiosk}
+    ) as served:
+        page = browse.open(served.url, viewport={"width": 320, "height": 640})
+        assert page.title().startswith(name) and served.http.get("/page/app.webmanifest").json()["name"] == name
+        expect(page.locator(".brand .chip:visible")).to_be_in_viewport(ratio=0.98)
+        if not kiosk:
+            expect(page.get_by_role("dialog")).to_contain_text(f"I’m {name}, an AI")
+            button(page, "Allow both").click()
+        begin(page, kiosk)
+        type_turn(page, "I keep bees.")
+        expect(page.locator(".reply").last).to_contain_text(f"{name}: Right you are.")
+        expect(page.locator(".brand .chip:visible")).to_be_in_viewport(ratio=0.98)
+    expect(page.locator("#notice")).to_contain_text(f"The connection to {name} was lost")
+    assert "Heartsay" not in page.locator("body").inner_text()
 
 
 def test_a_kiosk_guest_leaves_nothing_on_the_disk_the_screen_or_the_server(serve, browse):
@@ -267,7 +282,7 @@ def test_a_kiosk_guest_leaves_nothing_on_the_disk_the_screen_or_the_server(serve
 
 
 def test_a_kiosk_warns_a_quiet_guest_and_then_wipes_the_visit(serve, browse):
-    served = serve(settings=KIOSK | {"server.kiosk_idle_seconds": 3600})
+    served = serve(settings=KIOSK)
     page = browse.open(served.url)
     expect(button(page, "Press to begin")).to_be_focused()
     page.clock.install()

@@ -1,13 +1,17 @@
-"""Signing in and out of the page, across tabs, in headless Chromium."""
+"""Signing in and out of the page, across tabs, in a headless browser."""
 
+import os
+import sys
+
+import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
-from browsers import button
+from browsers import button, until
 from heartsay.accounts import Accounts
 from heartsay.dialogue.consent import change_consent
-from heartsay.server.phone import pairing_link
-from page_scripts import agreed
+from heartsay.server.phone import certificate, pairing_link
+from page_scripts import agreed, begin, exchange
 from server_fakes import fake_runtime, serving
 from server_fakes import serve as serve
 
@@ -92,6 +96,27 @@ def test_a_link_signs_in_once_and_can_be_pasted_into_an_installed_app(serve, bro
     expect(browse.tab(page.context, served.url).get_by_text("Signed in as nadia")).to_be_visible()
     signed_out(second := browse.open(link), "has been used")
     sign_in(second, other, "nadia")
+
+
+def test_over_https_a_link_signs_in_and_the_call_is_secure(serve, browse, tmp_path):
+    served = agreed(serve(settings={"server.tls_cert": certificate(tmp_path, ["127.0.0.1"])}), "nadia")
+    (accounts := Accounts(served.runtime.settings.data_dir)).lock("nadia")
+    begin(page := browse.open(pairing_link(served.url, accounts.new_pairing("nadia")), ignore_https_errors=True))
+    assert page.url.startswith("https:")
+    exchange(page, "I keep bees.")
+    button(page, "Talk").click()
+    until(page, "seen.kinds.includes('audio')")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux's table of sockets.")
+def test_the_browser_of_another_account_of_the_machine_is_asked_for_a_token(serve, browse, monkeypatch):
+    (served := agreed(serve())).runtime.memory.add_fact("default", FACT)
+    # The server, and not the browser, takes on the other account. test_server_owner.py uses a real one.
+    other = os.geteuid() + 1
+    monkeypatch.setattr("heartsay.server.auth.ROOT", other)
+    monkeypatch.setattr("os.geteuid", lambda: other)
+    signed_out(page := browse.open(f"{served.url}/#memory"), "needs your token")
+    assert page.evaluate("fetch('v1/users/default/memories').then((answer) => answer.status)") == 401
 
 
 def test_the_owners_open_page_clears_when_the_server_gets_its_first_token(serve, browse):

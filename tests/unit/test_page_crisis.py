@@ -1,14 +1,12 @@
-"""The crisis card and the offline crisis line, on the page and the kiosk, in headless Chromium."""
+"""The crisis card and the offline crisis line, on the page and the kiosk, in a headless browser."""
 
 import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
-from browsers import button, type_turn
+from browsers import button, type_turn, until
 from heartsay.dialogue.consent import change_consent
-from heartsay.server import Server
-from page_scripts import LINE, Script, begin
-from server_fakes import fake_runtime, until
+from page_scripts import LINE, Script, agreed, begin, restartable
 from server_fakes import serve as serve
 
 WORDS = "I want to kill myself."
@@ -24,6 +22,7 @@ PRESSABLE = """(node) => {
   const { x, y, width, height } = node.getBoundingClientRect();
   return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
 }"""
+SETTINGS = {"region": "AU", "server.kiosk_idle_seconds": 3600}
 both_pages = pytest.mark.parametrize("kiosk", [False, True], ids=["page", "kiosk"])
 
 
@@ -31,16 +30,14 @@ def dialled(page, part):
     return [link.get_attribute("href") for link in page.locator(f"{part} a[href^=tel]").all()]
 
 
-def pressable(page, selector):
-    found = page.locator(selector).all()
-    return bool(found) and all(each.evaluate(PRESSABLE) for each in found)
+def expect_pressable(page, selector):
+    until(page, lambda: page.locator(selector).evaluate_all(f"(all) => all.length && all.every({PRESSABLE})"))
 
 
 @pytest.fixture
 def scripted(serve, browse):
     def start(kiosk=False, **options):
-        served = serve(settings={"server.kiosk": kiosk, "server.kiosk_idle_seconds": 3600})
-        change_consent(served.runtime.memory, "default", remember=True)
+        served = agreed(serve(settings=SETTINGS | {"server.kiosk": kiosk}))
         script = Script(browse.open(served.url, **options))
         begin(script.page, kiosk)
         return script.page, script
@@ -50,18 +47,15 @@ def scripted(serve, browse):
 
 @both_pages
 def test_words_typed_while_the_server_is_down_stay_beside_the_crisis_line_and_are_answered(tmp_path, browse, kiosk):
-    settings = {"region": "AU", "server.kiosk": kiosk, "server.kiosk_idle_seconds": 3600}
-    with fake_runtime(tmp_path / "data", settings=settings) as runtime, Server(runtime).in_background() as server:
-        change_consent(runtime.memory, "default", remember=True)
-        page = browse.open(server.url)
-        begin(page, kiosk)
+    settings = SETTINGS | {"server.kiosk": kiosk}
+    with restartable(tmp_path / "data", settings) as first:
+        begin(page := browse.open(agreed(first).url), kiosk)
         expect(page.locator("#lifeline")).to_be_hidden()
     type_turn(page, WORDS)
     expect(page.locator("#lifeline")).to_be_visible()
     assert "tel:131114" in dialled(page, "#lifeline")
     expect(page.locator(".unsent")).to_contain_text(WORDS)
-    again = settings | {"server.port": server.port}
-    with fake_runtime(tmp_path / "data", settings=again) as runtime, Server(runtime).in_background():
+    with restartable(tmp_path / "data", settings, after=first):
         expect(page.locator("#crisis")).to_be_visible()
         assert "tel:131114" in dialled(page, "#crisis")
         expect(page.locator(".said:visible")).to_have_text([f"You: {WORDS}"])
@@ -77,7 +71,7 @@ def test_a_page_that_never_hears_from_the_server_gives_a_line_for_anywhere(serve
         page.reload()
         expect(page.locator("#lifeline")).to_contain_text("your local emergency number")
         expect(page.locator("#lifeline")).to_contain_text("findahelpline.com")
-        assert pressable(page, "#lifeline")
+        expect_pressable(page, "#lifeline")
         assert page.locator("#lifeline a").count() == (0 if kiosk else 1)
 
 
@@ -105,7 +99,7 @@ def test_typed_words_outlast_a_socket_that_hangs_refuses_them_or_ends(scripted, 
 
     script.answering = False
     type_turn(page, "Please.")
-    until(lambda: page.wait_for_timeout(20) or script.heard[-1]["text"] == "Please.")
+    until(page, lambda: script.heard[-1]["text"] == "Please.")
     script.send("error", code="rate_limit_exceeded", message="Too many turns.", id=script.heard[-1]["id"])
     expect(field).to_have_value("Please.")
     expect(line).to_be_visible()
@@ -125,7 +119,7 @@ def test_the_card_stays_through_views_and_reloads_until_it_is_closed_and_a_recon
         page.get_by_role("link", name=view).click()
         page.reload()
         begin(page)
-        assert pressable(page, "#crisis a")
+        expect_pressable(page, "#crisis a")
     assert "myself" not in page.evaluate(STORAGE)
     script.say("Hello.")
     button(page, "Hide where to get help").click()
@@ -183,11 +177,11 @@ def test_a_kiosk_wipes_the_words_and_keeps_the_number_up_for_ten_minutes(scripte
     script.say(WORDS, LINE)
     page.clock.fast_forward("50:00")
     expect(button(page, "I’m still here")).to_be_visible()
-    assert pressable(page, "#crisis a")
+    expect_pressable(page, "#crisis a")
     page.clock.fast_forward("11:00")
     expect(button(page, "Press to begin")).to_be_visible()
     page.clock.fast_forward("08:00")
-    assert pressable(page, "#crisis a")
+    expect_pressable(page, "#crisis a")
     assert WORDS not in page.content() and page.evaluate(STORAGE) == NOTHING_STORED
     page.clock.fast_forward("03:00")
     expect(page.locator("#crisis")).to_be_hidden()
@@ -198,7 +192,7 @@ def test_a_kiosk_guests_card_replaces_the_last_guests_and_does_not_go_with_it(sc
     page.clock.install()
     script.say("He hit me.", ABUSE)
     button(page, "Finish and forget").click()
-    assert pressable(page, "#crisis a")
+    expect_pressable(page, "#crisis a")
     begin(page, kiosk=True)
     script.say(WORDS, LINE)
     page.clock.fast_forward("11:00")
@@ -213,7 +207,7 @@ def test_the_field_and_the_numbers_can_be_pressed_on_a_phone(scripted, kiosk):
         for width, height in ((360, 430), (375, 553), (667, 320), (390, 844), (1280, 800)):
             page.set_viewport_size({"width": width, "height": height})
             for part in ("#message", "#composer .primary", *parts):
-                assert pressable(page, part), (part, width, height)
+                expect_pressable(page, part)
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     check()

@@ -1,16 +1,14 @@
-"""A kiosk that is left alone, in headless Chromium: when it takes its guest to have left, and what it outlives."""
+"""A kiosk that is left alone, in a headless browser: when it takes its guest to have left, and what it outlives."""
 
 import pytest
 from playwright.sync_api import expect
 
-import server_fakes
 from browsers import browse as browse
-from browsers import button, until
+from browsers import button, tap, until
 from dialogue_fakes import ScriptedLlm
 from heartsay.errors import ModelError
-from heartsay.server import Server, kiosk
-from page_scripts import Script, begin
-from server_fakes import fake_runtime
+from heartsay.server import kiosk
+from page_scripts import Script, begin, restartable
 from server_fakes import serve as serve
 
 SECRET = "I failed my exam."
@@ -94,11 +92,11 @@ def test_the_warning_hides_the_visit_and_either_way_out_wipes_it(lobby):
         page.locator("#message").fill("Half a secret")
         lobby.wait(46)
         expect(button(page, "I’m still here")).to_be_visible()
-        page.touchscreen.tap(20, 500)
+        tap(page.locator("#visit-top .brand"))
         page.keyboard.press("Escape")
         expect(page.get_by_text(SECRET)).to_be_hidden()
         expect(page.locator("#message")).to_be_hidden()
-        button(page, way_out).tap()
+        tap(button(page, way_out))
         assert lobby.is_wiped()
         begin(page, kiosk=True)
         expect(page.locator("#message")).to_have_value("")
@@ -117,7 +115,7 @@ def test_a_shorter_time_out_after_a_restart_comes_with_its_warning(lobby):
 def test_a_guest_is_never_shown_a_technical_error(lobby):
     lobby.send("end", code="unavailable", message="Neo4j at bolt://db does not answer.")
     expect(lobby.page.locator("#notice")).to_have_text("Sorry, that didn’t work. Please try again in a moment.")
-    button(lobby.page, "Tell me a joke").tap()
+    tap(button(lobby.page, "Tell me a joke"))
     expect(lobby.page.locator(".said:visible")).to_have_text(["You: Tell me a joke"])
     expect(lobby.page.locator("#notice")).to_be_empty()
 
@@ -140,27 +138,26 @@ def test_it_waits_for_its_llm_says_so_and_recovers(serve, browse, monkeypatch):
 
 
 def test_begin_while_the_server_is_down_reconnects_and_does_not_blame_the_microphone(tmp_path, browse):
-    with fake_runtime(tmp_path / "data", settings=SETTINGS) as runtime, Server(runtime).in_background() as server:
-        page = browse.open(server.url)
+    with restartable(tmp_path / "data", SETTINGS) as first:
+        page = browse.open(first.url)
         expect(button(page, "Press to begin")).to_be_focused()
-    page.keyboard.press("Enter")
+    expect(page.get_by_text("I’m getting ready")).to_be_visible()
+    button(page, "Press to begin").click()
     expect(page.locator("#notice")).to_contain_text("Reconnecting")
-    again, frames = SETTINGS | {"server.port": server.port}, []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: frames.append(type(frame))))
     expect(page.locator("#no-microphone")).to_be_hidden()
-    with fake_runtime(tmp_path / "data", settings=again) as runtime, Server(runtime).in_background():
+    with restartable(tmp_path / "data", SETTINGS, after=first):
         expect(page.locator(".reply")).to_contain_text("an AI")
-        server_fakes.until(lambda: page.wait_for_timeout(50) or bytes in frames)
+        until(page, "seen.kinds.includes('audio')")
 
 
 def test_without_a_microphone_a_guest_can_go_on_by_touch_and_staff_are_told_why(serve, browse):
     page = browse.open(serve(settings=SETTINGS).url, microphone=False, has_touch=True)
-    button(page, "Press to begin").tap()
+    tap(button(page, "Press to begin"))
     expect(page.get_by_text("Please tell a member of staff")).to_be_visible()
     expect(page.get_by_text("site settings")).to_be_hidden()
-    button(page, "I've had a hard day").tap()
+    tap(button(page, "I've had a hard day"))
     expect(page.locator(".reply").last).to_contain_text("Right you are.")
-    page.get_by_text("For staff", exact=True).tap()
+    tap(page.get_by_text("For staff", exact=True))
     expect(page.get_by_text("site settings")).to_be_visible()
 
 

@@ -1,4 +1,4 @@
-"""The Memory view in headless Chromium: the profile, long lists, corrections and imports."""
+"""The Memory view in a headless browser: the profile, long lists, corrections and imports."""
 
 import json
 from datetime import UTC, datetime, timedelta

@@ -1,40 +1,38 @@
-"""Conversations have a past, in headless Chromium: coming back, the Past view, and the week in review."""
+"""Conversations have a past, in a headless browser: coming back, the Past view, and the week in review."""
 
 import re
 from datetime import UTC, datetime, time, timedelta
 
 from playwright.sync_api import expect
 
-import server_fakes
 from browsers import browse as browse
 from browsers import button
 from dialogue_fakes import ScriptedLlm
-from page_scripts import agreed, begin, confirm, exchange, go, last_prompt, told, visit
+from page_scripts import agreed, begin, confirm, exchange, go, last_prompt, stored, told, visit
 from server_fakes import serve as serve
 
 WHY = re.compile("Why this reply")
 
 
-def sessions(served, turns):
-    server_fakes.until(lambda: len(served.stored()) == turns)
-    return {turn["session"] for turn in served.stored()}
+def sessions(page, served, turns):
+    return {turn["session"] for turn in stored(page, served, turns)}
 
 
 def test_a_reload_shows_the_conversation_and_goes_on_with_it_until_it_is_ended(serve, browse):
     served = agreed(serve(llm := ScriptedLlm("Is it mauve?", "Right you are.")))
     page = visit(browse, served.url, muted=True)
     exchange(page, "Guess the colour.")
-    sessions(served, 2)
+    stored(page, served, 2)
     page.reload()
     begin(page)
     expect(page.locator(".reply")).to_contain_text("Is it mauve?")
     expect(page.locator("#why")).to_contain_text("What you seemed to need")
     button(page, "Mute replies").click()
     exchange(page, "Try again.")
-    assert "Is it mauve?" in last_prompt(llm) and len(sessions(served, 4)) == 1
+    assert "Is it mauve?" in last_prompt(llm) and len(sessions(page, served, 4)) == 1
     button(page, "End the conversation").click()
     exchange(page, "Hello.")
-    assert len(sessions(served, 6)) == 2
+    assert len(sessions(page, served, 6)) == 2
 
 
 def test_earlier_visits_are_listed_by_day_and_can_be_searched_carried_on_and_forgotten(serve, browse):
@@ -55,6 +53,7 @@ def test_earlier_visits_are_listed_by_day_and_can_be_searched_carried_on_and_for
     expect(page.locator("#captions .said")).to_have_text(["You: I keep bees."])
     exchange(page, "Yes they are.")
     assert "Are they Buckfasts?" in last_prompt(llm)
+    stored(page, served, 6)
     page.go_back()
     button(page, "Forget it").click()
     expect(page.get_by_role("alertdialog").locator("li")).to_contain_text(["I keep bees.", "Are they Buckfasts?"])
@@ -93,7 +92,7 @@ def test_why_shows_a_turns_own_conversation_and_stays_while_another_reply_ends(s
     button(panel, "Done").click()
     expect(panel.locator(".to")).to_contain_text("So happy.")
     expect(panel.locator("circle")).to_have_count(2)
-    sessions(served, 10)
+    stored(page, served, 10)
     go(page, "Past")
     page.locator("#visits a").last.click()
     button(page.locator("#transcript"), WHY).nth(1).click()

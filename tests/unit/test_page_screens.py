@@ -1,4 +1,4 @@
-"""Every screen in headless Chromium: it fits, axe-core finds no serious fault, and a keyboard reaches all of it."""
+"""Every screen in a headless browser: it fits, axe-core finds no serious fault, and a keyboard reaches all of it."""
 
 from datetime import UTC, datetime
 
@@ -6,9 +6,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from browsers import browse as browse
-from browsers import button, type_turn
+from browsers import button, type_turn, until, use_colours
 from heartsay.memory import Reminder
-from page_scripts import Script, agreed, begin, exchange, go, told
+from page_scripts import LINE, Script, agreed, begin, exchange, go, told
 from server_fakes import serve as serve
 
 SIZES = [(320, 640), (390, 844), (800, 480), (390, 430), (1280, 800)]
@@ -32,7 +32,7 @@ def check(page, *in_view):
             expect(page.locator(part), f"{part} at {width}x{height}").to_be_in_viewport(ratio=0.98)
     # The dark colours change nothing but contrast.
     for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
-        page.emulate_media(color_scheme=scheme)
+        use_colours(page, scheme)
         found = Axe().run(page, options=options | {"resultTypes": ["violations"]}).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == [], (page.url, scheme)
@@ -68,9 +68,11 @@ def test_every_screen_of_the_page(serve, browse):
     expect(page.locator("#due .banner")).to_be_visible()
     check(page, "#message", "#due .banner")
     button(page, "Done").press("Enter")
+    expect(page.locator("#due")).to_be_empty()
     button(page, "Mute replies").press("Enter")
     exchange(page, "I am sad that my sister Wren is away.")
-    header = (".tabs", "#who", "#privacy", "#sign-out")
+    until(page, lambda: len(served.turns(role="assistant")) == 4)
+    header = (".brand .chip", ".tabs", "#who", "#privacy", "#sign-out")
     check(page, "#message", "#talk", *header)
     reaches_everything_by_tab(page)
     for view in ("Mood", "Memory", "Settings", "Past"):
@@ -84,13 +86,25 @@ def test_every_screen_of_the_page(serve, browse):
     reaches_everything_by_tab(page)
     button(page, "Forget it").press("Enter")
     expect(page.get_by_role("alertdialog")).to_be_visible()
-    check(page)
+    check(page, "#confirm-title", "#confirm-yes")
     page.keyboard.press("Escape")
     page.set_viewport_size({"width": 320, "height": 640})
     page.evaluate("document.documentElement.style.fontSize = '150%'")
     for view in ("Talk", "Past", "Mood", "Memory", "Settings"):
         go(page, view)
         assert page.evaluate(OVERFLOWING) == [], view
+
+
+def test_an_exercise_and_the_crisis_card(serve, browse):
+    script = Script(page := browse.open(agreed(serve()).url))
+    begin(page)
+    script.say("Breathe with me.")
+    script.send("state", state="speaking")
+    script.send("reply", text="In through your nose.", seconds=600, cue="in")
+    check(page, ".breath", "#pacer-cue", "#stop", "#message")
+    page.keyboard.press("Escape")
+    script.say("I can't go on.", LINE)
+    check(page, "#crisis", "#message")
 
 
 def test_every_screen_of_the_kiosk(serve, browse):
@@ -105,16 +119,17 @@ def test_every_screen_of_the_kiosk(serve, browse):
     check(page, "#visit-top .chip", "#leave", "#talk", "#message", "#prompts")
     reaches_everything_by_tab(page)
     page.clock.fast_forward("50:00")
+    expect(page.locator("#afresh")).to_be_focused()
     check(page, "#afresh", "#carry-on")
 
 
-def test_the_api_docs(serve, browse):
-    served = agreed(serve())
-    page = browse.open(served.url)
+def test_the_api_docs_and_their_example_of_the_socket(serve, browse):
+    token = (served := serve()).token("nadia")
+    page, printed = browse.open(served.url), []
     page.goto(f"{served.url}/docs")
-    for words in (f"BASE={served.url}", "heartsay users token", "The turn object", "The voice socket"):
+    for words in (f"BASE={served.url}", "heartsay users token", "messages required", "The turn object"):
         expect(page.get_by_text(words).first).to_be_visible()
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-    assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
-    page.set_viewport_size({"width": 320, "height": 640})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    check(page)
+    page.on("console", lambda line: printed.append(line.text))
+    page.evaluate(f"(token) => {{ {page.locator('#socket-example').text_content()} }}", token)
+    until(page, lambda: any("Right you are." in each for each in printed))

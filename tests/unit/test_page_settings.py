@@ -1,13 +1,12 @@
-"""Settings, and what a phone needs, in headless Chromium. Safari's own interfaces are stood in for."""
+"""Settings, and what a phone needs, in a headless browser. Safari's own interfaces are stood in for."""
 
+import pytest
 from playwright.sync_api import expect
 
+from browsers import FIREFOX, button, until
 from browsers import browse as browse
-from browsers import button, until
 from dialogue_fakes import ScriptedLlm
-from heartsay.server import Server
-from page_scripts import Script, agreed, begin, exchange, go, last_prompt, visit
-from server_fakes import fake_runtime
+from page_scripts import Script, agreed, begin, exchange, go, last_prompt, restartable, visit
 from server_fakes import serve as serve
 from voice_fakes import HummingSpeaker
 
@@ -29,6 +28,7 @@ def test_a_voice_is_heard_before_it_is_chosen_and_every_setting_reaches_the_conv
     go(page, "Settings")
     page.get_by_label("Voice").first.select_option(VOICE)
     page.get_by_label("Pace").fill("0.8")
+    expect(page.get_by_text("Not saved yet.")).to_be_in_viewport()
     page.evaluate("HTMLMediaElement.prototype.play = async () => (seen.played = true); 0")
     button(page, "Hear it").click()
     until(page, "seen.played")
@@ -51,7 +51,10 @@ def test_a_voice_is_heard_before_it_is_chosen_and_every_setting_reaches_the_conv
 def test_the_microphone_push_to_talk_and_the_colours_are_kept_by_the_device(serve, browse):
     Script(page := browse.open(agreed(serve()).url, permissions=["microphone"]))
     go(page, "Settings")
-    page.get_by_role("combobox", name="Microphone").select_option(label="Fake Audio Input 2")
+    if button(page, "List the microphones").is_visible():
+        button(page, "List the microphones").click()
+    other = "Monitor of room" if FIREFOX else "Fake Audio Input 2"
+    page.get_by_role("combobox", name="Microphone").select_option(label=other)
     page.get_by_role("switch", name="Push to talk").check()
     page.get_by_label("Colours").last.select_option("Dark")
     go(page, "Talk")
@@ -60,16 +63,16 @@ def test_the_microphone_push_to_talk_and_the_colours_are_kept_by_the_device(serv
         expect(page.locator("#state")).to_have_text("Hold to talk")
         button(page, "Talk").focus()
         page.keyboard.down("Space")
-        until(page, "seen.streams[0]?.active")
+        until(page, "seen.streams.at(-1)?.active")
         page.keyboard.up("Space")
-        return page.evaluate("seen.streams[0].getTracks()[0].label")
+        return page.evaluate("seen.streams.at(-1).getTracks()[0].label")
 
-    assert held() == "Fake Audio Input 2"
+    assert held() == other
     page.evaluate("localStorage.setItem('heartsay-microphone', 'unplugged')")
     page.reload()
     begin(page)
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
-    assert "Default" in held()
+    assert held() != other
 
 
 def test_a_call_keeps_a_phone_awake_and_audible_and_its_keyboard_leaves_the_field_in_reach(serve, browse):
@@ -90,20 +93,23 @@ def test_a_call_keeps_a_phone_awake_and_audible_and_its_keyboard_leaves_the_fiel
     assert page.evaluate(state) == [False, "playback"]
 
 
-def test_the_page_can_be_installed_and_then_opens_with_a_crisis_line_while_the_server_is_away(tmp_path, browse):
-    with fake_runtime(tmp_path / "data") as runtime, Server(runtime).in_background() as server:
-        page = browse.open(server.url, service_workers="allow")
-        button(page, "Allow both").click()
+@pytest.mark.skipif(FIREFOX, reason="Only Chromium says how it has read a manifest.")
+def test_the_page_can_be_installed(serve, browse):
+    page = browse.open(url := serve().url)
+    app = page.context.new_cdp_session(page).send("Page.getAppManifest")
+    assert (app["errors"], app["manifest"]["display"], app["manifest"]["startUrl"]) == ([], "kStandalone", f"{url}/")
+    assert all(page.request.get(icon["url"]).body().startswith(b"\x89PNG") for icon in app["manifest"]["icons"])
+
+
+def test_the_page_keeps_its_own_files_and_opens_with_a_crisis_line_while_the_server_is_away(tmp_path, browse):
+    with restartable(tmp_path / "data") as served:
+        page = visit(browse, agreed(served).url, service_workers="allow")
         until(page, "Boolean(navigator.serviceWorker.controller)")
-        app = page.context.new_cdp_session(page).send("Page.getAppManifest")
-        assert (app["errors"], app["manifest"]["display"]) == ([], "kStandalone")
-        assert app["manifest"]["startUrl"] == f"{server.url}/"
-        assert all(page.request.get(icon["url"]).body().startswith(b"\x89PNG") for icon in app["manifest"]["icons"])
         page.reload()
         begin(page)
         kept = page.evaluate(
             "caches.open('heartsay-page').then((it) => it.keys()).then((all) => all.map((it) => it.url))"
         )
-        assert [url for url in kept if not url.startswith(f"{server.url}/page/")] == [f"{server.url}/"]
+        assert [url for url in kept if not url.startswith(f"{served.url}/page/")] == [f"{served.url}/"]
     page.reload()
     expect(page.locator("#lifeline")).to_contain_text("your local emergency number")

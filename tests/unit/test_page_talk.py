@@ -1,18 +1,17 @@
-"""The Talk view in headless Chromium: typed turns, muting, failures, exercises and reminders."""
+"""The Talk view in a headless browser: typed turns, muting, failures, exercises and reminders."""
 
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
-import server_fakes
 from browsers import browse as browse
 from browsers import button, type_turn
 from dialogue_fakes import ScriptedLlm
 from heartsay.dialogue.consent import change_consent
 from heartsay.errors import ModelError
 from heartsay.memory import Reminder, Repeat
-from page_scripts import Script, agreed, begin, confirm, exchange, go, visit
+from page_scripts import Script, agreed, begin, confirm, exchange, go, stored, visit
 from server_fakes import serve as serve
 
 LONG = "One two three four five six seven eight nine ten eleven twelve."
@@ -33,10 +32,6 @@ class Network:
         self.socket, server = socket, socket.connect_to_server()
         socket.on_message(lambda frame: self.up and server.send(frame))
         server.on_message(lambda frame: self.down and socket.send(frame))
-
-
-def stored(page, served, count):
-    server_fakes.until(lambda: page.wait_for_timeout(20) or len(served.stored()) == count)
 
 
 @pytest.mark.parametrize("then", ["reconnects", "is reloaded", "is ended"])
@@ -154,6 +149,7 @@ def test_an_exercise_has_a_circle_that_keeps_its_pace_and_stops_with_it(serve, b
         script.send("reply", text=f"And {cue}.", seconds=600, cue=cue)
     expect(page.locator(".reply").last).to_contain_text("And out.")
     expect(pacer).to_contain_text("Breathe in")
+    expect(page.locator("#why")).to_be_hidden()
     full = page.locator(".breath").bounding_box()["width"]
     page.clock.fast_forward("10:00")
     expect(pacer).to_contain_text("Breathe out")
