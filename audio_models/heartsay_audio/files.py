@@ -20,6 +20,8 @@ _BLOCK = 1 << 16
 # Recorders that stream a WAV cannot know its length, and write a size at least this large.
 _UNKNOWN_SIZE = 0x7FFF0000
 _OGG_MAX_PAGE = 65_307
+# Floats may overshoot full scale a little. Far past it, a program has written them on the scale of integers.
+_LOUDEST = 4
 _FORMATS = "WAV, FLAC, MP3, Ogg, Opus or M4A"
 
 
@@ -46,15 +48,20 @@ def read_audio(path: Path | str) -> Samples:
 
 def decode_audio(file: BinaryIO, name: Path | str, max_seconds: int = MAX_SECONDS) -> Samples:
     """As `read_audio`, for a file that is open at its start. Errors call it by `name`."""
-    if not file.read(1):
+    if not (mark := file.read(4)):
         raise AudioError(f"{name} is empty: record or copy it again.")
+    if mark == b"RIFX":  # FFmpeg reads its samples the wrong way round, as noise
+        raise AudioError(f"{name} is a big-endian WAV: export it as an ordinary {_FORMATS} file.")
     if _ends_early(file):
         raise _truncated(name)
     parts, better_channel = _mono(_blocks(file, name, max_seconds))
     if better_channel is not None:
         parts.clear()
         parts, _ = _mono(_blocks(file, name, max_seconds), better_channel)
-    return np.concatenate(parts)
+    audio = np.concatenate(parts)
+    if (peak := max(audio.max(initial=0), -audio.min(initial=0))) > _LOUDEST:
+        audio /= peak
+    return audio
 
 
 def write_audio(path: Path | str, audio: Samples, rate: int) -> None:
@@ -137,6 +144,10 @@ def _blocks(file: BinaryIO, path: Path | str, max_seconds: int) -> Iterator[tupl
         if not count:
             raise AudioError(f"{path} holds no audio: record or export it again.")
         if not guessed and count / rate < promised - _SLACK_SECONDS:
+            raise _truncated(path)
+        # WebM gives only the time at which the whole file ends.
+        ends = container.duration if "webm" in container.format.name and len(container.streams) == 1 else None
+        if ends and (frame.time or 0) + frame.samples / rate < ends / av.time_base - _SLACK_SECONDS:
             raise _truncated(path)
         yield from ((_finite(each), rate) for each in planar.resample(None))
 

@@ -10,7 +10,7 @@ from heartsay_audio import RATE, AudioError
 from heartsay_audio.files import decode_audio, read_audio, resample, write_audio
 from heartsay_audio.stt import without_loops
 
-CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "ogg": "libopus", "m4a": "aac"}
+CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "ogg": "libopus", "m4a": "aac", "webm": "libopus"}
 
 
 def tone(rate, seconds=3):
@@ -51,6 +51,21 @@ def test_the_name_does_not_matter(tmp_path, name):
 def test_a_dead_or_inverted_channel_does_not_weaken_the_sound(tmp_path, other):
     soundfile.write(tmp_path / "a.wav", np.stack([tone(RATE), other * tone(RATE)], axis=1), RATE)
     assert_is_the_tone(read_audio(tmp_path / "a.wav"))
+
+
+def test_a_whole_webm_is_read(tmp_path):
+    assert_is_the_tone(read_audio(encode(tmp_path / "a.webm")))
+
+
+def test_floats_on_the_scale_of_integers_are_brought_into_range(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(RATE) * 32767, RATE, "FLOAT")
+    assert_is_the_tone(0.3 * read_audio(tmp_path / "a.wav"))
+
+
+def test_a_big_endian_wav_is_not_read_as_noise(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(RATE), RATE, endian="BIG")
+    with pytest.raises(AudioError, match="big-endian"):
+        read_audio(tmp_path / "a.wav")
 
 
 def test_a_streamed_wav_has_no_length_and_is_whole(tmp_path):
