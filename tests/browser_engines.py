@@ -9,6 +9,7 @@ from functools import cache
 from playwright.sync_api import expect, sync_playwright
 
 from heartsay_lab.harness.chromium import find_chromium
+from server_fakes import until
 from sound_server import sound_server
 
 GIVE_UP_MS = int(os.environ.get("HEARTSAY_TEST_GIVE_UP_MS", 120_000))
@@ -35,6 +36,11 @@ class Chromium:
         arguments = [*CHROMIUM_FLAGS, allow, f"--use-file-for-fake-audio-capture={self.recording}%noloop"]
         return playwright.chromium.launch(executable_path=self.executable, args=arguments, timeout=GIVE_UP_MS)
 
+    def download(self, control):
+        with control.page.expect_download() as download:
+            control.click()
+        return download.value.path().read_text()
+
     def microphone_opened(self):
         pass
 
@@ -50,6 +56,8 @@ class Firefox:
         if not (self.executable and shutil.which("pulseaudio") and shutil.which("paplay")):
             lacking("Firefox and PulseAudio are not both on PATH.")
         self._sound, self._player = stack.enter_context(sound_server()), None
+        self.downloads = recording.with_name("downloads")
+        self.downloads.mkdir()
         # Firefox takes the server's own defaults.
         for command in (["set-default-source", "mouth.monitor"], ["set-default-sink", "room"]):
             subprocess.run(["pactl", *command], env=self._sound, check=True)
@@ -64,8 +72,18 @@ class Firefox:
             executable_path=self.executable,
             firefox_user_prefs=preferences,
             env=self._sound,
+            downloads_path=self.downloads,
             timeout=GIVE_UP_MS,
         )
+
+    def download(self, control):
+        """Playwright is not told of a download that a script starts. Firefox writes NAME.part, and then NAME."""
+        control.click()
+        until(lambda: (files := [*self.downloads.iterdir()]) and all(_is_whole(each) for each in files))
+        [file] = self.downloads.iterdir()
+        text = file.read_text()
+        file.unlink()
+        return text
 
     def microphone_opened(self):
         self.fall_silent()
@@ -75,6 +93,10 @@ class Firefox:
         if self._player:
             self._player.terminate()
             self._player.wait()
+
+
+def _is_whole(file):
+    return file.suffix != ".part" and file.stat().st_size
 
 
 ENGINE = {"chromium": Chromium, "firefox": Firefox}[os.environ.get("HEARTSAY_TEST_BROWSER", "chromium")]

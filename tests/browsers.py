@@ -1,5 +1,6 @@
 """A headless browser on the page. Import the `browse` fixture."""
 
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -9,9 +10,12 @@ from browser_engines import ENGINE, GIVE_UP_MS, Firefox
 from heartsay_audio import RATE
 
 FIREFOX = ENGINE is Firefox
+# Firefox reports these among the errors of scripts.
+REFUSED = re.compile("Firefox can’t establish a connection|The connection to wss?:.* was interrupted")
 # Notes what the page asks of the microphone, how much sound it gives the loudspeaker, and what it sends.
 WATCH = """
 window.seen = { seconds: 0, streams: [], sent: [], kinds: [] };
+addEventListener("securitypolicyviolation", (it) => console.error(`Content Security Policy: ${it.blockedURI}`));
 const send = WebSocket.prototype.send;
 WebSocket.prototype.send = function (frame) {
   const kind = typeof frame === "string" ? JSON.parse(frame).type : "audio";
@@ -36,7 +40,7 @@ if (open) navigator.mediaDevices.getUserMedia = async (wanted) => {
 class Browser:
     def __init__(self, engine, stack):
         self._engine, self._stack = engine, stack
-        self.problems = []
+        self.problems, self.download = [], engine.download
         stack.callback(engine.fall_silent)
         self.speak([0.0] * RATE)
 
@@ -59,7 +63,7 @@ class Browser:
         self._stack.callback(page.unroute_all, behavior="ignoreErrors")
         page.set_default_timeout(GIVE_UP_MS)
         page.add_init_script(WATCH)
-        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("pageerror", lambda error: REFUSED.match(str(error)) or self.problems.append(str(error)))
         page.on("console", self._read)
         site = url.partition("/#")[0]
         page.on("request", lambda each: site not in each.url and self.problems.append(f"It asked for {each.url}"))
@@ -79,7 +83,7 @@ def browse(engine):
     with ExitStack() as stack:
         browser = Browser(engine, stack)
         yield browser
-    assert browser.problems == []
+    assert not browser.problems, browser.problems
 
 
 def until(page, condition):

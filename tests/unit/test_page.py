@@ -101,9 +101,8 @@ def test_memories_can_be_explored_corrected_exported_and_erased(serve, browse):
     page.keyboard.press("Enter")
     expect(page.locator("#facts-count")).to_contain_text("found")
     assert set(page.locator("#facts .text").all_inner_texts()) == {"I moved to Cardiff."}
-    with page.expect_download() as download:
-        button(page, "Export").click()
-    assert set(told) <= {json.loads(line).get("text") for line in download.value.path().read_text().splitlines()}
+    exported = browse.download(button(page, "Export"))
+    assert set(told) <= {json.loads(line).get("text") for line in exported.splitlines()}
     page.locator("#erase").click()
     button(page, "Keep").click()
     assert facts(served)

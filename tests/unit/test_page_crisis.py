@@ -66,8 +66,14 @@ def test_words_typed_while_the_server_is_down_stay_beside_the_crisis_line_and_ar
 @both_pages
 def test_a_page_that_never_hears_from_the_server_gives_a_line_for_anywhere(serve, browse, kiosk):
     page = browse.open(serve(settings={"server.kiosk": kiosk}).url)
-    for failure in (lambda route: route.abort(), lambda route: route.fulfill(status=502), lambda route: None):
-        page.route("**/v1/me", failure)
+    # Not by a route that is left unanswered: Playwright can fail in a later test, when that is collected as garbage.
+    hang = "window.fetch = () => new Promise(() => {})"
+    for fail in (
+        lambda: page.route("**/v1/me", lambda route: route.abort()),
+        lambda: page.route("**/v1/me", lambda route: route.fulfill(status=502)),
+        lambda: page.add_init_script(hang),
+    ):
+        fail()
         page.reload()
         expect(page.locator("#lifeline")).to_contain_text("your local emergency number")
         expect(page.locator("#lifeline")).to_contain_text("findahelpline.com")

@@ -107,8 +107,7 @@ def test_an_export_and_other_assistants_chats_are_imported_with_progress_and_a_b
     served, time = agreed(serve()), (datetime.now(UTC) - timedelta(days=2)).timestamp()
     told(served, "I keep bees.")
     go(page := visit(browse, served.url), "Memory")
-    with page.expect_download() as download:
-        button(page, "Export").click()
+    exported = browse.download(button(page, "Export"))
     page.locator("#erase").click()
     page.locator("#confirm-yes").click()
     button(page, "Allow both").click()
@@ -119,7 +118,7 @@ def test_an_export_and_other_assistants_chats_are_imported_with_progress_and_a_b
     }
     said = {"parentId": None, "role": "user", "content": "I play chess.", "timestamp": time}
     files = {
-        "I keep bees.": download.value.path().read_text(),
+        "I keep bees.": exported,
         "I like figs.": json.dumps([{"id": "a", "current_node": "a", "mapping": {"a": {"message": message}}}]),
         "I play chess.": json.dumps([{"id": "b", "chat": {"history": {"currentId": "a", "messages": {"a": said}}}}]),
     }

@@ -42,10 +42,11 @@ def reaches_everything_by_tab(page):
     page.evaluate(
         f"window.unreached = new Set(({CONTROLS})()); addEventListener('focusin', (it) => unreached.delete(it.target))"
     )
-    presses = page.evaluate("unreached.delete(document.activeElement), unreached.size")
-    # A few regions take the focus too, and so does the browser as it wraps round.
+    # From the first, as Firefox does not come round again. A few regions take the focus too.
+    presses = page.evaluate("[...unreached][0].focus(), unreached.delete(document.activeElement), unreached.size")
     for _ in range(presses + 6):
-        page.keyboard.press("Tab")
+        if page.evaluate("unreached.size"):
+            page.keyboard.press("Tab")
     assert page.evaluate("[...unreached].map((node) => node.outerHTML)") == []
 
 

@@ -174,9 +174,7 @@ def test_reminders_are_listed_and_one_that_falls_due_shows_on_any_view_without_a
     expect(page.locator("#reminders .text")).to_have_text(["Ring the ward", "Take my tablets", "<b>buy</b> milk"])
     button(page, "Cancel: <b>buy</b> milk").click()
     expect(page.locator("#reminders li")).to_have_count(2)
-    with page.expect_download() as download:
-        button(page, "Add to a calendar").click()
-    assert "ring the ward" in download.value.path().read_text()
+    assert "ring the ward" in browse.download(button(page, "Add to a calendar"))
     page.clock.fast_forward("02:01:00")
     expect(due.locator("strong")).to_have_text(["Ring the ward"])
     button(due, "Done").click()
