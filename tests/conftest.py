@@ -29,6 +29,12 @@ def chromium(lacking, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
+def stored_before_reported(monkeypatch):
+    """A call waits only a second for its store before it reports a turn, which a busy machine may overrun."""
+    monkeypatch.setattr("heartsay.voice.commit.STORE_SECONDS", 60)
+
+
+@pytest.fixture(autouse=True)
 def own_settings(tmp_path_factory, monkeypatch):
     """Keep the developer's settings and memories out of every test."""
     home = tmp_path_factory.mktemp("home")

@@ -123,7 +123,7 @@ class SimulatedTransport(RecordedTransport):
         await self.run(until=lambda: not self.speaking)
         await self.run(0.3)
         await self.run(until=self._call.is_idle)
-        for _ in range(500):
+        for _ in range(6000):
             if self._call.is_idle():
                 return
             await asyncio.sleep(0.01)

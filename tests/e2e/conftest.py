@@ -5,35 +5,49 @@ from pathlib import Path
 
 import pytest
 
+from dialogue_fakes import ScriptedLlm
 from heartsay.config import SMALLER_ASR, SMALLER_LLM, load_settings
+from heartsay.models import Kind, asset_for
 from heartsay.models.catalog import PIPER_VOICE
 from heartsay.runtime import Runtime
 from heartsay_audio.files import resample
+from heartsay_audio.tts import PiperSpeaker
 from server_fakes import serving
 
 SMALLEST_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # Side by side, pytest-xdist's workers have a core each. A model's second thread would only wait for one.
 THREADS = 1 if "PYTEST_XDIST_WORKER" in os.environ else 0
+# The models that any machine gets, an LLM that draws no lots, and time for a stage that a busy machine holds up.
+SETTINGS = {
+    "threads": THREADS,
+    "llm.model": SMALLER_LLM,
+    "llm.temperature": 0,
+    "asr.model": SMALLER_ASR,
+    "tts.voice": PIPER_VOICE,
+    "extraction.exit_seconds": 0,
+    "turns.stage_timeout_seconds": 150,
+}
 
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models-only")
     (folder / "empty.toml").touch()
-    chosen = {"data_dir": folder, "threads": THREADS, "llm.seed": 1, "llm.model": SMALLER_LLM}
-    chosen |= {"extraction.exit_seconds": 0, "asr.model": SMALLER_ASR, "tts.voice": PIPER_VOICE}
-    with Runtime(load_settings(folder / "empty.toml", chosen)) as runtime:
+    with Runtime(load_settings(folder / "empty.toml", SETTINGS | {"data_dir": folder, "llm.seed": 1})) as runtime:
         yield runtime
 
 
 @pytest.fixture(autouse=True)
 def smaller_llm(own_settings, monkeypatch):
-    """Commands get the models that `models` has, on any machine. Only test_replies.py needs the larger LLM."""
-    monkeypatch.setenv("HEARTSAY_LLM_MODEL", SMALLER_LLM)
-    monkeypatch.setenv("HEARTSAY_ASR_MODEL", SMALLER_ASR)
-    monkeypatch.setenv("HEARTSAY_TTS_VOICE", PIPER_VOICE)
-    monkeypatch.setenv("HEARTSAY_THREADS", str(THREADS))
-    monkeypatch.setenv("HEARTSAY_EXTRACTION_EXIT_SECONDS", "0")
+    """Commands get the settings that `models` has. Only test_replies.py needs the larger LLM."""
+    for name, value in SETTINGS.items():
+        monkeypatch.setenv(f"HEARTSAY_{name.replace('.', '_').upper()}", str(value))
+
+
+@pytest.fixture(autouse=True)
+def same_hour(monkeypatch):
+    """The prompt gives the time, so a reply would otherwise depend on when its test runs."""
+    monkeypatch.setattr("heartsay.dialogue.background.clock_time", lambda time: "Tuesday 3 March 2026, 2:30 pm")
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +69,26 @@ def any_llm_option(smallest_llm):
     return f"--set=llm.model={SMALLEST_LLM}"
 
 
+@pytest.fixture
+def same_voice(models, monkeypatch):
+    """For a test that transcribes what Heartsay says: Piper says a text the same way every time."""
+    voice = models.models.ready(asset_for(Kind.VOICE, PIPER_VOICE))
+    monkeypatch.setitem(models.__dict__, "speaker", PiperSpeaker(voice, threads=models.threads, repeatable=True))
+
+
+@pytest.fixture
+def script(runtime, monkeypatch):
+    """`script(*replies)` gives the runtime a `ScriptedLlm`, which it returns, and stops it from drawing facts."""
+
+    def give(*replies):
+        monkeypatch.setitem(runtime.__dict__, "llm", llm := ScriptedLlm(*replies))
+        off = runtime.settings.extraction.model_copy(update={"enabled": False})
+        runtime.settings = runtime.settings.model_copy(update={"extraction": off})
+        return llm
+
+    return give
+
+
 @pytest.fixture(scope="session")
 def encoder(models):
     return models.encoder
@@ -69,9 +103,6 @@ def runtime(models, tmp_path):
 
 @pytest.fixture
 def served(runtime):
-    """With patience, as a browser or four callers can hold a stage up for long on a small machine."""
-    turns = runtime.settings.turns.model_copy(update={"stage_timeout_seconds": 150})
-    runtime.settings = runtime.settings.model_copy(update={"turns": turns})
     runtime.warm_up()
     with serving(runtime) as running:
         yield running

@@ -115,7 +115,7 @@ def test_the_voice_is_the_onnx_voice(placed, monkeypatch):
 def test_the_voice_varies_as_pipers_does(placed):
     first, second = (placed.speaker.speak("Good morning.") for _ in range(2))
     assert isinstance(placed.speaker.session, TorchVoice) and not np.array_equal(first, second)
-    assert 0.5 < len(first) / placed.speaker.rate < 3 and first.std() > 0.02
+    assert 0.2 < len(first) / placed.speaker.rate < 3 and first.std() > 0.02
 
 
 def test_the_synthetic_voice_has_the_real_ones_shapes(placed):

@@ -42,7 +42,7 @@ def converse(url, token, *texts):
     return turn
 
 
-def test_a_streamed_conversation_is_remembered_after_a_restart(runtime, any_llm_option):
+def test_a_streamed_conversation_is_remembered_after_a_restart(runtime, any_llm_option, script):
     folder, said = runtime.settings.data_dir, ["My dog is called Biscuit.", "I'm so sad, I failed my driving test."]
     (accounts := Accounts(folder)).add("nadia")
     token = accounts.new_token("nadia")
@@ -50,15 +50,16 @@ def test_a_streamed_conversation_is_remembered_after_a_restart(runtime, any_llm_
         before = converse(url, token, *said)
     assert before["emotion"]["family"] == "sadness"
 
-    runtime.warm_up(voice=False)
+    llm = script("He is called Biscuit.")
     with serving(runtime) as served:
         after = converse(served.url, token, "What is my dog called?")
-    assert "Biscuit" in after["memories"][0]["text"] and "Biscuit" in after["reply"]
+    assert "Biscuit" in after["memories"][0]["text"] and "Biscuit" in str(llm.requests[-1].messages)
     assert after["session"] != before["session"]
     assert sorted(served.turns("nadia", "user")) == sorted([*said, "What is my dog called?"])
 
 
-def test_what_it_speaks_it_can_transcribe_with_its_emotion(runtime, any_llm):
+def test_what_it_speaks_it_can_transcribe_with_its_emotion(runtime, script, same_voice):
+    script()
     with serving(runtime) as served:
         audio = client(served).audio
         speech = audio.speech.create(model="tts-1", voice="alloy", input="My sister is coming to stay on Friday.")

@@ -1,6 +1,5 @@
 """The latency benchmark runs from end to end, with a scripted LLM. No time is asserted."""
 
-from dialogue_fakes import ScriptedLlm
 from heartsay_lab.harness.utterances import QUESTIONS, REMARKS
 from heartsay_lab.speed.clips import LONGEST_SECONDS, SHORTEST_SECONDS, Clip, spoken
 from heartsay_lab.speed.latency import compare, find_pipecat
@@ -19,13 +18,11 @@ def test_the_turns_run_from_two_seconds_to_over_ten(models):
     assert SHORTEST_SECONDS <= min(shortest) < 10 < longest <= LONGEST_SECONDS
 
 
-async def test_every_pipeline_is_heard_timed_and_interrupted(runtime, say, monkeypatch):
+async def test_every_pipeline_is_heard_timed_and_interrupted(runtime, say, script, monkeypatch):
     """Pipecat is among them where it is installed."""
     for limit in ("GIVE_UP_SECONDS", "IGNORED_SECONDS"):
         monkeypatch.setattr(f"heartsay_lab.speed.pipeline.{limit}", 300)
-    monkeypatch.setitem(runtime.__dict__, "llm", ScriptedLlm(*REPLIES))
-    extraction = runtime.settings.extraction.model_copy(update={"enabled": False})
-    runtime.settings = runtime.settings.model_copy(update={"extraction": extraction})
+    script(*REPLIES)
     question, trials = "What goes well with soup?", []
     clip = Clip(say(question), question, "bread")
     peers = [peer for peer in (LiveKitPipeline, find_pipecat()) if peer]

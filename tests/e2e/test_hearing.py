@@ -6,11 +6,14 @@ import statistics
 
 import jellyfish
 import numpy as np
+import onnxruntime
 import pytest
 
+from heartsay.models import Kind, asset_for
 from heartsay.voice import words_of
 from heartsay_audio import RATE
 from heartsay_audio.files import read_audio, resample
+from heartsay_audio.tts import PiperSpeaker
 from heartsay_audio.vad import WINDOW
 from heartsay_lab.speed.wer import read_manifest, word_error_rate, words
 
@@ -94,7 +97,10 @@ def test_tiny_replies_can_be_understood(models, text):
         consonants = re.sub("[AEIOU]", "", "".join(map(jellyfish.metaphone, words(said))))
         return re.sub(r"(.)\1+", r"\1", consonants)
 
-    takes = (resample(models.speaker.speak(text), models.speaker.rate) for _ in range(TAKES))
+    # A session that is opened after this gives the same takes on every run.
+    onnxruntime.set_seed(1)
+    speaker = PiperSpeaker(models.models.ready(asset_for(Kind.VOICE, models.settings.tts.voice)), threads=1)
+    takes = (resample(speaker.speak(text), speaker.rate) for _ in range(TAKES))
     heard = [hear(models, take) for take in takes]
     slips = [jellyfish.levenshtein_distance(sounds(each), sounds(text)) for each in heard]
     assert statistics.median(slips) <= len(sounds(text)) // 5, heard

@@ -1,4 +1,4 @@
-"""Speech through a real LiveKit server, with the real models."""
+"""Speech through a real LiveKit server, with the real models and a scripted LLM."""
 
 import asyncio
 
@@ -7,7 +7,6 @@ from rapidfuzz import fuzz
 from rapidfuzz.utils import default_process
 
 from heartsay.accounts import Accounts
-from heartsay.config import ExtractionSettings
 from heartsay.rooms.sign_in import SIGNED_IN
 from heartsay_audio import RATE
 from heartsay_audio.files import resample
@@ -15,6 +14,11 @@ from room_clients import NO_LIVEKIT, TELEPHONE_RATE, URL, eventually, joined, ow
 
 PHONE, PIN = "+15550100199", "739182"
 FACT, QUESTION = "My sister lives in London.", "Where does my sister live?"
+REPLIES = (
+    "That is a wonderful city to visit.",
+    "She lives a long way from here.",
+    "I hope that you see her soon.",
+)
 
 
 @pytest.fixture
@@ -23,8 +27,8 @@ def server(lacking):
 
 
 @pytest.fixture
-def warm(server, runtime, any_llm):
-    runtime.settings = runtime.settings.model_copy(update={"extraction": ExtractionSettings(enabled=False)})
+def warm(server, runtime, script, same_voice):
+    script(*REPLIES)
     runtime.warm_up()
     return runtime
 

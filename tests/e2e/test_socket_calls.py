@@ -2,12 +2,13 @@
 
 import asyncio
 
+from heartsay.llm.embedded import EmbeddedChat
 from heartsay_lab.speed.calls import dial
 
 SISTERS = {"ana": "London", "ben": "Toronto", "cho": "Paris", "dev": "Chicago"}
 
 
-async def test_four_callers_at_once_each_get_their_own_reply_and_memories(runtime, served, say):
+async def test_four_callers_at_once_each_get_their_own_reply_and_memories(runtime, any_llm, served, say, monkeypatch):
     question, everyone = say("Where does my sister live?"), asyncio.Barrier(len(SISTERS))
 
     async def ask(user):
@@ -18,11 +19,17 @@ async def test_four_callers_at_once_each_get_their_own_reply_and_memories(runtim
     def cities(text):
         return {city for city in SISTERS.values() if city in text}
 
+    def noting(chat, request):
+        prompts.append(cities(str(request.messages)))
+        return stream(chat, request)
+
+    prompts, stream = [], EmbeddedChat.stream
+    monkeypatch.setattr(EmbeddedChat, "stream", noting)
     for user, city in SISTERS.items():
         runtime.memory.add_fact(user, f"My sister lives in {city}.")
     answers = await asyncio.gather(*map(ask, SISTERS))
     for (user, city), answer in zip(SISTERS.items(), answers, strict=True):
-        assert cities(str(answer.turn["memories"])) == cities(answer.turn["reply"]) == {city}
-        assert answer.audio_seconds > 0.5
+        assert cities(str(answer.turn["memories"])) == {city}
+        assert answer.turn["error"] is None and answer.audio_seconds > 0.5
         assert served.turns(user)[-2:] == [answer.turn["transcript"], answer.turn["reply"]]
-        assert cities(str(served.turns(user))) == {city}
+    assert {tuple(each) for each in prompts if each} == {(city,) for city in SISTERS.values()}

@@ -9,7 +9,6 @@ import pytest
 import soundfile
 from livekit import rtc
 
-from dialogue_fakes import ScriptedLlm
 from heartsay.config import load_settings
 from heartsay.runtime import Runtime
 from heartsay.voice import words_of
@@ -35,13 +34,10 @@ def clips(models, data):
 
 
 @pytest.fixture
-def dial(runtime, monkeypatch):
+def dial(runtime, script):
     @asynccontextmanager
     async def connect(*replies):
-        it = SimpleNamespace(llm=ScriptedLlm(*replies), turns=[])
-        monkeypatch.setitem(runtime.__dict__, "llm", it.llm)
-        off = runtime.settings.extraction.model_copy(update={"enabled": False})
-        runtime.settings = runtime.settings.model_copy(update={"extraction": off})
+        it = SimpleNamespace(llm=script(*replies), turns=[])
         it.call = runtime.call(it.turns.append)
         it.call.conversation.greeting()
         it.transport = SimulatedTransport(it.call)

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import asynccontextmanager
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from heartsay.errors import InputError
 from heartsay.voice.events import ReplyClause, StateChanged, Transcribed
 from heartsay.voice.session import Call, Hearing
 from heartsay.voice.timing import timing
+from heartsay.voice.worker import Worker
 from voice_fakes import WORD_SECONDS, HummingSpeaker, LevelAnalyzer, SimulatedTransport
 
 RECIPE = "Rinse the rice well. Boil the water first. Add the salt last."
@@ -116,16 +118,25 @@ async def test_after_a_switch_turns_belong_to_the_new_user(dial, converse, store
 
 @pytest.mark.parametrize("hangs", [True, False])
 @pytest.mark.parametrize(("stage", "method"), [("analyzer", "analyze"), ("llm", "stream"), ("speaker", "speak")])
-async def test_a_stage_that_hangs_or_fails_gets_an_apology_and_the_next_turn_works(dial, stage, method, hangs):
-    release = threading.Event()
+async def test_a_stage_that_hangs_or_fails_gets_an_apology_and_the_next_turn_works(
+    dial, monkeypatch, stage, method, hangs
+):
+    release, hung, ticks = threading.Event(), set(), count()
+
+    def patient_worker(name, seconds, on_hang=lambda: None, progress_counter=None):
+        """Any job but the one that hangs is seen to make progress, however slow the machine is."""
+        return Worker(name, seconds, lambda: hung.discard(name) or on_hang(), lambda: name not in hung and next(ticks))
+
+    monkeypatch.setattr("heartsay.voice.session.Worker", patient_worker)
 
     def broken(*arguments, **options):
         if hangs:
+            hung.add(threading.current_thread().name)
             release.wait()
         raise RuntimeError
 
     try:
-        async with dial(RECIPE, stage_timeout_seconds=1) as it:
+        async with dial(RECIPE, stage_timeout_seconds=0.2) as it:
             setattr(getattr(it, stage), method, broken)
             await say(it, "Hello there.")
             assert it.transport.seconds_played == [pytest.approx(len(APOLOGY.split()) * WORD_SECONDS, abs=0.01)]

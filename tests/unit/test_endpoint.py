@@ -413,7 +413,7 @@ def test_each_chat_counts_its_own_progress_even_while_nothing_comes_out():
 
 
 def test_threads_that_learn_at_once_each_get_their_own_answer():
-    together, strict = Barrier(8, timeout=10), openai(["low"])
+    together, strict = Barrier(8, timeout=60), openai(["low"])
 
     def serve(body):
         together.wait()

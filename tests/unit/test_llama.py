@@ -3,7 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier, Event
+from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +17,7 @@ from heartsay.llm.decoder import Cache, Decoder
 from heartsay.llm.embedded import EmbeddedModel
 from heartsay.models.llama import convert_llama, is_llama_shaped
 from llm_fakes import ADDED, VOCABULARY, write_tokenizer
+from server_fakes import until
 
 WIDTH, THETA, NAME = 64, 500.0, "test/tiny"
 SHAPE = {
@@ -106,19 +107,19 @@ def test_a_rewound_cache_has_forgotten_what_followed(tiny):
 
 def together(weights, jobs):
     """Each job's result, and how many readings each pass held."""
-    sizes, run, start = [], weights.batcher._run, Barrier(len(jobs))
-    weights.batcher._run = lambda readings: sizes.append(len(readings)) or run(readings)
+    batcher, sizes, run = weights.batcher, [], weights.batcher._run
 
-    def started(job):
-        start.wait()
-        return job()
+    def once_all_have_asked(readings):
+        until(lambda: sizes or len(readings) + len(batcher._waiting) == len(jobs))
+        sizes.append(len(readings))
+        return run(readings)
 
+    batcher._run = once_all_have_asked
     with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(started, jobs)), sizes
+        return list(pool.map(lambda job: job(), jobs)), sizes
 
 
-def test_conversations_that_share_passes_get_the_logits_that_they_would_alone(tiny, monkeypatch):
-    monkeypatch.setattr("heartsay.llm.batching.REJOIN_SECONDS", 0.2)
+def test_conversations_that_share_passes_get_the_logits_that_they_would_alone(tiny):
     weights = decoder(tiny.cpu)
 
     def reader(step):

@@ -81,9 +81,9 @@ def test_a_draft_stores_nothing_and_a_read_back_that_is_cut_off_does(talk, store
     plan = conversation.plan(WARD)
     said, _ = reply = conversation.reply(plan)
     assert "ring the ward" in said.text
-    assert conversation.profile.recorder.wait(10) and held(store) == []
+    assert conversation.profile.recorder.wait(60) and held(store) == []
     conversation.commit(plan, reply, heard="Okay,")
-    assert conversation.profile.recorder.wait(10) and held(store) == [("ring the ward", NINE)]
+    assert conversation.profile.recorder.wait(60) and held(store) == [("ring the ward", NINE)]
 
 
 def test_a_reminder_that_was_not_heard_is_given_again(talk, time):

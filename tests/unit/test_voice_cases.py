@@ -58,7 +58,7 @@ async def turn(it, *audio):
 
 async def eventually(condition):
     """Threads and tasks that have been told to end take a moment to do so."""
-    for _ in range(1000):
+    for _ in range(6000):
         if condition():
             return True
         await asyncio.sleep(0.01)

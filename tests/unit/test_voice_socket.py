@@ -26,7 +26,7 @@ from heartsay.voice.transports.websocket import (
     SocketTransport,
 )
 from heartsay_audio import RATE
-from server_fakes import GIVE_UP_SECONDS, bearer
+from server_fakes import GIVE_UP_SECONDS, bearer, until
 from server_fakes import serve as serve
 from socket_clients import call, opened
 from voice_fakes import WORD_SECONDS, HummingSpeaker, silence
@@ -270,7 +270,7 @@ def test_a_client_that_vanishes_leaves_its_turn_and_no_threads(serve):
     for worker in workers:
         worker.join(GIVE_UP_SECONDS)
     assert workers and not any(each.is_alive() for each in workers)
-    assert facts(served) == ["I keep bees."]
+    until(lambda: facts(served) == ["I keep bees."])
 
 
 def test_the_client_in_the_docs_works(serve, capsys):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -156,23 +157,24 @@ def test_an_export_can_come_through_a_pipe(memory, say, tmp_path):
 
 def test_an_import_does_not_starve_turns(memory, open_record, saved, monkeypatch):
     monkeypatch.setattr(batches, "HOLD_SECONDS", 0.05)
-    other, stored = open_record(), []
+    other, stored, had_a_turn = open_record(), [], threading.Event()
     with other.reading("u") as record:
         kind, store = type(record), type(record).add_turn
 
     def slowly(record, turn):
         stored.append(turn)
-        time.sleep(0.05)
+        had_a_turn.wait(0.05)
         return store(record, turn)
 
     monkeypatch.setattr(kind, "add_turn", slowly)
     with ThreadPoolExecutor() as pool:
-        importing = pool.submit(memory.import_file, "u", saved(lines(*(row(n, role="assistant") for n in range(12)))))
+        importing = pool.submit(memory.import_file, "u", saved(lines(*(row(n, role="assistant") for n in range(100)))))
         while not stored and not importing.done():
             time.sleep(0.01)
         with other.writing("u") as record:
-            assert 0 < len(list(record.all_turns())) < 12
-    assert importing.result() == ImportReport(12, 0)
+            assert 0 < len(list(record.all_turns())) < 100
+        had_a_turn.set()
+    assert importing.result() == ImportReport(100, 0)
 
 
 @pytest.mark.parametrize("as_export", [False, True])
