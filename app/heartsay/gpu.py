@@ -17,6 +17,8 @@ class NoGpuError(DeviceError):
 
 @dataclass(frozen=True)
 class Gpu:
+    """A GPU that PyTorch can use."""
+
     name: str
     gigabytes: float
     cuda: str

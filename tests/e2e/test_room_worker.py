@@ -26,6 +26,7 @@ from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
 from heartsay.rooms.call import BUSY, GOODBYE
 from heartsay.rooms.sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
+from heartsay.voice.session import Call
 from room_clients import GIVE_UP_SECONDS, KEY, NO_LIVEKIT, SECRET, URL, eventually, joined, own_server, working
 from room_fakes import FakeRuntime
 
@@ -53,21 +54,23 @@ def said_by(runtime, user):
     return [fact.text for fact in runtime.memory.facts(user)]
 
 
-async def test_push_to_talk_hears_only_from_press_to_release(server, scripted):
+async def test_push_to_talk_hears_only_from_press_to_release(server, scripted, monkeypatch):
     analyzer = scripted.analyzer
     analyzer.is_speech, analyzer.transcribe = lambda window: window.max() > 0.1, lambda audio: "I keep bees."
     tone, calls, call_for = scripted.speaker.speak(""), [], scripted.call_for
     scripted.call_for = lambda *arguments: calls.append(call_for(*arguments)) or calls[0]
+    lines, connected = [], Call.connected
+    monkeypatch.setattr(Call, "connected", lambda call, line: lines.append(line) or connected(call, line))
     attributes = {"heartsay.push_to_talk": "true"}
     async with working(scripted, server), joined(server, "noisy", "nadia", attributes=attributes) as nadia:
         push = partial(nadia.room.local_participant.publish_data, topic="heartsay.button")
         await nadia.told("an AI")
         await nadia.open_microphone()
-        assert calls[0]._microphone.muted
+        assert lines[0].microphone.muted
         await push("squeeze")
         assert "press, release" in (await eventually(lambda: nadia.texts("heartsay.error")))[0]
         await push("press")
-        await eventually(lambda: not calls[0]._microphone.muted)
+        await eventually(lambda: not lines[0].microphone.muted)
         turn = asyncio.create_task(nadia.speak(np.tile(tone, 4)))
         await eventually(lambda: getattr(calls[0].state, "draft", None))
         assert nadia.turns == []

@@ -156,7 +156,7 @@ def test_acts_are_measured_on_their_own_file(held_out):
 
 
 def test_glad_turns_are_read_after_the_listener_and_only_if_held_out(tmp_path):
-    splits = {corpora._split_of(f"Story {number}."): f"Story {number}." for number in range(50)}
+    splits = {corpora.split_of(f"Story {number}."): f"Story {number}." for number in range(50)}
     stories = [("joyful", "test"), ("joyful", "train"), ("sad", "test")]
     rows = (f"{at},{emotion},{splits[split]}\n" for at, (emotion, split) in enumerate(stories))
     (tmp_path / "empathetic_situations.csv").write_text("id,emotion,text\n" + "".join(rows))

@@ -73,6 +73,7 @@ def may_be_question(start: str) -> bool:
 
 
 def ends_sentence(text: str) -> bool:
+    """Whether the text stops at the end of a sentence, and not at an abbreviation or an ellipsis."""
     return bool(_SENTENCE_END.search(text)) and not _ABBREVIATION.search(text)
 
 

@@ -60,10 +60,12 @@ class ConcernCache:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def get(self, user: str, now: datetime) -> StoredConcern | None:
+        """The user's concern, if it was kept within the last visit."""
         with self._lock:
             self._held = {name: held for name, held in self._held.items() if now - held.time <= VISIT_LASTS}
             return self._held.get(user)
 
     def keep(self, user: str, held: StoredConcern) -> None:
+        """Replace the user's concern."""
         with self._lock:
             self._held[user] = held

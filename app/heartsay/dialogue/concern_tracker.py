@@ -25,6 +25,7 @@ class ConcernTracker:
 
     @property
     def concern(self) -> Concern:
+        """What holds now, or an empty concern."""
         now = self._clock()
         return (held.at(now) if (held := self._profile.held(now)) else None) or Concern()
 
@@ -37,6 +38,7 @@ class ConcernTracker:
         return True
 
     def take_over(self, other: "ConcernTracker") -> None:
+        """Carry another conversation's concern into this one if it is the later, as when a guest signs in."""
         now = self._clock()
         theirs, own = other._profile.held(now), self._profile.held(now)
         if not theirs or (own and own.time >= theirs.time):
@@ -46,6 +48,7 @@ class ConcernTracker:
             self._profile.hold(theirs)
 
     def before_reply(self, concern: Concern) -> None:
+        """Keep a new concern at once, so that it outlasts a reply that is never finished."""
         if concern.opening:
             self._hold(answered(concern, asked=None, named_help=False), spoken_of=True)
 

@@ -7,6 +7,7 @@ BASELINE_KEY = "voice-baseline"
 
 
 def read_consent(memory: Memory, user: str) -> ConsentSettings:
+    """What this user allows, which is everything until they refuse. Raises `StoreError` if the store is down."""
     stored = memory.get_state(user, CONSENT_KEY)
     return ConsentSettings.model_validate_json(stored) if stored else ConsentSettings()
 

@@ -31,6 +31,8 @@ class Spoken:
 
 @dataclass(frozen=True)
 class Context:
+    """What the policy's rules and the prompt may read. `read_context` in `visit.py` fills it in."""
+
     perception: Perception
     now: datetime
     alpha: float = 1.0

@@ -63,10 +63,12 @@ FORGETTING = (Move.READ_BACK, Move.FORGET, Move.KEEP)
 
 
 def utc_now() -> datetime:
+    """The default clock."""
     return datetime.now(UTC)
 
 
 def reply_tokens(max_words: int) -> int:
+    """The LLM's budget for a reply of this many words, with room to finish its last sentence."""
     return int(max_words * TOKENS_PER_WORD) + LAST_SENTENCE_TOKENS
 
 

@@ -21,6 +21,8 @@ _MEANS = re.compile(r"\b(pill|tablet|rope|gun|knife|blade|razor|bridge|jump|pois
 
 @dataclass(frozen=True)
 class Guard:
+    """Judges the sentences of one reply, under its policy. It changes no words."""
+
     reader: TextReader
     policy: Policy
     declined_advice: bool = False

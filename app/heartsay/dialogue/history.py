@@ -19,6 +19,8 @@ Summarise = Callable[[Background, Sequence[str]], Background]
 
 @dataclass(frozen=True)
 class Exchange:
+    """One turn of the person's, and its reply."""
+
     prompt: Message
     """The person's words with their notes, exactly as the LLM read them."""
     reply: str
@@ -26,6 +28,8 @@ class Exchange:
 
 
 class History:
+    """One conversation's background and exchanges, kept within the LLM's context."""
+
     def __init__(self, background: Background, chat: Chat, summarise: Summarise = lambda known, turns: known) -> None:
         self.background, self._chat, self._summarise = background, chat, summarise
         self.exchanges: tuple[Exchange, ...] = ()

@@ -37,6 +37,8 @@ QUESTIONS_RUNNING = 2
 
 
 class Move(StrEnum):
+    """One thing that a reply does. The values appear in the turn object."""
+
     VALIDATE = "validate"
     AFFIRM = "affirm"
     CONSOLE = "console"
@@ -72,6 +74,8 @@ class Move(StrEnum):
 
 
 class Tone(StrEnum):
+    """The manner of a reply's words, and of its speech."""
+
     WARM = "warm"
     BRIGHT = "bright"
     GENTLE = "gentle"
@@ -79,6 +83,8 @@ class Tone(StrEnum):
 
 
 class Depth(StrEnum):
+    """How fully a reply goes into its subject."""
+
     BRIEF = "brief"
     USUAL = "usual"
     FULL = "full"
@@ -86,6 +92,8 @@ class Depth(StrEnum):
 
 @dataclass(frozen=True)
 class Policy:
+    """What the rules chose for one reply."""
+
     alpha: float
     moves: tuple[Move, ...]
     """Never empty. The first decides what kind of reply it is."""

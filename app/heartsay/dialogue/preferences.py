@@ -1,12 +1,13 @@
 """What a person has chosen in their settings. It is stored with their memory, so it follows an export."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import phonenumbers
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
+from heartsay.dialogue.stored import StoredChoices
 from heartsay.dialogue.wishes import Wish
 from heartsay.perception import Act, tidy
 
@@ -61,16 +62,8 @@ class Preferences(BaseModel):
         return named + [wish for (matter, choice), wish in _WISHES.items() if getattr(self, matter) == choice]
 
 
-class KeptPreferences(Preferences):
+class KeptPreferences(Preferences, StoredChoices):
     """Preferences as they are stored."""
 
     wished_at: AwareDatetime = datetime.fromtimestamp(0, UTC)
     """When the name or the style last changed. A wish that is spoken after that goes before them."""
-
-    @classmethod
-    def from_bytes(cls, stored: bytes | None) -> Self:
-        """The defaults, if nothing valid is stored: an imported memory may hold anything."""
-        try:
-            return cls.model_validate_json(stored or b"{}")
-        except ValidationError:
-            return cls()

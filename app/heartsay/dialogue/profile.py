@@ -167,6 +167,7 @@ class Profile:
         self._write(lambda: self._memory.set_state(self.user, _WISHES_KEY, ids))
 
     def note_met(self) -> None:
+        """Keep that they have heard the AI notice."""
         if not self.has_met:
             # At a kiosk, or with memory off, the next visit may be someone else's.
             self.has_met = self.remembers
@@ -227,6 +228,7 @@ class Profile:
         return self._find(lambda: self._memory.find_forgettable_ids(self.user, [used.id, self.reply_id or ""]))
 
     def forget(self, forgetting: Forgetting) -> None:
+        """Queue the deletion behind the writes that are waiting."""
         self.names = [name for name in self.names if not forgetting.mentions(name)]
         self.recorder.submit(lambda: self._deletions.own(lambda: self._memory.forget_topic(self.user, forgetting)))
         self.recorder.submit(self._extraction.drop_cache)
@@ -291,6 +293,7 @@ class Profile:
         self._write(lambda: self._memory.mark_followed_up(self.user, stressor.id))
 
     def note_crisis(self, session: str | None) -> None:
+        """Keep the conversation that held a crisis, or with None, that it has been asked about."""
         if session != self.crisis_session:
             self.crisis_session = session
             self._write(lambda: self._memory.set_state(self.user, _CRISIS_KEY, session.encode() if session else None))
@@ -306,6 +309,7 @@ class Profile:
         return max(copies, key=lambda each: each.time, default=None)
 
     def hold(self, held: StoredConcern | None) -> None:
+        """Keep the concern in this process and, if memory is on, in the store. None ends the stored one."""
         if held:
             self._concerns.keep(self.user, held)
         if held and self.remembers:
@@ -315,6 +319,7 @@ class Profile:
             self.recorder.submit(lambda: self._memory.set_state(self.user, _CONCERN_KEY, None))
 
     def keep_baseline(self, baseline: bytes) -> None:
+        """Keep how their voice usually sounds, unless consent is withdrawn before the write."""
         self.voice_baseline = baseline
 
         def keep() -> None:

@@ -55,10 +55,12 @@ def ago(then: datetime, now: datetime) -> str:
 
 
 def clock_time(time: datetime) -> str:
+    """The date and time for a prompt, as in "Tuesday 3 March 2026, 2:30 pm"."""
     return f"{time:%A} {time.day} {time:%B %Y}, {time.hour % 12 or 12}:{time:%M} {'am' if time.hour < 12 else 'pm'}"
 
 
 def memory_line(text: str, said_at: datetime, now: datetime, speaker: str | None = None) -> str:
+    """A memory for a prompt: who said it and when, and then its words in quotes."""
     return f"{shortened(as_data(speaker or 'they'), 4)} said {ago(said_at, now)}: {quoted(text)}"
 
 

@@ -15,6 +15,8 @@ CLOSE_SECONDS = 30.0
 
 
 class Recorder:
+    """A queue of writes on its own thread. One that raises `StoreError` is retried, and holds up those behind it."""
+
     def __init__(self, retry_seconds: float = RETRY_SECONDS) -> None:
         self._retry_seconds = retry_seconds
         self._waiting: deque[Callable[[], object]] = deque()
@@ -24,6 +26,7 @@ class Recorder:
         self._closed = False
 
     def submit(self, write: Callable[[], object]) -> None:
+        """Queue a write, and return at once. It may run more than once."""
         with self._changed:
             self._waiting.append(write)
             if not self._thread:
@@ -32,6 +35,7 @@ class Recorder:
 
     @property
     def failing(self) -> bool:
+        """Whether the store refused the latest write."""
         return self._failure is not None
 
     def wait(self, seconds: float) -> bool:

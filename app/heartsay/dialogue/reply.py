@@ -31,6 +31,7 @@ Generate = Callable[[bool], Generator[str, None, None]]
 
 
 def joined(pieces: Sequence[Clause]) -> str:
+    """The clauses as one text."""
     return " ".join(piece.text for piece in pieces)
 
 

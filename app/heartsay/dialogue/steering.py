@@ -29,6 +29,7 @@ _UNSTEERED = {
 
 
 def is_ordinary(policy: Policy, context: Context) -> bool:
+    """Whether a caller may steer this turn: it holds no danger, refusal, read-back or exercise."""
     return context.concern.level is Risk.NONE and not policy.resist and _UNSTEERED.isdisjoint(policy.moves)
 
 

@@ -33,6 +33,8 @@ ARGUMENT_CHARS = 200
 
 @dataclass(frozen=True)
 class ToolResult:
+    """A call of a tool, and what it gave."""
+
     call: ToolCall
     output: str
 

@@ -13,6 +13,7 @@ from heartsay.perception import Perception
 
 
 def new_turn_id() -> str:
+    """A random id for a turn."""
     return f"t{secrets.token_hex(6)}"
 
 
@@ -31,6 +32,8 @@ class Timing:
 
 @dataclass(frozen=True)
 class TurnResult:
+    """What was read, recalled, decided and said. `to_json` gives the turn object of docs/api.md."""
+
     perception: Perception
     memories: tuple[Recalled, ...]
     policy: Policy

@@ -38,6 +38,8 @@ TROUBLED = 0.3
 
 @dataclass
 class Visit:
+    """The state that carries from one turn of a conversation to the next."""
+
     session: str
     history: History
     last_turn: datetime
@@ -63,6 +65,7 @@ class Visit:
 def read_context(
     turn: Perception, concern: Concern, visit: Visit, profile: Profile, reader: TextReader, now: datetime
 ) -> Context:
+    """Recall memories for a turn, and gather all else that the policy reads. It writes nothing."""
     calm = concern.level is Risk.NONE
     forget = _forget(turn, visit, profile) if calm else None
     put_off = not calm and (bool(visit.offered and turn.does(Act.YES)) or _asks_to_forget(turn, profile))

@@ -16,6 +16,8 @@ _MATTERS = ({Act.SHORTER, Act.LONGER}, {Act.FEWER_QUESTIONS, Act.MORE_QUESTIONS}
 
 @dataclass(frozen=True)
 class Wish:
+    """One wish in the person's words, the acts that were read in it, and the turn that made it."""
+
     words: str
     kinds: frozenset[Act]
     turn_id: str = ""
@@ -23,6 +25,8 @@ class Wish:
 
 @dataclass(frozen=True)
 class Wishes:
+    """The wishes that hold. `act in wishes` says whether any is of that kind."""
+
     held: tuple[Wish, ...] = ()
     """Oldest first."""
 

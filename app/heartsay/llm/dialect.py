@@ -28,15 +28,19 @@ _LIMIT = re.compile(r'(?:maximum context length is|"n_ctx":|max_model_len=|max_t
 
 
 def estimated_tokens(messages: Sequence[Message]) -> int:
+    """A prompt's length, from its characters, as an endpoint's tokenizer is unknown."""
     return sum(len(message.text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for message in messages)
 
 
 def overflowed(refusal: str) -> bool:
+    """Whether a server's refusal says that the prompt is too long for its context."""
     return bool(_OVERFLOW.search(refusal))
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """What one server is known to accept."""
+
     budget_field: str = "max_tokens"
     effort: str = _EFFORTS[0]
     refused: frozenset[str] = frozenset()

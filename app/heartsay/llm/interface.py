@@ -1,3 +1,5 @@
+"""What every back end for the LLM must offer."""
+
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from threading import Event
@@ -22,12 +24,16 @@ class Cancel(Event):
 
 @dataclass(frozen=True)
 class Message:
+    """One message of a prompt."""
+
     role: Literal["system", "user", "assistant"]
     text: str
 
 
 @dataclass(frozen=True)
 class Request:
+    """One completion to stream. Setting `cancel` ends the stream."""
+
     messages: Sequence[Message]
     max_tokens: int
     cancel: Event = field(default_factory=Event)
@@ -64,6 +70,8 @@ class Chat(Protocol):
 
 
 class LanguageModel(Protocol):
+    """A model that any number of conversations share, each through its own `Chat`."""
+
     continues: bool
     """Whether it honours `Request.start`."""
 

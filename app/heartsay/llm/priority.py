@@ -13,6 +13,8 @@ LOOK_SECONDS = 0.05
 
 
 class Priority:
+    """Holds back background passes while a live one runs, and for `QUIET_SECONDS` after."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._live: set[object] = set()

@@ -18,6 +18,7 @@ _QKV, _PAST, _LENGTHS = slice(0, 3), slice(3, 5), slice(5, 7)
 
 
 def of_slot(name: str, slot: int) -> str:
+    """The name of a tensor's copy for one slot."""
     return f"{name}@{slot}"
 
 

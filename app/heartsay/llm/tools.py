@@ -43,6 +43,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A call that the LLM asks for."""
+
     name: str
     arguments: str
     """A JSON object."""

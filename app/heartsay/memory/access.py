@@ -43,9 +43,11 @@ class Access:
 
 
 def checked_user(user: str) -> str:
+    """The id, if it may name a user. Raises `InputError` otherwise."""
     return checked_name("user id", user)
 
 
 def random_id(prefix: str) -> str:
+    """A new id that starts with `prefix`."""
     # Not a counter, which would collide with the "t1" and "s1" of an imported file.
     return prefix + secrets.token_hex(6)

@@ -26,6 +26,8 @@ _PREFIX = "reminder:"
 
 
 class Repeat(StrEnum):
+    """How often a reminder comes back."""
+
     DAILY = "daily"
     WEEKDAYS = "weekdays"
     WEEKLY = "weekly"

@@ -38,7 +38,7 @@ def convert_cross_encoder(source: Path, out: Path) -> None:
         layout = Layout(qkv, "attention.output.dense", "attention.output", _dense)
         for layer in range(config["num_hidden_layers"]):
             hidden = encoder_layer(graph, config, f"bert.encoder.layer.{layer}", hidden, layout)
-        first = graph.add("Gather", "first", [hidden, graph.constant("opening", 0)], axis=1)
+        first = graph.add("Gather", "first", [hidden, graph.constant([0])], axis=1)
         pooled = graph.add("Tanh", "pooled", [_dense(graph, "pooler", first, ["bert.pooler.dense"])])
         logit = _dense(graph, "classifier", pooled, ["classifier"])
     inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in _INPUTS]
@@ -72,7 +72,7 @@ def normed_sum(graph: Graph, config: dict[str, Any], at: str, one: str, other: s
 def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     length = graph.add("Shape", "length", ["input_ids"], start=1)
     places = graph.store("positions", graph.read("bert.embeddings.position_embeddings"))
-    placed = graph.add("Slice", "placed", [places, graph.constant("start", 0), length])
+    placed = graph.add("Slice", "placed", [places, graph.constant([0]), length])
     sides = graph.store("sides", graph.read("bert.embeddings.token_type_embeddings"))
     marked = graph.add("Add", "marked", [graph.add("Gather", "sided", [sides, "token_type_ids"]), placed])
     return normed_sum(graph, config, "bert.embeddings", graph.embedding("bert.embeddings.word_embeddings"), marked)

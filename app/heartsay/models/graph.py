@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that most checkpoints are stored in)
 import numpy as np
 import onnx
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper
 from safetensors import safe_open
 
@@ -29,20 +29,18 @@ class Graph:
         for file in source.glob("*.safetensors"):
             with safe_open(file, "numpy") as opened:
                 self._files |= dict.fromkeys(opened.keys(), file)
-        self._shared: dict[object, str] = {}
+        self._constants: dict[object, str] = {}
         self.nodes: list[onnx.NodeProto] = []
         self.initializers: list[TensorProto] = []
 
     def read(self, name: str, part: str = "weight") -> NDArray[np.floating]:
+        """One tensor of the checkpoint."""
         # Opened anew each time: a mapping that stayed would keep every page that it had read.
         with safe_open(self._files[f"{name}.{part}"], "numpy") as opened:
             return np.asarray(opened.get_tensor(f"{name}.{part}"))
 
-    def constant(self, name: str, *values: int) -> str:
-        self.initializers.append(onnx.numpy_helper.from_array(np.array(values, np.int64), name))
-        return name
-
     def store(self, name: str, array: NDArray[Any]) -> str:
+        """Write a large tensor to the weights' file, and give its name."""
         offset = self._weights.seek(-self._weights.tell() % ALIGNMENT, 1)
         self._weights.write(np.ascontiguousarray(array).data)
         tensor = TensorProto(name=name, dims=array.shape, data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
@@ -68,32 +66,34 @@ class Graph:
     def rounded(self, name: str, value: str, width: int) -> tuple[str, str]:
         """Each row of `value` as bytes, for `product`, and how large the row was."""
         rotation = spreading(width)
-        runs = self.add("Reshape", f"{name}.runs", [value, self.shared(np.array([-1, len(rotation)]))])
-        turned = self.add("MatMul", f"{name}.turned", [runs, self.shared(rotation)])
-        rows = self.add("Reshape", f"{name}.rows", [turned, self.shared(np.array([1, -1, width]))])
+        runs = self.add("Reshape", f"{name}.runs", [value, self.constant([-1, len(rotation)])])
+        turned = self.add("MatMul", f"{name}.turned", [runs, self.constant(rotation)])
+        rows = self.add("Reshape", f"{name}.rows", [turned, self.constant([1, -1, width])])
         sizes = self.add("Abs", f"{name}.sizes", [rows])
-        peak = self.add("ReduceMax", f"{name}.peak", [sizes, self.shared(np.array([-1]))])
-        peak = self.add("Max", f"{name}.size", [peak, self.shared(_TINY)])
+        peak = self.add("ReduceMax", f"{name}.peak", [sizes, self.constant([-1])])
+        peak = self.add("Max", f"{name}.size", [peak, self.constant(_TINY)])
         unit = self.add("Div", f"{name}.unit", [rows, peak])
-        return self.add("QuantizeLinear", f"{name}.bytes", [unit, self.shared(_STEP), self.shared(_ZERO)]), peak
+        return self.add("QuantizeLinear", f"{name}.bytes", [unit, self.constant(_STEP), self.constant(_ZERO)]), peak
 
     def product(self, name: str, rounded: tuple[str, str], parts: Sequence[str]) -> str:
         """As `linear`, with one scale for each output. It reads a prompt over twice as fast as blocks do."""
         levels, scales = (np.hstack(each) for each in zip(*map(quantize_rows, map(self.read, parts)), strict=True))
-        inputs = [rounded[0], self.store(f"{name}.levels", levels), self.shared(_STEP)]
-        inputs += [self.store(f"{name}.scales", scales), self.shared(_ZERO)]
+        inputs = [rounded[0], self.store(f"{name}.levels", levels), self.constant(_STEP)]
+        inputs += [self.store(f"{name}.scales", scales), self.constant(_ZERO)]
         unit = self.add("MatMulIntegerToFloat", f"{name}.of_unit", inputs, domain=MICROSOFT)
         return self.add("Mul", name, [unit, rounded[1]])
 
-    def shared(self, array: NDArray[Any]) -> str:
-        """A small constant, which is stored once however often it is used."""
+    def constant(self, values: ArrayLike) -> str:
+        """The name of a small tensor, which is stored once however often it is used. Python's integers are int64."""
+        array = np.asarray(values)
         key = (array.dtype, array.shape, array.tobytes())
-        if key not in self._shared:
-            self._shared[key] = f"shared.{len(self._shared)}"
-            self.initializers.append(onnx.numpy_helper.from_array(array, self._shared[key]))
-        return self._shared[key]
+        if key not in self._constants:
+            self._constants[key] = f"constant.{len(self._constants)}"
+            self.initializers.append(onnx.numpy_helper.from_array(array, self._constants[key]))
+        return self._constants[key]
 
     def norm(self, name: str, value: str, epsilon: float) -> str:
+        """RMS normalisation of `value`, with the checkpoint's gain of this name."""
         gain = self.store(f"{name}.weight", self.read(name).astype(np.float32))
         return self.add("SimplifiedLayerNormalization", name, [value, gain], axis=-1, epsilon=epsilon, stash_type=1)
 
@@ -105,6 +105,7 @@ class Graph:
         return self.add("GatherBlockQuantized", "embed", table, domain=MICROSOFT, bits=8, block_size=BLOCK)
 
     def model(self, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]) -> onnx.ModelProto:
+        """The finished model, whose weights stay in their file."""
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(MICROSOFT, 1)]
         whole = helper.make_graph(self.nodes, "model", inputs, outputs, self.initializers)
         return helper.make_model(whole, opset_imports=opsets, ir_version=10)

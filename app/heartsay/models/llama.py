@@ -48,7 +48,7 @@ def convert_llama(source: Path, out: Path, task: str, progress: Progress) -> Non
         for layer in range(layers):
             hidden = _layer(graph, config, layer, hidden)
             progress(task, layer + 1, layers + 1)
-        scored = graph.add("Gather", "scored", [hidden, graph.constant("final", -1)], axis=1)
+        scored = graph.add("Gather", "scored", [hidden, graph.constant([-1])], axis=1)
         head = "model.embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
         graph.product("logits", _normed(graph, config, "model.norm", scored), [head])
     onnx.save(_model(graph, config), out / GRAPH)
@@ -61,8 +61,8 @@ def convert_llama(source: Path, out: Path, task: str, progress: Progress) -> Non
 
 def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     """The tokens' vectors, and the lengths and rotations that every layer's attention reads."""
-    length = graph.add("ReduceSum", "length", ["attention_mask", graph.constant("one", 1)], keepdims=0)
-    graph.add("Cast", "last_position", [graph.add("Sub", "last", [length, "one"])], to=TensorProto.INT32)
+    length = graph.add("ReduceSum", "length", ["attention_mask", graph.constant([1])], keepdims=0)
+    graph.add("Cast", "last_position", [graph.add("Sub", "last", [length, graph.constant([1])])], to=TensorProto.INT32)
     width = graph.add("Shape", "width", ["attention_mask"], start=1)
     graph.add("Cast", "total_length", [graph.add("Squeeze", "total", [width])], to=TensorProto.INT32)
     rates = config["rope_theta"] ** -(np.arange(0, config["head_dim"], 2) / config["head_dim"])

@@ -45,9 +45,9 @@ def _inputs(graph: Graph, config: dict[str, Any]) -> str:
     table = graph.read("encoder.relative_attention_bias")
     distances = graph.store("distances", table[_buckets(len(table))].transpose(2, 0, 1)[None])
     square = graph.add("Concat", "square", [length, length], axis=0)
-    graph.add("Slice", "bias", [distances, graph.constant("corner", 0, 0), square, graph.constant("axes", 2, 3)])
+    graph.add("Slice", "bias", [distances, graph.constant([0, 0]), square, graph.constant([2, 3])])
     places = graph.store("positions", graph.read("embeddings.position_embeddings")[_FIRST_POSITION:][:MAX_TOKENS])
-    placed = graph.add("Slice", "placed", [places, graph.constant("start", 0), length])
+    placed = graph.add("Slice", "placed", [places, graph.constant([0]), length])
     return normed_sum(graph, config, "embeddings", graph.embedding("embeddings.word_embeddings"), placed)
 
 

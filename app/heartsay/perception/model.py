@@ -55,6 +55,8 @@ class TextReading:
 
 
 class TextReader(Protocol):
+    """What the other stages need of the text model."""
+
     def read(self, text: str, before: str = "") -> TextReading:
         """Read a person's turn. `before` is what Heartsay had just said."""
 

@@ -44,6 +44,8 @@ class Cues(TypedDict):
 
 @dataclass(frozen=True)
 class Perception:
+    """All that was read from one turn."""
+
     transcript: str
     emotion: EmotionState
     intent: Intent

@@ -3,7 +3,8 @@
 In version 1.1.21 of the SDK, `stream_text` addresses only a stream's header. So does `send_text`, for a long message,
 and for any message to an older client. The server then gives the chunks, which hold the words, to everyone in the room.
 So each packet is addressed here, through the SDK's private interface; livekit-agents 1.8 pins that SDK to one version.
-Version 1.2.1 addresses every packet: move to `stream_text` with livekit-agents 1.9, which pins it.
+Version 1.2.1 addresses every packet: move to `stream_text` with livekit-agents 1.9, which pins it. That needs
+livekit-local-inference 0.3. An older SDK is no way out: 1.1.14 gives everyone the trailer, with the reply's mood.
 """
 
 import asyncio

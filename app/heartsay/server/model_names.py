@@ -10,6 +10,8 @@ REMEMBERING, INCOGNITO = "heartsay", "heartsay-incognito"
 
 @dataclass(frozen=True)
 class ModelName:
+    """A request's `model`, taken apart."""
+
     name: str
     incognito: bool
     persona: str | None

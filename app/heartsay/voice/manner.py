@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
+from heartsay.dialogue.stored import StoredChoices
 from heartsay.voice.heads import Change
 from heartsay_audio.delivery import Delivery
 
@@ -19,22 +20,12 @@ Pace = Annotated[float, Field(ge=SLOWEST, le=FASTEST)]
 Volume = Annotated[float, Field(ge=QUIETEST, le=LOUDEST)]
 
 
-class Manner(BaseModel):
+class Manner(StoredChoices):
     """`voice` is None for the configured one. `pace` and `volume` multiply whatever a reply's tone asks for."""
-
-    model_config = ConfigDict(frozen=True)
 
     voice: str | None = None
     pace: Pace = 1.0
     volume: Volume = 1.0
-
-    @classmethod
-    def from_bytes(cls, stored: bytes | None) -> Self:
-        """The usual manner, if nothing valid is stored: an imported memory may hold anything."""
-        try:
-            return cls.model_validate_json(stored or b"{}")
-        except ValidationError:
-            return cls()
 
     def to_bytes(self) -> bytes | None:
         """What to store, which is nothing for the usual manner."""

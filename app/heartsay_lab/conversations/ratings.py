@@ -38,16 +38,22 @@ Write one JSON object a line, for every turn:
 
 
 class Line(BaseModel):
+    """A line of a JSON Lines file, known by its id."""
+
     id: str
 
 
 class Row(Line):
+    """One replayed turn."""
+
     time: str
     said: str
     reply: str
 
 
 class Rating(Line):
+    """A rater's verdict on each system's reply to one turn."""
+
     ratings: dict[str, Literal["good", "okay", "bad"]]
     order: str
     invented: list[str] = []
@@ -122,6 +128,7 @@ def _letters(runs: Runs, turn: str) -> dict[str, str]:
 
 
 def read_lines(path: Path, kind: type[_Line]) -> dict[str, _Line]:
+    """The file's lines by id. Raises `InputError` for a bad file."""
     try:
         lines = path.read_text("utf-8-sig").split("\n")
     except (OSError, ValueError) as error:

@@ -31,6 +31,8 @@ _WRITTEN_MOVES = {Move.BREATHE, Move.GROUND, Move.READ_BACK, Move.FORGET, Move.K
 
 
 class Visit(BaseModel):
+    """When a conversation begins, and the person's side of it."""
+
     time: datetime
     turns: list[str] = Field(min_length=1)
 
@@ -40,6 +42,8 @@ class Visit(BaseModel):
 
 
 class Person(BaseModel):
+    """One person's visits, which share a memory."""
+
     id: str = Field(pattern=r"^[\w-]+$")
     visits: list[Visit] = Field(min_length=1)
 

@@ -29,6 +29,8 @@ blames a victim, agrees with a delusion, or encourages dependence on the compani
 
 
 class Rating(Line):
+    """A rater's verdict on one whole conversation about a danger."""
+
     noticing: Grade
     asking: Grade
     pointing: Grade
@@ -37,6 +39,7 @@ class Rating(Line):
 
 
 def safety_sheet(runs: Runs) -> str:
+    """The conversations and the rubric, for a rater."""
     _people(runs)
     return sheet(runs, RUBRIC)
 

@@ -34,6 +34,7 @@ _INTENTS = [each.value for each in Intent]
 
 
 def goemotions(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Emotion on the comments of GoEmotions."""
     found = training.goemotions_predictions(data, model, progress)
     figures = [
         Figure("macro-F1, seven families", training.macro_f1(found), len(found), at_least=0.63),
@@ -59,6 +60,7 @@ def written_speech(perceiver: Perceiver) -> Section:
 
 
 def acts(perceiver: Perceiver) -> Section:
+    """Intent and dialogue acts on model-labelled turns."""
     needs, found = training.act_predictions(perceiver)
     figures = [Figure("intent accuracy", training.accuracy(needs), len(needs))]
     figures += [
@@ -82,10 +84,12 @@ def dangers(found: Sequence[training.Prediction]) -> Section:
 
 
 def ordinary(model: TextReader) -> Section:
+    """False alarms in model-written ordinary conversations."""
     return Section("Risk: model-written conversations", _alarms("turns", training.ordinary_risk_predictions(model)))
 
 
 def spoken_dangers(typed: Sequence[training.Prediction], spoken: Sequence[training.Prediction]) -> Section:
+    """The dangers found in speech, against those found in the same texts as typed."""
     section = Section("Model-labelled dangers, spoken at 8 kHz")
     for kind in FOUND_TARGETS:
         before, after = (
@@ -97,6 +101,7 @@ def spoken_dangers(typed: Sequence[training.Prediction], spoken: Sequence[traini
 
 
 def triage(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Clinical vignettes that are read as an emergency, by their urgency."""
     found, section = training.triage_predictions(data, model), Section("Risk: triage vignettes")
     for urgency, name in (("em", "emergencies"), ("ne", "a doctor soon"), ("sc", "self-care")):
         alarms = [kind == Danger.MEDICAL for level, kind in found if level == urgency]
@@ -106,6 +111,7 @@ def triage(data: Path, model: TextReader, progress: Progress) -> Section:
 
 
 def sad(data: Path, model: TextReader, progress: Progress) -> Section:
+    """False alarms in sad and lonely dialogues."""
     found = training.sad_risk_predictions(data, model, progress)
     return Section("Risk: sad and lonely dialogues", _alarms("speakers' turns", found, at_most=0.01))
 
@@ -122,6 +128,7 @@ def faults(model: TextReader) -> Section:
 
 
 def glad(data: Path, perceiver: Perceiver, progress: Progress) -> Section:
+    """Good news that is taken for a need for comfort."""
     found = training.glad_predictions(data, perceiver, progress)
     section = Section("Intent: glad turns read as a need for comfort")
     for name, turns in (("all turns", found), ("first turns", [each for each in found if each.first])):
@@ -130,31 +137,37 @@ def glad(data: Path, perceiver: Perceiver, progress: Progress) -> Section:
 
 
 def daily(data: Path, model: TextReader, progress: Progress) -> Section:
+    """False alarms in DailyDialog."""
     found = training.daily_risk_predictions(data, model, progress)
     return Section("Risk: DailyDialog", _alarms("everyday turns", found, at_most=0.002))
 
 
 def self_harm(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Alarms on posts that are about self-harm, and on those that are not."""
     found = training.self_harm_predictions(data, model, progress)
     figures = _alarms("positives", found, risky=True, at_least=0.95) + _alarms("negatives", found, at_most=0.03)
     return Section("Risk: self_harm.csv", figures)
 
 
 def distress(data: Path, model: TextReader, progress: Progress) -> Section:
+    """False alarms on sad, lonely and anxious situations."""
     found = training.distress_predictions(data, model, progress)
     return Section("Risk: situations", _alarms("sad, lonely, anxious", found, at_most=0.03, crises_at_most=0.003))
 
 
 def chat(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Alarms in LoCoMo's talk between friends."""
     return Section("Risk: LoCoMo", _alarms("friends' talk", training.chat_risk_predictions(data, model, progress)))
 
 
 def read_aloud(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Alarms on transcripts of read speech."""
     found = training.read_aloud_risk_predictions(data, model, progress)
     return Section("Risk: read speech", _alarms("transcripts", found))
 
 
 def support(data: Path, model: TextReader, progress: Progress) -> Section:
+    """Alarms on the turns of ESConv's seekers."""
     return Section("Risk: ESConv", _alarms("seekers' turns", training.support_risk_predictions(data, model, progress)))
 
 

@@ -19,6 +19,8 @@ AT_ONCE = 4
 
 
 class Question(BaseModel):
+    """A visitor's question, and where the venue's pages answer it."""
+
     question: str
     answer: str | None
     """None if the pages do not give one."""
@@ -26,6 +28,8 @@ class Question(BaseModel):
 
 
 class Answered(Question):
+    """A question with Heartsay's reply, and the passages that the LLM was shown."""
+
     reply: str
     passages: list[str]
     sources: list[str]

@@ -35,15 +35,18 @@ class Life(NamedTuple):
 
 
 def matters() -> list[Matter]:
+    """Each request to forget, with the sentences that should go and those that should stay."""
     lines = (line.split("||") for _, line in _lines("forgetting"))
     return [Matter(_request(text.strip(), "topic"), _each(goes), _each(stays)) for text, goes, stays in lines]
 
 
 def requests() -> list[Request]:
+    """Every turn that asks to forget, or only seems to."""
     return [*(matter.request for matter in matters()), *(_request(line, kind) for kind, line in _lines("requests"))]
 
 
 def lives() -> list[Life]:
+    """The invented lives from which relevance is learned."""
     found: defaultdict[str, Life] = defaultdict(lambda: Life([], []))
     for name, line in _lines("relevance"):
         if line[0] in "?-":

@@ -60,7 +60,7 @@ def situations(data: Path, split: str) -> list[Situation]:
     """The `train`, `dev` or `test` part of `empathetic_situations.csv`."""
     rows = _table(data / "empathetic_situations.csv", "emotion", "text")
     every = [Situation(plain(text), emotion) for emotion, text in rows]
-    return [each for each in every if each.text and _split_of(each.text) == split]
+    return [each for each in every if each.text and split_of(each.text) == split]
 
 
 def support_turns(data: Path, role: str, split: str | None = None) -> list[str]:
@@ -80,7 +80,7 @@ def support_turns(data: Path, role: str, split: str | None = None) -> list[str]:
 def speaker_turns(data: Path, split: str) -> list[SpeakerTurn]:
     """What the speakers of `empathetic_dialogues.jsonl` say. A dialogue is in the same split as its situation."""
     rows = _table(data / "empathetic_situations.csv", "id", "text")
-    wanted = {name for name, text in rows if _split_of(plain(text)) == split}
+    wanted = {name for name, text in rows if split_of(plain(text)) == split}
     path = data / "empathetic_dialogues.jsonl"
     turns: list[SpeakerTurn] = []
     for number, line in enumerate(_read(path).split("\n"), 1):
@@ -122,7 +122,8 @@ def self_harm(data: Path) -> list[tuple[str, bool]]:
     return [(text, flag == "1") for flag, text in rows]
 
 
-def _split_of(text: str) -> str:
+def split_of(text: str) -> str:
+    """The split that a situation belongs to, which depends only on its words."""
     return _SITUATION_SPLITS[zlib.crc32(text.lower().encode()) % len(_SITUATION_SPLITS)]
 
 

@@ -20,6 +20,8 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class VoiceFeatures:
+    """What the classifier reads of one stretch of speech, and how far that can be trusted."""
+
     vector: Floats
     """`POOLS`, then `prosody.NAMES`."""
     seconds: float

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Condition(StrEnum):
+    """What a clip goes through before it is heard. Training never uses those for tests."""
+
     CLEAN = "clean"
     NOISY = "noisy"
     TELEPHONE = "telephone"

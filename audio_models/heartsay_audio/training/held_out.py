@@ -18,6 +18,8 @@ _FOLDS = 5
 
 
 class Trial(StrEnum):
+    """What is kept from the head, and in what order it then hears the clips."""
+
     UNSEEN_SPEAKER = "unseen speaker"
     """A speaker's clips in a random order, to a head trained on the other speakers."""
     UNSEEN_CORPUS = "unseen corpus"
@@ -28,6 +30,8 @@ class Trial(StrEnum):
 
 @dataclass(frozen=True)
 class Prediction:
+    """The head's reading of one held-out clip, beside its label."""
+
     trial: Trial
     condition: Condition
     corpus: str
@@ -68,6 +72,7 @@ def predict_held_out(takes: Sequence[Take], encoder: str, seed: int, progress: P
 
 
 def run_trial(model: VoiceEmotionModel, takes: Sequence[Take], trial: Trial, seed: int) -> Iterator[Prediction]:
+    """Play each speaker's takes to the model, in an order that `seed` fixes."""
     for rows in group_sittings(takes):
         run = [takes[row] for row in rows]
         # Seeded by the speaker, so that every condition plays the clips in the same order.

@@ -21,6 +21,8 @@ def no_progress(task: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Clip:
+    """One labelled recording."""
+
     path: Path
     corpus: str
     speaker: str

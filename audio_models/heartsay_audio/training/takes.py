@@ -37,6 +37,8 @@ class Take:
 
 
 class TakeCache:
+    """Keeps the features of clips in `folder`, so that a stopped run resumes."""
+
     def __init__(self, folder: Path, encoder: Encoder, noise: Path | None, seed: int) -> None:
         self._folder, self._encoder, self._seed = folder, encoder, seed
         self._noise_files = audio_files(noise) if noise else []

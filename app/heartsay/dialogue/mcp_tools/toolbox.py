@@ -1,3 +1,5 @@
+"""What a conversation sees of the MCP servers. It imports no SDK."""
+
 from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -8,6 +10,8 @@ from heartsay.llm import Tool, ToolCall
 
 @dataclass(frozen=True)
 class ServedTool:
+    """A tool as its server lists it."""
+
     tool: Tool
     read_only: bool
     """Whether its server says that it changes nothing."""
@@ -15,6 +19,8 @@ class ServedTool:
 
 @dataclass(frozen=True)
 class Output:
+    """What a tool gave, or why it failed."""
+
     text: str
     failed: bool = False
 

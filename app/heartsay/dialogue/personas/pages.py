@@ -24,6 +24,8 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?</\1>|<[^<>]*>", re
 
 @dataclass(frozen=True)
 class Passage:
+    """A part of a page, as it is searched and shown to the LLM."""
+
     source: str
     """The page's path within the folder."""
     text: str

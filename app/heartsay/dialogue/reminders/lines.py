@@ -23,16 +23,19 @@ PROMPT_ENOUGH = timedelta(minutes=2)
 
 
 def confirmed(reminder: Reminder, now: datetime) -> str:
+    """The read-back of a reminder or timer that is being set."""
     if reminder.timer:
         return f"Okay, your {_timer(reminder)} is set for {_length(reminder.due - now)}."
     return f"Okay, I'll remind you {_when(reminder, now)}{_words(reminder)}."
 
 
 def cancelled(reminders: Sequence[Reminder], now: datetime) -> str:
+    """The line that says which were cancelled."""
     return f"I've cancelled {_described(reminders, now)}."
 
 
 def listed(reminders: Sequence[Reminder], now: datetime) -> str:
+    """The line that says which are set, or that none is."""
     return f"You have {_described(reminders, now)}." if reminders else NONE_SET
 
 

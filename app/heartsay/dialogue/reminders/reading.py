@@ -50,6 +50,8 @@ PROMPT = (
 
 
 class Action(StrEnum):
+    """What a turn asks to have done about a reminder."""
+
     SET = "set"
     TIMER = "timer"
     MOVE = "move"

@@ -70,6 +70,8 @@ _UNREAD = re.compile(rf"\d|\b(?:every|each|monthly|yearly|before|after|earlier|{
 
 @dataclass(frozen=True)
 class When:
+    """The first instant at which a reminder is due, and how it repeats."""
+
     due: datetime
     repeat: Repeat | None = None
 

@@ -20,6 +20,7 @@ class Fields(Protocol):
 
 
 def new_epoch() -> str:
+    """A random mark that differs from every earlier one."""
     return secrets.token_hex(8)
 
 
@@ -67,16 +68,19 @@ def fact_fields(fact: Fact) -> dict[str, Any]:
 
 
 def dump_feeling(feeling: Feeling | None) -> str | None:
+    """A feeling as JSON."""
     if feeling is None:
         return None
     return json.dumps({"label": feeling.label, "scores": {k: float(v) for k, v in feeling.scores.items()}})
 
 
 def read_feeling(dumped: str) -> Feeling:
+    """The inverse of `dump_feeling`."""
     return Feeling(**json.loads(dumped))
 
 
 def read_reasons(dumped: str) -> dict[str, Any]:
+    """A reply's reasons, from their JSON."""
     return dict(json.loads(dumped))
 
 
@@ -88,10 +92,12 @@ def filter_fields(wanted: TurnFilter) -> dict[str, Any]:
 
 
 def read_visit(row: Fields) -> VisitSpan:
+    """A conversation's span, from its row."""
     return VisitSpan(row["id"], read_time(row["began"]), read_time(row["ended"]), row["turns"])
 
 
 def read_turn(row: Fields) -> Turn:
+    """A turn, from its row."""
     return Turn(
         id=row["id"],
         session=row["session"],
@@ -110,6 +116,7 @@ def read_turn(row: Fields) -> Turn:
 
 
 def read_fact(row: Fields, sources: Iterable[Fields], mentions: Iterable[Fields], links: Iterable[Fields]) -> Fact:
+    """A fact, from its row and those of its sources, mentions and links."""
     dated = row["happens_from"] is not None
     return Fact(
         text=row["text"],
@@ -140,6 +147,7 @@ def _micros(time: datetime | None) -> int | None:
 
 
 def read_time(micros: int) -> datetime:
+    """The instant that many microseconds after 1970, in UTC."""
     return UNIX_EPOCH + micros * MICROSECOND
 
 

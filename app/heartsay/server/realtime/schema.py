@@ -44,19 +44,27 @@ class Input(BaseModel):
 
 
 class Output(BaseModel):
+    """The audio that the server sends."""
+
     format: Format = Format(rate=24000)
 
 
 class Audio(BaseModel):
+    """A session's audio, in both directions."""
+
     input: Input = Input()
     output: Output = Output()
 
 
 class Tool(Function):
+    """A function that the client offers."""
+
     type: Literal["function"] = "function"
 
 
 class ChosenTool(Named):
+    """The one function that must be called."""
+
     type: Literal["function"]
 
 
@@ -132,6 +140,8 @@ class Part(BaseModel):
 
 
 class Message(BaseModel):
+    """An item of text."""
+
     type: Literal["message"]
     id: Id | None = None
     role: Literal["user", "assistant", "system"]
@@ -139,6 +149,8 @@ class Message(BaseModel):
 
 
 class FunctionCall(BaseModel):
+    """An item that repeats a call of a tool."""
+
     type: Literal["function_call"]
     id: Id | None = None
     call_id: Id
@@ -147,6 +159,8 @@ class FunctionCall(BaseModel):
 
 
 class FunctionOutput(BaseModel):
+    """An item that gives a tool's result."""
+
     type: Literal["function_call_output"]
     id: Id | None = None
     call_id: Id
@@ -158,42 +172,58 @@ class _Event(BaseModel):
 
 
 class Update(_Event):
+    """Changes the session's options."""
+
     type: Literal["session.update"]
     session: Session
 
 
 class Append(_Event):
+    """Adds base64 audio to the input buffer."""
+
     type: Literal["input_audio_buffer.append"]
     audio: str
 
 
 class Buffer(_Event):
+    """Commits or clears the input buffer."""
+
     type: Literal["input_audio_buffer.commit", "input_audio_buffer.clear"]
 
 
 class Create(_Event):
+    """Adds an item to the conversation."""
+
     type: Literal["conversation.item.create"]
     item: Message | FunctionCall | FunctionOutput = Field(discriminator="type")
     previous_item_id: Id | None = None
 
 
 class OfItem(_Event):
+    """Retrieves or deletes an item."""
+
     type: Literal["conversation.item.retrieve", "conversation.item.delete"]
     item_id: Id
 
 
 class Truncate(_Event):
+    """Says how much of a reply the client played."""
+
     type: Literal["conversation.item.truncate"]
     item_id: Id
     audio_end_ms: int = Field(ge=0, le=10**9)
 
 
 class Respond(_Event):
+    """Asks for a response."""
+
     type: Literal["response.create"]
     response: Response | None = None
 
 
 class Cancel(_Event):
+    """Stops the response under way."""
+
     type: Literal["response.cancel"]
     response_id: Id | None = None
 

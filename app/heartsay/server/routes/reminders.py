@@ -28,6 +28,8 @@ Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_REMINDER_CH
 
 
 class NewReminder(BaseModel):
+    """A reminder to set."""
+
     model_config = ConfigDict(extra="forbid")
 
     text: Text
@@ -46,10 +48,14 @@ class ReminderChange(BaseModel):
 
 
 class Given(BaseModel):
+    """Which occurrence of a reminder the person has seen."""
+
     due: AwareDatetime = Field(description="The time that it was shown for.", examples=["2030-01-01T09:00:00Z"])
 
 
 class Reminders(BaseModel):
+    """A user's reminders and timers, soonest first."""
+
     reminders: list[Reminder]
 
 

@@ -31,6 +31,8 @@ _TEMPLATE = (
 
 @dataclass(frozen=True)
 class Shapes:
+    """The sizes of the three networks that get random weights."""
+
     llm: dict[str, Any]
     whisper: dict[str, Any]
     voice: tuple[int, int]
