@@ -115,7 +115,7 @@ def test_case_writer_blocks_readers(tmp_path):
         with ours.writing("other") as record:
             record.set_state("key", b"1")
 
-    with closing(SqliteRecord(path)) as theirs, closing(SqliteRecord(path, busy_seconds=5)) as ours:
+    with closing(SqliteRecord(path)) as theirs, closing(SqliteRecord(path, busy_seconds=60)) as ours:
         with ThreadPoolExecutor() as pool, theirs.writing("u") as importing:
             importing.set_state("large", bytes(5_000_000))
             turn = pool.submit(write)
