@@ -80,8 +80,8 @@ def same_voice(models, monkeypatch):
 def script(runtime, monkeypatch):
     """`script(*replies)` gives the runtime a `ScriptedLlm`, which it returns, and stops it from drawing facts."""
 
-    def give(*replies):
-        monkeypatch.setitem(runtime.__dict__, "llm", llm := ScriptedLlm(*replies))
+    def give(*replies, kind=ScriptedLlm):
+        monkeypatch.setitem(runtime.__dict__, "llm", llm := kind(*replies))
         off = runtime.settings.extraction.model_copy(update={"enabled": False})
         runtime.settings = runtime.settings.model_copy(update={"extraction": off})
         return llm

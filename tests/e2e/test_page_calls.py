@@ -2,42 +2,46 @@
 
 import re
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
-from heartsay_audio import RATE
 from page_scripts import confirm, go
 from server_fakes import GatedLlm
 
 FIRST = "Please tell me how to make a good vegetable soup for dinner."
 SECOND = "Wait a moment, my sister lives in Toronto with her husband and their children."
+# Puts speech into the microphone's frames as they come. On a busy machine, the browser's own player skips parts.
+MICROPHONE = """() => {
+  window.speech = [];
+  window.AudioWorkletNode = class extends AudioWorkletNode {
+    constructor(...options) {
+      super(...options);
+      this.port.addEventListener("message", ({ data }) => data.set(speech.splice(0, data.length)));
+    }
+  };
+}"""
 
 
 @pytest.fixture
-def llm(models, monkeypatch):
+def llm(script):
     """Its first reply is sure to be under way when it is spoken over. test_replies.py has the page with a real one."""
-    extraction = models.settings.extraction.model_copy(update={"enabled": False})
-    monkeypatch.setattr(models, "settings", models.settings.model_copy(update={"extraction": extraction}))
-    monkeypatch.setitem(models.__dict__, "llm", gated := GatedLlm())
-    return gated
+    return script(kind=GatedLlm)
 
 
 def test_a_person_speaks_hears_interrupts_and_then_forgets_what_they_said(llm, served, say, browse):
     def speak(text):
-        """The recording is played from the start each time that the microphone opens."""
-        browse.speak(np.pad(say(text), (RATE // 4, RATE)))
-        button(page, "Talk").click()
+        page.evaluate("(samples) => void (window.speech = samples)", (say(text) * 32767).astype(int).tolist())
 
     page = browse.open(served.url)
+    page.evaluate(MICROPHONE)
     button(page, "Allow both").click()
-    speak(FIRST)
-    # Any of the words will do, as a busy machine leaves gaps in the sound.
-    expect(page.locator("#captions")).to_contain_text(re.compile("make|vegetable|soup|dinner", re.IGNORECASE))
-    until(page, "seen.seconds > 1")
     button(page, "Talk").click()
+    expect(page.locator("#state")).to_have_text("Listening")
+    speak(FIRST)
+    expect(page.locator("#captions")).to_contain_text(re.compile("make|vegetable|soup|dinner", re.IGNORECASE))
+    until(page, "seen.seconds > 1 && !speech.length")
     speak(SECOND)
     expect(page.locator(".exchange footer", has_text="Interrupted").first).to_be_visible()
     llm.go.set()
