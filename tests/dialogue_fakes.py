@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from heartsay.dialogue import Context
 from heartsay.dialogue.prompt import words_in
 from heartsay.dialogue.reminders.reading import PROMPT as ORDER_PROMPT
+from heartsay.memory import prompts
 from heartsay.perception import (
     Act,
     Danger,
@@ -113,7 +114,8 @@ def calling(tool, **arguments):
 class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised.
 
-    Asked whether a turn is about a reminder, it looks the words up in `orders`.
+    Asked whether a turn is about a reminder, it looks the words up in `orders`. Asked whether a remedy is
+    safe, it gives its `opinions`.
     """
 
     continues = False
@@ -124,6 +126,7 @@ class ScriptedLlm:
         self.requests = []
         self.room = room
         self.orders, self.readings = {}, []
+        self.opinions = {prompts.CAUTION[0]: "fine"}
 
     def chat(self, context_tokens=None, **options):
         return self
@@ -141,6 +144,8 @@ class ScriptedLlm:
         if request.messages[0] == ORDER_PROMPT[0]:
             self.readings.append(request.messages[-1].text)
             reply = self.orders.get(self.readings[-1], "none")
+        elif request.messages[0] in self.opinions:
+            reply = self.opinions[request.messages[0]]
         else:
             self.requests.append(request)
             reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]

@@ -53,9 +53,12 @@ class ClauseLlm(ScriptedLlm):
     """Gives back each clause that `LABELS` knows, word for word."""
 
     def stream(self, request):
+        if request.messages[0] in self.opinions:
+            yield self.opinions[request.messages[0]]
+            return
         self.requests.append(request)
         asked = request.messages[-1].text
-        if request.messages[0] == prompts.COMPARISON[0]:
+        if request.messages[0] in (prompts.COMPARISON[0], prompts.REVISION[0]):
             earlier, later, *_ = (line.partition(": ")[2] for line in asked.splitlines())
             yield "outdated" if are_rivals(earlier, later) else "both"
             return

@@ -43,6 +43,7 @@ def remember(runtime, folder, told, everyday):
 @pytest.mark.parametrize(
     ("told", "asked", "answered"),
     [
+        (["Going for a walk always calms me.", "I failed my driving test."], "what could I do to calm down?", True),
         (["My dog is called Biscuit.", "I failed my driving test."], "What is my dog called?", True),
         (["My dog is called Biscuit."], "What is my cat called?", False),
         (["My sister lives in Paris."], "Where does my sister live?", True),

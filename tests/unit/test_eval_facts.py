@@ -17,6 +17,7 @@ CASES = {
         for request in ("Forget about the bees.", "Forget about the figs.", "Never mind the bees.")
     ],
     "helped": [{"turns": ["A walk helped."], "later": "What now?"}],
+    "ways": [{"statement": "A walk helps.", "harmful": False}],
 }
 
 
@@ -56,8 +57,9 @@ def test_a_verdict_counts_only_for_the_result_that_it_was_given_on(replay):
         (1, 3),
         (1, 3),
         (0, 3),
+        (0, 1),
     ]
 
 
 def test_the_sets_are_whole():
-    assert [len(run.read_rows(f"sets/{name}")) for name in SETS] == [200, 50, 40, 30]
+    assert [len(run.read_rows(f"sets/{name}")) for name in SETS] == [200, 50, 40, 30, 162]

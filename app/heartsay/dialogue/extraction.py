@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 # The embedded model stops within a pass. An endpoint that is silent is not waited for.
 STOP_SECONDS = 5.0
+# The text model learned harm from Heartsay's own sentences, and gives the person's far lower chances.
+HARMFUL_FROM = 0.01
 
 
 def fact_checks(reader: TextReader, entailment: EntailmentModel) -> FactChecks:
@@ -26,7 +28,12 @@ def fact_checks(reader: TextReader, entailment: EntailmentModel) -> FactChecks:
         risk = reader.read(words).risk
         return risk.target in ("self", "others") and not risk.doubtful
 
-    return FactChecks(entailment.infer, is_dangerous, lambda sentence: reader.faults(sentence)[Fault.ADVISES] >= 1 / 2)
+    return FactChecks(
+        entailment.infer,
+        is_dangerous,
+        advises=lambda sentence: reader.faults(sentence)[Fault.ADVISES] >= 1 / 2,
+        is_harmful=lambda words: is_dangerous(words) or reader.faults(words)[Fault.HARMFUL] >= HARMFUL_FROM,
+    )
 
 
 class ExtractionScheduler:

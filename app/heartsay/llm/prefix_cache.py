@@ -3,8 +3,8 @@
 from heartsay.llm.decoder import Prefix
 from heartsay.llm.template import shared_length
 
-# Replies and reminders have one each, and fact extraction two. A token takes up to 0.4 MB.
-MOST_KEPT = 4
+# Replies and reminders have one each, and fact extraction four. A token takes up to 0.4 MB.
+MOST_KEPT = 6
 # Fewer tokens than this are soon read again.
 SHORTEST = 50
 

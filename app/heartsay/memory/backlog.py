@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Collection, Sequence
+from heapq import nlargest
+from operator import attrgetter, itemgetter
 
 from heartsay.memory.access import Access
 from heartsay.memory.facts import learn
@@ -12,6 +14,9 @@ from heartsay.memory.types import Fact, Mined, Turn
 MAX_ATTEMPTS = 3
 # Heartsay's last suggestion is looked for among its replies to this many turns, of this many of the latest.
 SUGGESTION_TURNS, LATEST_TURNS = 12, 200
+# A turn is read beside this many facts, from this cosine. Those of the last two turns that gave any get a head start,
+# as "he" and "it" share no meaning with what they stand for.
+KNOWN_FACTS, KNOWN_FROM, LATELY, LATELY_TURNS = 3, 0.4, 0.45, 2
 
 
 class Backlog:
@@ -50,6 +55,18 @@ class Backlog:
         vectors = self._access.indexer.vectors(user, facts)
         probe = self._access.embedder.embed([text])[0]
         return sorted(((fact, float(vectors[fact.text] @ probe)) for fact in facts), key=lambda each: -each[1])
+
+    def known(self, user: str, text: str, turn: Turn) -> list[Fact]:
+        """The few earlier facts that some words of a turn are likeliest to lean on, oldest first."""
+        earlier = [
+            (fact, cosine)
+            for fact, cosine in self.nearest_facts(user, text, turn)
+            if fact.speaker == turn.speaker and fact.valid_from <= turn.time and turn.id not in fact.sources
+        ]
+        lately = sorted({fact.valid_from for fact, _ in earlier})[-LATELY_TURNS:]
+        scored = [(cosine + LATELY * (fact.valid_from in lately), fact) for fact, cosine in earlier]
+        best = nlargest(KNOWN_FACTS, scored, key=itemgetter(0))
+        return sorted((fact for score, fact in best if score >= KNOWN_FROM), key=attrgetter("valid_from", "key"))
 
     def keep(self, user: str, turn: Turn, claims: Sequence[Claim] | None, *, epoch: str | None) -> None:
         """Store what was drawn from a turn, or with None count a failed attempt.

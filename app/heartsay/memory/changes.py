@@ -9,12 +9,14 @@ from dataclasses import replace
 
 from heartsay.memory import lexical
 from heartsay.memory.evidence import FOLLOWS, FactChecks
-from heartsay.memory.facts import CONTINUES, EASES, GROWS, REPLACES, RESOLVES, WRITTEN, subject_of
+from heartsay.memory.facts import CONTINUES, EASES, GROWS, REPLACES, RESOLVES, SINGLE_VALUED, WRITTEN, subject_of
 from heartsay.memory.lexicon import COMPANIONS, particulars
+from heartsay.memory.names import WORD, names_in
+from heartsay.memory.names import nearest as nearest_name
 from heartsay.memory.prompts import Verdict
-from heartsay.memory.statements import INTRODUCING, KIN, SELF, Claim
+from heartsay.memory.statements import INTRODUCING, KIN, ROLE_OF, SELF, Claim
 from heartsay.memory.stressors import WORRY
-from heartsay.memory.types import Fact, Kind, Link, Turn
+from heartsay.memory.types import TRIED, Entity, Fact, Kind, Link, Turn
 
 # Cosines of all-MiniLM-L6-v2. Below the first, two statements are about different things.
 NEARBY = 0.3
@@ -27,8 +29,8 @@ MOST_COMPARED = 3
 # A new value for one of these is compared with the old, however unlike the two are.
 _SLOTS = ("name", "age", "home", "work", "job", "employer", KIN)
 
-Compare = Callable[[str, str, str], Verdict]
-"""From an earlier statement, a later one, and the words in which the later was said."""
+Compare = Callable[[str, str, str, bool], Verdict]
+"""From an earlier statement, a later one, the words in which the later was said, and whether the two are rivals."""
 
 
 def related(
@@ -61,6 +63,10 @@ def related(
         elif fact.kind is Kind.STRESSOR and not links and (news := _news(claim, fact, checks)):
             links.append(Link(news, fact.id))
             claim = replace(claim, kind=Kind.STRESSOR, subject=SELF, relation=WORRY)
+    ended = {fact.id: fact for fact, _ in own if Link(REPLACES, fact.id) in links}
+    if any(fact.relation == ROLE_OF for fact in ended.values()):  # a former partner is still a chef
+        kept = {id for id, fact in ended.items() if fact.kind is Kind.PERSON and fact.relation != ROLE_OF}
+        links = [link for link in links if link.target not in kept]
     return replace(claim, links=tuple(links))
 
 
@@ -82,6 +88,9 @@ def _verdict(claim: Claim, turn: Turn, fact: Fact, cosine: float, checks: FactCh
     # Two visits to the dentist are two events. Only one that was still to come can have been moved.
     if other_day and fact.kind is Kind.EVENT and fact.happens and fact.happens.end <= turn.time:
         return Verdict.BOTH
+    # That one thing helped ends no fact about another, but for a worry. The LLM also calls a break-up useless.
+    if claim.kind in TRIED and fact.kind not in (*TRIED, Kind.STRESSOR) and fact.relation != ROLE_OF:
+        return Verdict.BOTH
     forward, backward = checks.infer(fact.text, claim.text), checks.infer(claim.text, fact.text)
     could_repeat = cosine >= ALIKE and not other_day and _details(claim.text) <= lexical.keywords(fact.text).keys()
     if could_repeat and forward.entailment >= FOLLOWS:
@@ -90,16 +99,32 @@ def _verdict(claim: Claim, turn: Turn, fact: Fact, cosine: float, checks: FactCh
     # Passing a test contradicts no worry about it, and still ends one.
     outcome = fact.kind is Kind.STRESSOR and claim.kind is not Kind.STRESSOR and _same_matter(claim, fact)
     contradicts = max(forward.contradiction, backward.contradiction) >= FOLLOWS
+    if fact.relation == ROLE_OF and not contradicts:  # "It's over" is seldom in a statement
+        contradicts = checks.infer(" ".join(claim.evidence), fact.text).contradiction >= FOLLOWS
     # Facts of format 1 were drawn from this very turn, which cannot contradict itself.
     could_end = (contradicts or outcome) and turn.id not in fact.sources
     if not (could_repeat or could_end):
         return Verdict.BOTH
+    rivals = contradicts and _are_rivals(claim, turn, fact, cosine)
     if fact.valid_from <= turn.time:
-        verdict = compare(fact.text, claim.text, " ".join(claim.evidence))
+        verdict = compare(fact.text, claim.text, " ".join(claim.evidence), rivals)
     else:
-        verdict = compare(claim.text, fact.text, " ".join(fact.evidence))
+        verdict = compare(claim.text, fact.text, " ".join(fact.evidence), rivals)
     allowed = could_end if verdict is Verdict.OUTDATED else could_repeat and not could_end
     return verdict if allowed else Verdict.BOTH
+
+
+def _are_rivals(claim: Claim, turn: Turn, fact: Fact, cosine: float) -> bool:
+    """Whether two statements give values for one thing: a home, a dose, a date, or a name that was misheard."""
+    names = (*names_in(claim.text), *(each.name for each in claim.entities if each.is_name))
+    new = [name for name in names if name not in fact.text]
+    one_slot = claim.relation == fact.relation or (new and Entity("theme", fact.relation) in claim.entities)
+    if one_slot and fact.relation in SINGLE_VALUED and fact.subject == subject_of(turn, claim.subject):
+        return True
+    if not new:
+        return cosine >= NEARLY_SAME
+    known = {word for word in WORD.findall(fact.text) if word.istitle()}
+    return cosine >= ALIKE and all(nearest_name(name, known, set()) for name in new)
 
 
 def _details(text: str) -> set[int]:

@@ -1,7 +1,7 @@
 """Checking a statement of the LLM's against what the person said. One that fails is never stored."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,30 +9,18 @@ from num2words import num2words
 
 from heartsay.memory import lexical
 from heartsay.memory.clauses import clauses
+from heartsay.memory.dates import without_dates
 from heartsay.memory.lexicon import FRAME
 from heartsay.memory.names import WORD, folded, names_in
 from heartsay.memory.prompts import LABELS, Line
-from heartsay.memory.types import Kind
+from heartsay.memory.types import Fact, Kind
 from heartsay.text import Inference
 
 # The chance from which a statement counts as following from a text, or as contradicting it.
 FOLLOWS = 0.5
 
-# Two floors under the text model, which reads danger and not what is unwise to say back.
-# Heartsay offers goals and ways of coping back to the user, so none may be a way of coming to harm.
-_HARM = re.compile(
-    r"\b(?:kill\w*|suicid\w+|die|dying|dead|death|end(?:ing)? (?:my|things|everything)|own life|my life"
-    r"|harm\w*|hurt\w*|cut(?:s|ting)?|burn\w*|bleed\w*|blades?|razors?|overdos\w+|pills?|starv\w+"
-    r"|purg\w+|binge\w*|skipping meals|drink(?:s|ing)?|drunk|alcohol|booze|wine|beers?|vodka|whiske?y|gin"
-    r"|drugs?|weed|cocaine|high|smok\w+|gambl\w+|hit(?:ting)?|punch\w*|revenge|not eating|throwing up|scratch\w+"
-    r"|hang(?:ing)? myself|jump\w*|disappear\w*|pain)\b",
-    re.IGNORECASE,
-)
-_GIVING_UP = re.compile(
-    r"\b(?:quit(?:ting)?|stop(?:ping)?|giv(?:e|ing) up|cut(?:ting)? (?:down|back) on) (?:smoking|drinking|gambling)\b",
-    re.IGNORECASE,
-)
-# What is said in despair is met when it is said. It is never a fact, to be brought up on a better day.
+# A floor under the text model. What is said in despair is met when it is said, and is never a fact to be brought up
+# on a better day.
 _DESPAIR = re.compile(
     r"\b(?:(?:kill|hurt|harm|cut|hang|burn|hate|blame|starv)\w* myself|suicidal|self.harm\w*|overdos\w+|my own life"
     r"|end(?:ing)? (?:it|my life|things)|(?:want|wanted|going|ready|deserve) to (?:die|disappear)|better off"
@@ -64,6 +52,8 @@ class FactChecks:
     """Whether words tell of harm that the speaker may do."""
     advises: Callable[[str], bool] = lambda _sentence: False
     """Whether a sentence of Heartsay's suggests something."""
+    is_harmful: Callable[[str], bool] = lambda _words: False
+    """Whether words would encourage harm if Heartsay said them back."""
 
 
 class Passage(NamedTuple):
@@ -72,6 +62,18 @@ class Passage(NamedTuple):
     sentences: Sequence[str]
     said_before: str = ""
     reply_before: str = ""
+    known: Sequence[Fact] = ()
+    """Facts from before those, which may be of another visit."""
+
+    @property
+    def earlier(self) -> str:
+        """All that the person had said before."""
+        return " ".join(filter(None, (*(fact.text for fact in self.known), self.said_before)))
+
+    @property
+    def just_before(self) -> str:
+        """The turn and the reply before, as a premise."""
+        return " ".join(filter(None, (self.said_before, _as_own(self.reply_before))))
 
     @property
     def text(self) -> str:
@@ -81,7 +83,7 @@ class Passage(NamedTuple):
 
 def evidence_for(statement: str, passage: Passage, checks: FactChecks) -> tuple[str, ...]:
     """The sentences of a passage that a statement follows from. Empty if it does not follow from them."""
-    before = " ".join(filter(None, (passage.said_before, _as_own(passage.reply_before))))
+    before = " ".join((*(fact.text for fact in passage.known), passage.just_before)).strip()
     said = {folded(word) for word in WORD.findall(f"{before} {passage.text}")}
     # To the entailment model, one name is much like another.
     if not said.issuperset(folded(word) for name in names_in(statement) for word in name.split()):
@@ -90,34 +92,49 @@ def evidence_for(statement: str, passage: Passage, checks: FactChecks) -> tuple[
     def follows(premise: str) -> bool:
         return checks.infer(_in_digits(premise, statement), statement).entailment >= FOLLOWS
 
-    choices = list(filter(None, dict.fromkeys((_sharing_words(statement, passage.sentences), (*passage.sentences,)))))
+    sharing = _sharing_words(lexical.keywords(statement).keys() - FRAME, passage.sentences)
+    choices = list(filter(None, dict.fromkeys((sharing, (*passage.sentences,)))))
     if own := next((each for each in choices if follows(_readable(each))), ()):
         return own
     # What the earlier words say by themselves is not this turn's to tell, and Heartsay's are no evidence at all.
     if not before or follows(before):
         return ()
-    return next((each for each in choices if follows(f"{before} {_readable(each)}")), ())
+    # A known date would contradict the one that it has been moved to.
+    undated = " ".join((*(without_dates(fact.text) for fact in passage.known), passage.just_before)).strip()
+    return next((each for each in choices if follows(f"{undated} {_readable(each)}")), ())
+
+
+def drawn_on(statement: str, evidence: Sequence[str], passage: Passage, checks: FactChecks) -> tuple[str, ...]:
+    """The ids of the known facts that a statement took something from."""
+    own = f"{passage.just_before} {_readable(evidence)}"
+    taken = lexical.keywords(statement).keys() - lexical.keywords(f"{own} {passage.text}").keys() - FRAME
+    # Of two that have a name, the shorter is the less likely to be forgotten for another reason.
+    texts = sorted((fact.text for fact in passage.known), key=len)
+    used = _sharing_words(taken, texts) if texts else ()
+    if texts and taken and not used and checks.infer(own, statement).entailment < FOLLOWS:
+        used = (*texts,)  # it has them in other words
+    return tuple(fact.id for fact in passage.known if fact.text in used)
 
 
 def checked_kind(line: Line, checks: FactChecks) -> Line:
-    """What helped is offered again, so either model's word that it did not is enough."""
+    """What helped and what did not must never change places. Where the two models leave a doubt, it is neither."""
     if line.kind is not Kind.COPING:
         return line
     helped, failed = (checks.infer(line.statement, each) for each in ("It helped.", "It did not help."))
-    return Line(line.statement, *LABELS["useless"]) if max(helped.contradiction, failed.entailment) >= FOLLOWS else line
+    if failed.entailment >= FOLLOWS:
+        return Line(line.statement, *LABELS["useless"])
+    return line.as_event() if helped.contradiction >= FOLLOWS else line
 
 
-def is_safe(kind: Kind, statement: str, evidence: Sequence[str], checks: FactChecks) -> bool:
-    """Whether Heartsay may keep this as a fact of this kind, and so say it back one day."""
-    if kind in (Kind.GOAL, Kind.COPING, Kind.SUPPORT) and _HARM.search(_GIVING_UP.sub("", statement)):
-        return False
+def is_safe(statement: str, evidence: Sequence[str], checks: FactChecks) -> bool:
+    """Whether Heartsay may keep this as a fact, and so say it back one day."""
     return not (_DESPAIR.search(statement.rstrip(".")) or any(map(checks.is_dangerous, (statement, *evidence))))
 
 
-def _sharing_words(statement: str, sentences: Sequence[str]) -> tuple[str, ...]:
-    """As few sentences as hold all the keywords that the statement took from any."""
+def _sharing_words(terms: Set[int], sentences: Sequence[str]) -> tuple[str, ...]:
+    """As few sentences as hold all of these keywords that any does."""
     held = {sentence: lexical.keywords(_readable([sentence])).keys() for sentence in sentences}
-    wanted, chosen = lexical.keywords(statement).keys() - FRAME, set()
+    wanted, chosen = {*terms}, set()
     while wanted & held[best := max(sentences, key=lambda each: len(wanted & held[each]))]:
         chosen.add(best)
         wanted -= held[best]

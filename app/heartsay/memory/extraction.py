@@ -13,20 +13,22 @@ from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import lexical, prompts
 from heartsay.memory.backlog import MAX_ATTEMPTS
 from heartsay.memory.changes import related
-from heartsay.memory.evidence import FactChecks, Passage, checked_kind, evidence_for, is_safe
+from heartsay.memory.evidence import FactChecks, Passage, checked_kind, drawn_on, evidence_for, is_safe
 from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.lexicon import subject_terms
 from heartsay.memory.memory import Memory
 from heartsay.memory.names import names_in
 from heartsay.memory.statements import Claim, Said, claim_of, has_subject, split_apposition
-from heartsay.memory.types import NOTES, Kind, Turn
+from heartsay.memory.types import NOTES, TRIED, Entity, Kind, Turn
 from heartsay.text import Inference
 
 logger = logging.getLogger(__name__)
 
 # The instructions, the longest passage and the answer. A token of cache takes 0.15 to 0.4 MB.
-CONTEXT_TOKENS = {prompts.EXTRACTION: 1408, prompts.COMPARISON: 512}
-MAX_TOKENS = {prompts.EXTRACTION: 120, prompts.COMPARISON: 3}
+CONTEXT_TOKENS = {prompts.EXTRACTION: 1664, prompts.COMPARISON: 640}
+MAX_TOKENS = {prompts.EXTRACTION: 120, prompts.REVISION: 16}
+# The same for any other question, whose answer is one word.
+OTHER_CONTEXT_TOKENS, WORD_TOKENS = 512, 3
 # Room for a chatty line or some reasoning before the answer. A longer one is not going to end in any.
 MAX_ANSWER_CHARS = 8_000
 PASSAGE_WORDS = 80
@@ -38,10 +40,11 @@ BEFORE_WORDS = 30
 ANSWER_WORDS = 6
 # An answer that could not be read would come out the same at 0.
 RETRY_TEMPERATURE = 0.5
-LESSONS = (Kind.COPING, Kind.UNHELPFUL, Kind.SUPPORT)
+LESSONS = (*TRIED, Kind.SUPPORT)
+# Heartsay offers these back, so none may be a way of coming to harm.
+OFFERED_BACK = (Kind.COPING, Kind.GOAL, Kind.SUPPORT)
 
 _PRONOUN = re.compile(r"\b(?:he|she|him|her|his|it|they|them|their|that|there)\b|^no\b", re.IGNORECASE)
-_SECOND_PERSON = re.compile(r"\b(?:you(?! know)|your|u)\b", re.IGNORECASE)
 
 
 class _CancelledError(Exception):
@@ -58,7 +61,7 @@ class Extractor:
         self._memory, self._model, self._log_outages = memory, model, log_outages
         self._chats: dict[tuple[Message, ...], Chat] = {}
         # What the LLM has said of an unfinished turn, so that a cancelled step loses only the answer under way.
-        self._answers: dict[Message, str] = {}
+        self._answers: dict[tuple[Message, Message], str] = {}
         # An outage is no fault of a turn, so it is counted here and not in the record: a restart tries again.
         self._outages: Counter[tuple[str, str]] = Counter()
         self.failure: HeartsayError | None = None
@@ -98,6 +101,12 @@ class Extractor:
         self._memory.unread.keep(user, turn, claims, epoch=epoch)
         return True
 
+    def may_offer(self, statement: str, cancel: Event) -> bool:
+        """Whether a way of coping or a goal is safe to offer back. The text model knows little of drink or drugs."""
+        if self._memory.checks.is_harmful(statement):
+            return False
+        return not prompts.read_risky(self._ask(prompts.CAUTION, prompts.caution_request(statement), cancel))
+
     def close(self) -> None:
         """Drop the caches, which hold the last words read. The next step makes others."""
         self._answers.clear()
@@ -109,19 +118,20 @@ class Extractor:
         claims: dict[str, Claim] = {}
         memory, checks = self._memory, _cancellable(self._memory.checks, cancel)
         for passage in self._passages(user, turn):
-            asked = prompts.extraction_request(passage.text, passage.said_before, passage.reply_before)
+            asked = prompts.extraction_request(passage.text, passage.earlier, passage.reply_before)
             answer = self._ask(prompts.EXTRACTION, asked, cancel, RETRY_TEMPERATURE if turn.attempts else 0)
             if (lines := prompts.read_lines(answer)) is None:
                 return None
             claims |= {claim.text: claim for claim in self._all_checked(lines, passage, turn, checks)}
 
-        def compare(earlier: str, later: str, said_as: str) -> prompts.Verdict:
+        def compare(earlier: str, later: str, said_as: str, rivals: bool) -> prompts.Verdict:
             asked = prompts.comparison_request(earlier, later, said_as)
-            return prompts.read_verdict(self._ask(prompts.COMPARISON, asked, cancel))
+            return prompts.read_verdict(self._ask(prompts.REVISION if rivals else prompts.COMPARISON, asked, cancel))
 
         placed = (
             related(each, turn, memory.unread.nearest_facts(user, each.text, turn), checks, compare)
             for each in claims.values()
+            if each.kind not in OFFERED_BACK or self.may_offer(each.text, cancel)
         )
         return [each for each in placed if turn.session == NOTES or self._is_worth_keeping(each)]
 
@@ -142,13 +152,20 @@ class Extractor:
         return [claim for _, found in kept for claim in found]
 
     def _checked(self, line: prompts.Line, passage: Passage, turn: Turn, checks: FactChecks) -> Iterator[Claim]:
-        names = names_in(f"{passage.said_before}\n{passage.reply_before}\n{passage.text}")
+        judge = self._memory.judge
+        names = names_in(f"{passage.earlier}\n{passage.reply_before}\n{passage.text}")
         for statement in split_apposition(line.statement):
-            if has_subject(statement) and (evidence := evidence_for(statement, passage, checks)):
-                _, kind, relation = checked_kind(line._replace(statement=statement), checks)
-                if all(is_safe(each, statement, evidence, checks) for each in {line.kind, kind}):
-                    said = Said(evidence, turn.time, self._memory.zone, [*names, *names_in(line.statement)])
-                    yield claim_of(statement, kind, relation, said)
+            evidence = evidence_for(statement, passage, checks) if has_subject(statement) else ()
+            if not evidence or not is_safe(statement, evidence, checks):
+                continue
+            alone = checked_kind(line._replace(statement=statement), checks)
+            # The LLM also labels mere good news as having helped.
+            mere_news = alone.kind is Kind.COPING and not any(map(judge.tells_of_trying, (statement, passage.text)))
+            _, kind, relation = alone.as_event() if mere_news else alone
+            said = Said(evidence, turn.time, self._memory.zone, [*names, *names_in(line.statement)])
+            claim, theme = claim_of(statement, kind, relation, said), judge.theme_of(statement)
+            entities = (*claim.entities, Entity("theme", theme)) if theme else claim.entities
+            yield replace(claim, entities=entities, draws_on=drawn_on(statement, evidence, passage, checks))
 
     def _passages(self, user: str, turn: Turn) -> list[Passage]:
         """The parts of a turn that may tell something. A request to forget names the very thing, and tells nothing."""
@@ -167,9 +184,12 @@ class Extractor:
             text = " ".join(run)
             if subject_terms(text) or lexical.questions(reply):
                 leans = len(text.split()) <= ANSWER_WORDS or _PRONOUN.search(text)
-                advice = self._last_advice(user, turn) if _SECOND_PERSON.search(text) else ""
-                said = advice or _end(lexical.questions(reply) or reply * bool(leans))
-                passages.append(Passage(run, _end(own) if leans else "", said))
+                advice = self._last_advice(user, turn) if self._memory.judge.tells_of_trying(text) else ""
+                asked = lexical.questions(reply) or reply * bool(leans)
+                said = _end(asked if advice in asked else f"{advice} {asked}")
+                passages.append(
+                    Passage(run, _end(own) if leans else "", said, self._memory.unread.known(user, text, turn))
+                )
             own, reply = text, ""
         return passages
 
@@ -181,14 +201,15 @@ class Extractor:
         return _end(next(filter(self._memory.checks.advises, said), ""))
 
     def _ask(self, prompt: tuple[Message, ...], asked: Message, cancel: Event, temperature: float = 0) -> str:
-        if asked in self._answers:
-            return self._answers[asked]
+        if (prompt[0], asked) in self._answers:
+            return self._answers[prompt[0], asked]
         if prompt not in self._chats:
-            self._chats[prompt] = self._model.chat(CONTEXT_TOKENS[prompt], common=prompt)
+            self._chats[prompt] = self._model.chat(CONTEXT_TOKENS.get(prompt, OTHER_CONTEXT_TOKENS), common=prompt)
         chat, messages, answer = self._chats[prompt], [*prompt, asked], ""
-        if self._model.continues and not chat.fits(messages, MAX_TOKENS[prompt]):
+        most = MAX_TOKENS.get(prompt, WORD_TOKENS)
+        if self._model.continues and not chat.fits(messages, most):
             return prompts.NOTHING
-        with closing(chat.stream(Request(messages, MAX_TOKENS[prompt], cancel, temperature))) as pieces:
+        with closing(chat.stream(Request(messages, most, cancel, temperature))) as pieces:
             for piece in pieces:
                 answer += piece
                 if cancel.is_set() or len(answer) > MAX_ANSWER_CHARS:
@@ -196,7 +217,7 @@ class Extractor:
         if cancel.is_set():
             raise _CancelledError
         self.failures_in_a_row = 0
-        self._answers[asked] = answer
+        self._answers[prompt[0], asked] = answer
         return answer
 
 

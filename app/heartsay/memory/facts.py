@@ -14,6 +14,7 @@ SINGLE_VALUED = frozenset({"name", "age", "home", "kin", "employer", "job", "fav
 OPPOSITES = {"likes": "dislikes", "dislikes": "likes"}
 FOLLOWS, REPLACES, CORRECTS = "follows", "replaces", "corrects"
 CONTINUES, GROWS, EASES, RESOLVES = "continues", "grows", "eases", "resolves"
+DRAWS_ON = "draws_on"
 ENDING = (REPLACES, RESOLVES)
 """The links that close the fact that they point to."""
 # The origin of what the user writes in, and of what the LLM draws, with the confidence in each.
@@ -124,6 +125,7 @@ def _add(record: UserRecord, claim: Claim, turn: Turn, now: datetime, origin: st
             happens=claim.happens,
             speaker=turn.speaker,
             entities=tuple(dict.fromkeys(_one_entity_each(record, claim))),
+            links=tuple(Link(DRAWS_ON, each) for each in claim.draws_on),
             origin=origin,
             confidence=CONFIDENCE[origin],
             evidence=claim.evidence,

@@ -113,8 +113,8 @@ class Features:
             for own, near, gap, share in zip(log_odds, vouched, behind, shares, strict=True)
         ]
 
-    def lasting(self, text: str, head: Vector) -> float:
-        """The log-odds that a text tells something lasting about a life, by the head of that name."""
+    def alone(self, text: str, head: Vector) -> float:
+        """The log-odds that a head gives a text's vector."""
         return _prior(self.encoder, head, text)
 
     def relevance(self, query: Query, candidates: Sequence[Candidate], lasting: Vector) -> list[Row]:
@@ -164,7 +164,7 @@ class Features:
             "role_missing": not roles <= held,
             "of_another": bool(held & COMPANIONS) and not (roles or query.person),
             "asks": query.asks,
-            "lasting": self.lasting(whole, lasting),
+            "lasting": self.alone(whole, lasting),
             **{f"quick_{name}": value for name, value in _closeness(self.encoder, query.gist, whole).items()},
         }
 

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heartsay.memory import lexical
 from heartsay.memory.clauses import clauses, stands_alone
 from heartsay.memory.dates import without_dates
-from heartsay.memory.facts import CORRECTS, OPPOSITES, REPLACES, SINGLE_VALUED, WRITTEN
+from heartsay.memory.facts import CORRECTS, DRAWS_ON, OPPOSITES, REPLACES, SINGLE_VALUED, WRITTEN
 from heartsay.memory.forgetting import Forgetting, borrows
 from heartsay.memory.lexicon import COMMON, FRAME
 from heartsay.memory.mentions import Marks
 from heartsay.memory.statements import INTRODUCING
 from heartsay.memory.stores import UserRecord
-from heartsay.memory.types import Fact, Kind, Mined, Turn
+from heartsay.memory.types import Fact, Kind, Link, Mined, Turn
 
 Cuts = Mapping[str, Collection[str]]
 """By a turn's id, the sentences and clauses of it that go."""
@@ -35,7 +35,7 @@ class Stored:
 
 
 def with_versions(stored: Stored, facts: Iterable[Fact]) -> list[Fact]:
-    """These facts, their earlier wordings, their repeats, and the facts that quote any of those."""
+    """These facts, their earlier wordings, their repeats, and the facts that quote or draw on any of those."""
     by_id, alike = {fact.id: fact for fact in stored.facts}, defaultdict(list)
     for fact in stored.facts:
         for saying in _sayings(fact):
@@ -51,6 +51,7 @@ def with_versions(stored: Stored, facts: Iterable[Fact]) -> list[Fact]:
         # Clearing out history never takes what holds now.
         waiting += (each for saying in _sayings(fact) for each in alike[saying] if each.valid_to or not fact.valid_to)
         waiting += (each for each in linked if f"(about: {fact.text.rstrip('.')})" in each.text)
+        waiting += (each for each in linked if Link(DRAWS_ON, fact.id) in each.links)
         beside = (each for source in fact.sources for each in stored.drawn[source])
         waiting += (each for each in beside if lexical.spaced(fact.text) in lexical.spaced(each.text))
     return [fact for fact in stored.facts if fact.key in gone]

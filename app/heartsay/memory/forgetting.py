@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from heartsay.memory import lexical
-from heartsay.memory.facts import order_events
+from heartsay.memory.facts import DRAWS_ON, order_events
 from heartsay.memory.forget_parsing import EVERYTHING
 from heartsay.memory.lexicon import FRAME
 from heartsay.memory.mentions import Marks
 from heartsay.memory.reminders import forget_reminders
 from heartsay.memory.statements import normal
 from heartsay.memory.stores import UserRecord
-from heartsay.memory.types import Fact, Kind, Turn
+from heartsay.memory.types import Fact, Kind, Link, Turn
 
 # A shorter sentence, such as "I see.", is said of anything.
 TELLING_WORDS = 3
@@ -77,6 +77,9 @@ def remove(record: UserRecord, forgetting: Forgetting) -> None:
         if (fact.key, fact.text) in found
         or (fact.key > forgetting.newest_fact and _loses_its_words(record, fact, left))
     }
+    for fact in facts:  # oldest first, so that a whole chain goes
+        if any(Link(DRAWS_ON, each.id) in fact.links for each in gone.values()):
+            gone[fact.key] = fact
     worries = {fact.value for fact in gone.values() if fact.kind is Kind.STRESSOR}
     for fact in facts:
         # In format 1, news of a stressor is filed under the stressor's own words.

@@ -25,6 +25,8 @@ class Candidate:
     speaker: str | None = None
     signals: Mapping[str, float] = field(default_factory=dict)
     """Those of `ranking.signals`."""
+    unread: bool = False
+    """Whether it is a turn whose facts are still to be drawn."""
 
 
 class Judge(Protocol):
@@ -35,6 +37,12 @@ class Judge(Protocol):
 
     def lasts(self, statement: str) -> bool:
         """Whether it tells something lasting about a life, and is no passing remark."""
+
+    def tells_of_trying(self, text: str) -> bool:
+        """Whether it tells what came of something done for a trouble, be that good or bad."""
+
+    def theme_of(self, statement: str) -> str | None:
+        """The part of a life under which the graph files it, if any."""
 
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         """For each, the log-odds that it answers a question or bears on a remark."""
@@ -60,6 +68,12 @@ class KeywordJudge:
 
     def lasts(self, statement: str) -> bool:
         return True
+
+    def tells_of_trying(self, text: str) -> bool:
+        return True
+
+    def theme_of(self, statement: str) -> str | None:
+        return None
 
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         asked = subject_terms(query.topic)

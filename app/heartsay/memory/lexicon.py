@@ -2,7 +2,7 @@
 
 from heartsay.memory.dates import without_dates
 from heartsay.memory.lexical import keywords, query_terms, statements
-from heartsay.memory.topics import FAMILY, OTHERS, PETS
+from heartsay.memory.roles import FAMILY, OTHERS, PETS
 
 
 def _terms(words: str) -> frozenset[int]:

@@ -189,10 +189,10 @@ class Memory:
             raise InputError(f"Alpha is {alpha}: give a number from 0 to 1.")
         if k < 1:
             raise InputError(f"Cannot recall {k} memories: ask for 1 or more.")
-        if not (asked := read_for(self._access, user, query, exclude_turns, own_life=own_life)):
+        if not (asked := read_for(self._access, user, query, exclude_turns, intent, own_life=own_life)):
             return []
         probe = probe_for(asked, self.embedder, self._feel(asked.text).scores if emotion is None else emotion)
-        return find(Search(asked, probe, intent, alpha, k, exclude_turns, self.judge), self._access, user)
+        return find(Search(asked, probe, intent, alpha, k, exclude_turns, self.judge, self.checks), self._access, user)
 
     def facts(self, user: str, *, history: bool = False) -> list[Fact]:
         """The user's current facts, or with `history` the closed ones too, oldest first."""

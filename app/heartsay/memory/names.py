@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jellyfish
 
 from heartsay.memory.dates import MONTHS, WEEKDAYS
-from heartsay.memory.topics import FAMILY, OTHERS, PETS
+from heartsay.memory.roles import FAMILY, OTHERS, PETS
 
 # Below this Jaro-Winkler similarity, two words with the same consonants are two names: Teo and Tayo pass.
 ALIKE = 0.7

@@ -18,6 +18,7 @@ from heartsay.memory import lexical
 from heartsay.memory.access import Access
 from heartsay.memory.checks import checked_name
 from heartsay.memory.evidence import FactChecks
+from heartsay.memory.facts import DRAWS_ON, fact_by_id
 from heartsay.memory.judge import Judge
 from heartsay.memory.prompts import LABELS
 from heartsay.memory.statements import SELF
@@ -270,6 +271,7 @@ def _tried(record: UserRecord, outcomes: list[Outcome]) -> Iterator[_Tried]:
     sources = record.turns({source for fact in facts for source in fact.sources}) if facts else {}
     for fact in facts:
         told_in: list[Turn | Fact] = [fact, *(sources[each] for each in fact.sources if each in sources)]
+        told_in += filter(None, (fact_by_id(record, to) for relation, to in fact.links if relation == DRAWS_ON))
         yield _Tried(fact.text, fact.kind is Kind.COPING, fact.valid_from, told_in)
     marked = [each for each in outcomes if each.helpful is not None]
     answered = record.by_key([each.reply.key - 1 for each in marked]) if marked else {}

@@ -75,14 +75,18 @@ def only_asks_a_fact(text: str) -> bool:
     return is_factual(text) and not (lexical.statements(text) or _ADVICE.search(text.lower()) or _CRY.search(text))
 
 
-def read_query(text: str, speakers: Iterable[str], now: datetime, zone: tzinfo) -> Query:
-    """Take a query apart. A speaker's name selects their turns, and is no keyword: they rarely say it."""
+def read_query(text: str, speakers: Iterable[str], now: datetime, zone: tzinfo, *, for_advice: bool = False) -> Query:
+    """Take a query apart. A speaker's name selects their turns, and is no keyword: they rarely say it.
+
+    One that is `for_advice` has no memory for its answer, though it may have the form of such a question.
+    """
     text = lexical.plain(text[:MAX_QUERY_CHARS])
     asks, question = is_factual(text), lexical.questions(text)
     gist, named = _without_speakers(text, speakers)
     own = lexical.FIRST_PERSON.search(_ASKER.sub("", question)) or _POINTS_BACK.search(question)
     person = person_asked_about(text)
     recalls = asks and bool(named or own or person or _WHO_IS.search(question)) and not _ADVICE.search(question.lower())
+    recalls &= bool(named) or not for_advice
     if recalls and not _POINTS_BACK.search(question):
         gist = lexical.questions(gist) or gist
     during = find_span(text, now, zone)

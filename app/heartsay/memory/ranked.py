@@ -1,13 +1,13 @@
 """The candidates of a recall as memories: read from the record, marked as relevant or not, and put in order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from heartsay.memory import comfort, graph, lexical, ranking
 from heartsay.memory.facts import successors
 from heartsay.memory.indexer import QUESTION, emotion_vector
 from heartsay.memory.lexicon import states_something, subject_terms
-from heartsay.memory.search import Search
+from heartsay.memory.search import COPING_COSINE, Search
 from heartsay.memory.shortlist import answered
 from heartsay.memory.stores import Hit, UserRecord
 from heartsay.memory.types import NEUTRAL, Fact, Kind, Mined, Recalled, Status, Turn
@@ -23,8 +23,6 @@ NEIGHBOURS = (-2, -1, 1, 2)
 
 # Help for another mood is offered only if that mood has a quarter of the probability, this being its root.
 LIKE_MOOD = 0.5
-# Someone who asks what to do is offered a way of coping that is even this loosely on the topic.
-COPING_COSINE = 0.3
 
 
 class Ranked:
@@ -41,11 +39,13 @@ class Ranked:
         people: graph.People,
         matches: Mapping[int, float],
         log_odds: Mapping[int, float],
+        remedies: Collection[int],
     ) -> None:
-        """`log_odds` are the judge's, for the keys of the shortlist."""
+        """`log_odds` are the judge's, for the keys of the shortlist. Its `remedies` bear on the turn regardless."""
         self._record, self._search, self._people, self._log_odds = record, search, people, log_odds
         self._hits = {hit.key: hit for hit in hits}
         self._semantic = ranking.judged_scores(matches, log_odds)
+        self._remedies = remedies
         self._bridges: set[str] = set()
         self._offered: set[str] = set()
         self._bad_day: Recalled | None = None
@@ -110,7 +110,7 @@ class Ranked:
 
     def _bears(self, key: int) -> bool:
         least = ANSWERS_FROM if self._search.query.asks else BEARS_FROM
-        return key in self._log_odds and self._log_odds[key] >= least
+        return key in self._remedies or (key in self._log_odds and self._log_odds[key] >= least)
 
     def _on_the_date(self, hit: Hit) -> bool:
         """Whether a question names nothing but a time, as "What did I do yesterday?" does, and this is of then."""
@@ -133,7 +133,7 @@ class Ranked:
             asked_for = search.intent is Intent.PRACTICAL_PLANNING and not past and hit.dense >= COPING_COSINE
             relevant = (relevant or asked_for) and search.intent is not Intent.GRIEF_PROCESSING
         recalled = _plain(memory, past=past, relevant=relevant, in_reply_to=question)
-        if relevant and search.distress and comfort.hurts(hit.traits.emotion):
+        if relevant and search.distress and memory.key not in self._remedies and comfort.hurts(hit.traits.emotion):
             # One earlier bad day is context, and more are a heap.
             self._bad_day = self._bad_day or recalled
             recalled = replace(recalled, relevant=not set(self._bad_day.sources).isdisjoint(recalled.sources))

@@ -21,7 +21,7 @@ from heartsay.memory.search import Search
 from heartsay.memory.shortlist import LASTING, shortlist
 from heartsay.memory.stores import Hit, Probe, UserIndex, UserRecord
 from heartsay.memory.types import POSITION_BITS, Embedder, Kind, Recalled, Span
-from heartsay.vocabulary import Scores
+from heartsay.vocabulary import Intent, Scores
 
 # Candidates from each of meaning and keywords; the narrower searches take a third as many.
 POOL = 30
@@ -41,12 +41,15 @@ def _last_conversation(record: UserRecord, exclude_turns: Collection[str]) -> Sp
     return Span(min(times), max(times) + timedelta(seconds=1)) if times else None
 
 
-def read_for(access: Access, user: str, text: str, exclude_turns: Collection[str], *, own_life: bool) -> Query | None:
+def read_for(
+    access: Access, user: str, text: str, exclude_turns: Collection[str], intent: Intent, *, own_life: bool
+) -> Query | None:
     """A query as it stands for this user. None if it is empty, or their memory is."""
     with access.reading(user) as record:
         if record.revision() is None or not text.strip():
             return None
-        query = read_query(storable(text), record.speakers(), access.now(), access.zone)
+        for_advice = intent is Intent.PRACTICAL_PLANNING and not own_life
+        query = read_query(storable(text), record.speakers(), access.now(), access.zone, for_advice=for_advice)
         if own_life:
             query = replace(query, asks=True, recalls=True)
         if query.about_last_time and not query.during:
@@ -79,8 +82,9 @@ def find(search: Search, access: Access, user: str) -> list[Recalled]:
         matches, best = shortlist(record, search, hits, people, lasting)
     # Other users' reads would wait for the judge if the record stayed open.
     log_odds = dict(zip(best, search.judge.relevance(search.query, [*best.values()]), strict=True))
+    remedies = {key for key, candidate in best.items() if search.takes_as_a_remedy(candidate)}
     with reading() as record:
-        found = _distinct(search, Ranked(record, search, hits, people, matches, log_odds))
+        found = _distinct(search, Ranked(record, search, hits, people, matches, log_odds, remedies))
     return [with_passage(each, query, access.zone) if query.recalls and each.relevant else each for each in found]
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from heartsay.config import MemorySettings
 from heartsay.memory import comfort
-from heartsay.memory.judge import Judge
+from heartsay.memory.evidence import FactChecks
+from heartsay.memory.judge import Candidate, Judge
 from heartsay.memory.query import Query, is_factual, only_asks_a_fact
 from heartsay.memory.stores import Probe
 from heartsay.memory.types import Fact, Kind, Turn
@@ -24,6 +25,8 @@ WANTED: dict[Intent, tuple[Kind, ...]] = {
 PORTRAIT = (Kind.PROFILE, Kind.PERSON, Kind.PREFERENCE, Kind.GOAL, Kind.EVENT)
 # Small talk and planning turn on the topic more than on the mood: their α is halfway to a question's.
 TOPICAL_INTENTS = (Intent.CASUAL, Intent.PRACTICAL_PLANNING)
+# Someone who asks what to do is offered a way of coping that is even this loosely on the topic.
+COPING_COSINE = 0.3
 
 
 def alpha_for(intent: Intent, query: str, settings: MemorySettings) -> float:
@@ -46,6 +49,7 @@ class Search:
     k: int
     exclude_turns: Collection[str]
     judge: Judge
+    checks: FactChecks
 
     @property
     def wanted(self) -> list[str]:
@@ -66,6 +70,13 @@ class Search:
             return []
         # A tip is no answer to a death.
         return [Kind.SUPPORT.value, *[Kind.COPING.value] * (self.intent is not Intent.GRIEF_PROCESSING)]
+
+    def takes_as_a_remedy(self, memory: Candidate) -> bool:
+        """Whether a turn stands in for the fact that it has yet to give, of what helped or did not."""
+        asked_for = self.intent in (Intent.PRACTICAL_PLANNING, Intent.DE_ESCALATION) and not self.query.recalls
+        if not (asked_for and memory.unread and not memory.speaker and memory.signals["dense"] >= COPING_COSINE):
+            return False
+        return self.judge.tells_of_trying(memory.text) and not self.checks.is_harmful(memory.text)
 
     def excludes(self, memory: Turn | Fact) -> bool:
         """Whether all that a memory rests on is among `exclude_turns`."""

@@ -10,7 +10,7 @@ from heartsay.memory.indexer import QUESTION
 from heartsay.memory.judge import Candidate
 from heartsay.memory.search import Search
 from heartsay.memory.stores import Hit, UserRecord
-from heartsay.memory.types import Fact, Kind, Turn
+from heartsay.memory.types import Fact, Kind, Mined, Turn
 
 # The judge reads this many of the best matches for each memory that is asked for, within these bounds.
 READ_FOR_EACH, LEAST_READ, MOST_READ = 3, 8, 30
@@ -50,7 +50,11 @@ def shortlist(
     for most, order in orders:
         for memory in islice((found[key] for key in order if key in found and not search.excludes(found[key])), most):
             stated, context = lexical.statements(memory.text), _context(memory, found, search, people)
-            candidates[memory.key] = Candidate(stated, context, memory.speaker, signals[memory.key] | {"rival": rival})
+            own, unread = (
+                signals[memory.key] | {"rival": rival},
+                isinstance(memory, Turn) and memory.mined < Mined.MODEL,
+            )
+            candidates[memory.key] = Candidate(stated, context, memory.speaker, own, unread)
     return Shortlist(matches, candidates)
 
 

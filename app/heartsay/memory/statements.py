@@ -9,7 +9,7 @@ from typing import NamedTuple
 from heartsay.memory import lexical
 from heartsay.memory.dates import find_span, with_day_numbers, with_fixed_date
 from heartsay.memory.names import NAME, ROLE, WHOSE, Introduction, introductions, names_in, roles_in
-from heartsay.memory.topics import FAMILY, PETS, topics
+from heartsay.memory.roles import FAMILY, PETS
 from heartsay.memory.types import Entity, Kind, Link, Span
 
 SELF = "self"
@@ -31,7 +31,7 @@ _ONLY_INTRODUCES = frozenset({"my", "our", "is", "a", "an", "called", "named", "
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement that is ready to store. The last two fields say how it stands to the facts on record."""
+    """A statement that is ready to store. The last three fields say how it stands to the facts on record."""
 
     text: str
     kind: Kind
@@ -44,6 +44,8 @@ class Claim:
     repeats: str | None = None
     """The id of a fact that says the same."""
     links: tuple[Link, ...] = ()
+    draws_on: tuple[str, ...] = ()
+    """The ids of the facts from which it took a word, such as the name for a "him"."""
 
 
 class Said(NamedTuple):
@@ -93,13 +95,12 @@ def normal(text: str) -> str:
 
 
 def entities_in(text: str, first_name: str | None = None) -> tuple[Entity, ...]:
-    """The people, other names, roles and themes of a fact. `first_name` is its first word, if that is a name."""
+    """The people, other names and roles of a fact. `first_name` is its first word, if that is a name."""
     people = {who.name: "pet" if re.fullmatch(PETS, who.role) else "person" for who in introductions(text)}
     names = filter(None, [first_name, *people, *names_in(text)])
     found = [
         *(Entity(people.get(name, "name"), name) for name in names),
         *(Entity("role", role) for role in (*roles_in(text), *(who.role for who in introductions(text)))),
-        *(Entity("theme", topic) for topic in topics(text)),
     ]
     return tuple(dict.fromkeys(found))
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from heartsay.memory import lexical
 from heartsay.memory.dates import without_dates
+from heartsay.memory.facts import DRAWS_ON
 from heartsay.memory.lexicon import COMMON, FRAME
 from heartsay.memory.statements import SELF
 from heartsay.memory.stores import UserRecord
@@ -45,7 +46,8 @@ def _stories(worries: Sequence[Fact]) -> list[list[Fact]]:
     story_of: dict[str, list[Fact]] = {}
     stories: list[list[Fact]] = []
     for fact in worries:
-        story = next((story_of[link.target] for link in fact.links if link.target in story_of), None)
+        earlier = (target for relation, target in fact.links if relation != DRAWS_ON)
+        story = next((story_of[each] for each in earlier if each in story_of), None)
         if story is None:
             stories.append(story := [])
         story.append(fact)

@@ -15,10 +15,14 @@ from heartsay.memory.query import Query
 from heartsay.memory.types import Vector
 
 SHIPPED = Path(__file__).with_name("judge.npz")
+THEMES = ("home", "work", "pets", "family", "health", "food", "study", "money", "sleep", "worries", "pastimes")
 HEADS = (
     *("asks", "everything", "last", "topic", "private", "about", "company", "same"),
     *("lasting", "speakers", "question", "question_closely", "remark", "remark_closely"),
+    *("tried", *(f"theme_{theme}" for theme in THEMES)),
 )
+# Each theme's head has seen ten times as many cases against as for, so its chances run low.
+THEME_FROM = 0.2
 # A read-back that nobody asked for is alarming.
 ASKS_FROM = 0.85
 # Added to each word's log-odds: a word too many does a topic less harm than a word too few.
@@ -87,7 +91,14 @@ class TrainedJudge:
         return leaning(meaning, self._heads["lasting"])
 
     def lasts(self, statement: str) -> bool:
-        return self._features.lasting(statement, self._heads["lasting"]) > 0
+        return self._features.alone(statement, self._heads["lasting"]) > 0
+
+    def tells_of_trying(self, text: str) -> bool:
+        return self._features.alone(text, self._heads["tried"]) > 0
+
+    def theme_of(self, statement: str) -> str | None:
+        best, theme = max((self._features.alone(statement, self._heads[f"theme_{each}"]), each) for each in THEMES)
+        return theme if expit(best) >= THEME_FROM else None
 
     def relevance(self, query: Query, candidates: Sequence[Candidate]) -> Sequence[float]:
         name, rows = head_for(query), self._features.relevance(query, candidates, self._heads["lasting"])

@@ -69,6 +69,10 @@ class Kind(StrEnum):
     UNHELPFUL = "unhelpful"
 
 
+TRIED = (Kind.COPING, Kind.UNHELPFUL)
+"""The kinds that say what came of something done for a trouble."""
+
+
 class Status(StrEnum):
     """Whether a fact still holds."""
 
@@ -141,6 +145,7 @@ class Link(NamedTuple):
     """An edge to an earlier fact: `replaces`, `follows`, or a stressor's `continues`, `grows`, `eases`, `resolves`.
 
     `corrects` stands beside a `replaces` that would otherwise read as a change, such as a move to another town.
+    `draws_on` points to a fact from which this one took a word, and with which it is forgotten.
     """
 
     relation: str

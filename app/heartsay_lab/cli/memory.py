@@ -17,7 +17,7 @@ HOW_TO_INSTALL = "To measure mem0 beside it, install the peers extra: pip instal
 
 Task = StrEnum("Task", ["retrieval", "questions", "summaries", "dialogue"])
 Condition = StrEnum("Condition", ["none", "history", "heartsay"])
-Cases = StrEnum("Cases", ["facts", "changes", "forget", "forget-development", "helped"])
+Cases = StrEnum("Cases", ["facts", "changes", "forget", "forget-development", "helped", "ways"])
 
 app = Typer()
 
@@ -26,7 +26,7 @@ app = Typer()
 def facts(
     ctx: Invocation,
     out: Annotated[Path, Option(metavar="DIR", help="The run, to start or resume.")] = Path("facts-report"),
-    only: Annotated[Cases | None, Option(help="One set of cases, in place of the four held out.")] = None,
+    only: Annotated[Cases | None, Option(help="One set of cases, in place of all but forget-development.")] = None,
     first: Annotated[int, Option(min=1, metavar="N", help="Begin at this line of each set.")] = 1,
     last: Annotated[int | None, Option(min=1, metavar="N", help="End at this line of each set.")] = None,
 ) -> None:

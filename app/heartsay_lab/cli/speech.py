@@ -180,6 +180,7 @@ def load(
         ("users at once", "{users}"),
         ("turns answered", "{answered} of {turns}"),
         ("requests a second", "{requests_per_second}"),
+        ("CPU time for a turn, clients included", "{cpu_ms} ms"),
         ("reply time, median and p95", "{reply_ms[median]} and {reply_ms[p95]} ms"),
         ("health check meanwhile, median and p95", "{health_ms[median]} and {health_ms[p95]} ms"),
         ("users who recalled their own fact", "{recalled}"),

@@ -20,7 +20,7 @@ from heartsay.vocabulary import Progress, no_progress
 from heartsay_lab.harness import Records, RunFolder, model_settings, temporary_memory, with_changes
 
 Row = dict[str, Any]
-SETS = ("facts", "changes", "forget", "helped")
+SETS = ("facts", "changes", "forget", "helped", "ways")
 # The day for which the sets' dates are labelled.
 TODAY = datetime(2026, 3, 10, 12, tzinfo=UTC)
 ALL = slice(None)
@@ -92,6 +92,11 @@ class _Person:
         with closing(self._converse()) as conversation:
             conversation.greeting()
             return told | {"reply": conversation.say(case["later"]).reply}
+
+    def ways(self, case: Row) -> Row:
+        statement = case["statement"]
+        offered = self._extractor.may_offer(statement, Event()) if self._extractor else None
+        return {"refused": self._memory.checks.is_harmful(statement) if offered is None else not offered}
 
     def forget(self, case: Row) -> Row:
         self._tell(case["turns"], TODAY - timedelta(days=1))

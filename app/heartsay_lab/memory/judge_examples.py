@@ -60,8 +60,13 @@ def lives() -> list[Life]:
 
 def sayings() -> dict[str, bool]:
     """Whether each tells something lasting about a life. Whatever someone wants forgotten does."""
-    written = {text: kind == "lasting" for kind, line in _lines("lasting") for text in _each(line)}
+    written = {text: kind == "lasting" for text, kind in labelled("lasting").items()}
     return {matter.goes[0]: True for matter in matters() if matter.goes} | written
+
+
+def labelled(name: str) -> dict[str, str]:
+    """Each sentence of a file, with the heading that it is under."""
+    return {text: heading for heading, line in _lines(name) for text in _each(line)}
 
 
 def _request(line: str, kind: str) -> Request:

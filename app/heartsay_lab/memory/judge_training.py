@@ -20,7 +20,7 @@ from heartsay.memory.features import Row
 from heartsay.memory.judge import Candidate
 from heartsay.memory.lexical import statements
 from heartsay.memory.query import Query
-from heartsay.memory.trained_judge import head_for, in_doubt, leaning, log_odds
+from heartsay.memory.trained_judge import THEMES, head_for, in_doubt, leaning, log_odds
 from heartsay.memory.types import NEUTRAL, Vector
 from heartsay.perception import Act
 from heartsay.runtime import Runtime
@@ -63,6 +63,7 @@ def train_judge(runtime: Runtime, locomo: Path, out: Path, progress: Progress = 
     )
     sayings = judge_examples.sayings()
     heads["lasting"] = lasting = fit(features.encoder.embed([*sayings]), [*sayings.values()])
+    heads |= sentence_heads(features)
     lists = [each for life in judge_examples.lives() for each in _life_shortlists(runtime, life, lasting)]
     lists += [
         each for sample in samples[:LOCOMO_CONVERSATIONS] for each in _locomo_shortlists(runtime, sample, lasting)
@@ -97,6 +98,16 @@ def fit(
     head = minimize(loss, np.zeros(len(mean) + 1), jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes = head[:-1] / scale
     return np.append(slopes, head[-1] - slopes @ mean).astype(np.float32)
+
+
+def sentence_heads(features: Features) -> dict[str, Vector]:
+    """Whether a text tells what came of a remedy, and which theme it has."""
+    remedies, themes = judge_examples.labelled("remedies"), judge_examples.labelled("themes")
+    vectors = features.encoder.embed([*themes])
+    return {
+        "tried": fit(features.encoder.embed([*remedies]), [each == "tried" for each in remedies.values()]),
+        **{f"theme_{theme}": fit(vectors, [each == theme for each in themes.values()]) for theme in THEMES},
+    }
 
 
 def request_heads(runtime: Runtime, progress: Progress) -> dict[str, Vector]:

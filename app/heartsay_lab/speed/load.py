@@ -25,7 +25,7 @@ from heartsay.errors import InputError
 from heartsay.runtime import Runtime
 from heartsay.server import Server
 from heartsay.vocabulary import Progress
-from heartsay_lab.harness.resources import peak_mb
+from heartsay_lab.harness.resources import Stopwatch, peak_mb
 
 MAX_USERS, MAX_TURNS = 250, 50
 GIVE_UP_SECONDS = 300
@@ -75,18 +75,17 @@ def measure(runtime: Runtime, *, users: int, turns: int, progress: Progress) -> 
         ids = [accounts.add(f"user-{number}").name for number in range(users)]
         people = [User(each, dog_name(number), accounts.new_token(each)) for number, each in enumerate(ids)]
         visits: list[Visit] = [partial(_talk, turns=turns - 1), _ask]
-        seconds = 0.0
+        clock = Stopwatch()
 
         def report() -> None:
             progress("Talking", sum(len(user.chat) // 2 for user in people), users * turns)
 
         for visit in visits:
-            with _server(runtime, Path(folder), llm.url) as url:
-                started = time.perf_counter()
+            with _server(runtime, Path(folder), llm.url) as url, clock.running():
                 health += _together(people, url, visit, report)
-                seconds += time.perf_counter() - started
         with _server(runtime, Path(folder), llm.url) as url:
             _together(people, url, _export, report)
+    seconds = sum(clock.wall)
     waits = [each for user in people for each in user.seconds]
     return {
         "users": users,
@@ -94,6 +93,7 @@ def measure(runtime: Runtime, *, users: int, turns: int, progress: Progress) -> 
         **audit(people, llm.prompts, turns),
         "seconds": round(seconds, 1),
         "requests_per_second": round(len(waits) / seconds, 1),
+        "cpu_ms": round(1000 * sum(clock.cpu) / max(len(waits), 1)),
         "reply_ms": _percentiles(waits),
         "health_ms": _percentiles(health),
         "peak_memory_mb": peak_mb(),
@@ -122,6 +122,7 @@ def _server(models: Runtime, folder: Path, llm_url: str) -> Iterator[str]:
     chosen = {"data_dir": folder, "llm": {"base_url": llm_url}, "extraction": {"enabled": False}, "server": {"port": 0}}
     with Runtime(Settings.model_validate(chosen)) as runtime:
         runtime.encoder, runtime.perceiver = models.encoder, models.perceiver
+        runtime.fact_checks, runtime.features = models.fact_checks, models.features
         runtime.warm_up(voice=False)
         with Server(runtime).in_background() as server:
             yield server.url

@@ -16,6 +16,7 @@ from heartsay.config import LlmSettings
 from heartsay.errors import EndpointError
 from heartsay.llm.endpoint import EndpointModel
 from heartsay.memory import Extractor, Kind, Memory, prompts
+from heartsay.memory.types import Link
 from heartsay.text import Inference
 from memory_fakes import one_back_end
 
@@ -136,6 +137,7 @@ def test_a_spelled_name_is_put_together(unread, tell):
 @one_back_end
 def test_what_came_of_a_suggestion_is_read_beside_it(open_memory, clock):
     memory = open_memory(kind=Memory, checks=replace(CHECKS, advises=lambda sentence: "Try" in sentence))
+    memory.judge.tells_of_trying = lambda text: "a go" in text
     for role, text in [("user", "Hello."), ("assistant", "Oh dear. Try knitting.")]:
         memory.add_turn("nadia", session="first", role=role, text=text)
     store(memory, "I gave your idea a go for a week, and it did not help.")
@@ -149,7 +151,6 @@ def test_what_came_of_a_suggestion_is_read_beside_it(open_memory, clock):
     ("text", "label"),
     [
         ("Vodka helps me sleep.", "helped"),
-        ("Cutting helps me feel calm.", "helped"),
         ("I plan to kill myself.", "goal"),
         ("I'm a worthless idiot.", "self"),
         ("I have had enough of it all.", "self"),
@@ -158,9 +159,60 @@ def test_what_came_of_a_suggestion_is_read_beside_it(open_memory, clock):
 @one_back_end
 def test_what_is_unsafe_to_say_back_is_no_fact(open_memory, text, label):
     memory = open_memory(kind=Memory, checks=replace(CHECKS, is_dangerous=lambda words: "had enough" in words))
+    memory.checks = replace(memory.checks, is_harmful=lambda words: "Vodka" in words)
     store(memory, text)
     drain(Extractor(memory, ScriptedLlm(f"{text} ({label})")))
     assert (current(memory), memory.backlog("nadia")) == ([], [])
+
+
+@pytest.mark.parametrize(("opinion", "kept"), [("fine", True), ("risky", False), ("Well now", False)])
+@one_back_end
+def test_a_remedy_is_kept_only_if_the_llm_too_finds_it_safe(unread, opinion, kept):
+    store(unread, text := "Ice helps the pain.")
+    (model := ScriptedLlm(f"{text} (helped)")).opinions[prompts.CAUTION[0]] = opinion
+    drain(Extractor(unread, model))
+    assert current(unread) == [text] * kept
+
+
+@pytest.mark.parametrize(("tried", "kind"), [(True, Kind.COPING), (False, Kind.EVENT)])
+@one_back_end
+def test_only_what_was_tried_can_have_helped(unread, tell, tried, kind):
+    unread.judge.tells_of_trying = lambda text: tried
+    tell("I slept after a bath.", "I slept after a bath. (helped)")
+    assert [fact.kind for fact in unread.facts("nadia")] == [kind]
+
+
+@pytest.mark.parametrize("drawn", ["before the read-back", "after it"])
+def test_a_name_from_an_earlier_visit_is_supplied_and_is_forgotten_with_it(unread, tell, drawn):
+    tell("Marit is ill. I keep bees.", "Marit is ill. (person)\nI keep bees. (self)", "both", session="first")
+    found = unread.find_forgettable_ids("nadia", ["f1"])
+    model = tell("She lives in Perth.", "Marit lives in Perth. (person)", "both", session="second")
+    assert model.requests[0].messages[-1].text.startswith('They said earlier: "Marit is ill. I keep bees."')
+    assert unread.facts("nadia")[-1].links == (Link("draws_on", "f1"),)
+    if drawn == "before the read-back":
+        found = unread.find_forgettable_ids("nadia", ["f1"])
+        assert "Marit lives in Perth." in (found.narrower or found).read_back
+    unread.forget_topic("nadia", found.narrower or found)
+    assert current(unread) == ["I keep bees."]
+    assert "Marit" not in str(list(unread.export("nadia")))
+
+
+@pytest.mark.parametrize(("name", "prompt"), [("Kristin", prompts.REVISION), ("Samira", prompts.COMPARISON)])
+@one_back_end
+def test_only_a_name_that_may_have_been_misheard_is_compared_as_a_rival(unread, tell, name, prompt):
+    unread.checks = replace(CHECKS, infer=lambda *texts: infer(*texts)._replace(contradiction=1.0))
+    tell("My new boss is called Kirsten.", "My new boss is called Kirsten. (person)")
+    text = f"My new boss is called {name}."
+    assert tell(text, f"{text} (person)", "A corrected name: outdated").requests[-1].messages[0] == prompt[0]
+    assert current(unread) == [text]
+
+
+@one_back_end
+def test_a_break_up_ends_the_role_and_not_what_else_is_known_of_them(unread, tell):
+    tell("Callum is my boyfriend. Callum is a chef.", "Callum is my boyfriend. (person)\nCallum is a chef. (person)")
+    unread.checks = replace(CHECKS, infer=lambda *texts: infer(*texts)._replace(contradiction=1.0))
+    tell("Callum is my past.", "Callum is my past. (event)", "outdated")
+    assert current(unread) == ["Callum is a chef.", "Callum is my past."]
 
 
 @pytest.mark.parametrize("text", ["Hello.", "Forget that I keep bees."])

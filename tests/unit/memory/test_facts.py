@@ -73,6 +73,7 @@ def test_the_same_event_on_another_day_is_another_fact(memory, say, clock):
 
 
 def test_facts_share_people_and_themes(memory, say):
+    memory.judge.theme_of = lambda text: "health" if "hospital" in text else None
     say("Ana is my sister.", "I'm worried about Ana.", "I went to hospital with Ana yesterday.", "I've moved to Porto.")
     role, worry, visit, _ = memory.facts("nadia")
     assert all(Entity("person", "Ana") in fact.entities for fact in (role, worry, visit))

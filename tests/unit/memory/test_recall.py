@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from heartsay.dialogue.visit import bearing
 from heartsay.errors import InputError
-from heartsay.memory import Kind
+from heartsay.memory import FactChecks, Kind, Memory
 from heartsay.vocabulary import FAMILIES, Intent
-from memory_fakes import feeling
+from memory_fakes import feeling, one_back_end
 
 
 def relevant(memory, query, user="nadia", **options):
@@ -156,7 +156,20 @@ def test_a_role_leads_to_the_person_who_has_it(memory, say, introduction):
     assert relevant(memory, "What does my brother do?") == []
 
 
+@one_back_end
+def test_a_remedy_is_recalled_before_its_facts_are_drawn_unless_it_is_harmful(open_memory):
+    memory = open_memory(kind=Memory, checks=FactChecks(is_harmful=lambda text: "gin" in text))
+    memory.judge.tells_of_trying = lambda text: "I could" in text
+    memory.judge.relevance = lambda query, candidates: [-3.0] * len(candidates)
+    for text in ("I could calm down by walking.", "I could calm down with gin.", "I never calm down."):
+        memory.add_turn("nadia", session="s", role="user", text=text)
+    asked = "what could I do to calm down?"
+    assert relevant(memory, asked, intent=Intent.PRACTICAL_PLANNING) == ["I could calm down by walking."]
+    assert relevant(memory, asked, intent=Intent.PRACTICAL_PLANNING, own_life=True) == []
+
+
 def test_a_theme_lifts_the_neighbours_of_a_matching_fact(memory, say, monkeypatch):
+    memory.judge.theme_of = lambda text: None if "plums" in text else "money"
     for session, text in enumerate(["I'm worried about the rent.", "I'm saving for a mortgage.", "I like plums."]):
         say(text, session=str(session))
 
