@@ -22,6 +22,7 @@ import room_fakes
 from heartsay.accounts import Accounts
 from heartsay.cli import main
 from heartsay.config import Settings
+from heartsay.dialogue import HEARTSAY, Persona
 from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
 from heartsay.rooms.call import BUSY, GOODBYE
@@ -220,6 +221,20 @@ async def test_a_job_that_the_server_ends_keeps_its_turns_and_frees_its_thread(s
         await eventually(lambda: any(each.name == "job_thread_runner" and not each.is_alive() for each in busy))
         assert worker.calls == 0
     assert said_by(scripted, "nadia") == ["I keep bees."]
+
+
+async def test_a_rooms_metadata_chooses_the_persona_and_an_unknown_one_is_reported(server, scripted):
+    scripted.personas = {None: HEARTSAY, "porter": Persona("Ada", greeting="Welcome in.")}
+    async with working(scripted, server), api.LiveKitAPI(URL, KEY, SECRET) as admin:
+        for name, greeting, errors in [("porter", "I'm Ada, an AI companion.", 0), ("cook", "I'm Heartsay", 1)]:
+            room, metadata = f"{server.agent_name}-{name}", json.dumps({"persona": name})
+            agents = [api.RoomAgentDispatch(agent_name=server.agent_name)]
+            await admin.room.create_room(api.CreateRoomRequest(name=room, metadata=metadata, agents=agents))
+            async with joined(server, name, f"{name}-visitor") as visitor:
+                await visitor.told(greeting)
+                await visitor.type("Hello.")
+                assert sum("personas_dir" in each for each in visitor.texts("heartsay.error")) == errors
+            assert ("the name Ada," in scripted.llm.requests[-1].messages[0].text) == (name == "porter")
 
 
 async def test_a_health_port_that_is_taken_is_named(server, scripted):

@@ -319,3 +319,18 @@ async def test_livekits_agent_talks_interrupts_and_calls_a_tool_through_its_open
     assert {each["error"]["code"] for each in events if each["type"] == "error"} <= {"response_cancel_not_active"}
     await hung_up(served)
     assert served.turns(role="user") == ["sing to me", "stop and set a timer"] and "done" not in served.turns()[1]
+
+
+async def test_livekits_agent_is_remembered_on_a_second_connection(start):
+    served = start("Good dog.")
+    for said in ("My dog is called Biscuit.", "What is my dog called?"):
+        async with aiohttp.ClientSession() as http:
+            model = RealtimeModel(
+                base_url=f"{served.url}/v1", model="heartsay", api_key="unused", http_session=http, modalities=["text"]
+            )
+            async with AgentSession(llm=model, vad=None) as session:
+                await session.start(Agent(instructions="Be kind."), record=False)
+                await asyncio.wait_for(session.generate_reply(user_input=said), GIVE_UP_SECONDS)
+        await hung_up(served)
+    assert served.turns(role="user") == ["My dog is called Biscuit.", "What is my dog called?"]
+    assert "Biscuit" in str(served.runtime.llm.requests[-1].messages)

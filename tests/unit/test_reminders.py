@@ -260,10 +260,11 @@ async def test_it_waits_for_a_lull_and_outlasts_a_call_that_ends_over_it(dial, s
         await it.transport.run(0.6)
         assert await spoken_next(it) == ["Right you are."]
         await it.call.reminding.give_next()
-        await it.transport.run(0.5)
+        await it.transport.run(until=lambda: len(it.transport.replies) == 3)
         await it.call.interrupt()
+        await it.transport.finish()
         await it.call.reminding.give_next()
-        await it.transport.run(0.5)
+        await it.transport.run(until=lambda: len(it.transport.replies) == 4)
         assert it.speaker.said[1:] == ['Your "eggs" timer is up.'] * 2
     await asyncio.sleep(0)
     assert len(held(store)) == 1
