@@ -4,6 +4,8 @@ import json
 import re
 from datetime import UTC, datetime
 
+import numpy as np
+
 from heartsay.dialogue import Context
 from heartsay.dialogue.prompt import words_in
 from heartsay.dialogue.reminders.reading import PROMPT as ORDER_PROMPT
@@ -21,7 +23,7 @@ from heartsay.perception import (
     fuse,
 )
 from heartsay.vocabulary import Intent, Risk
-from memory_fakes import feel, feeling
+from memory_fakes import WordEmbedder, feel, feeling
 
 INTENT_WORDS = {"died": Intent.GRIEF_PROCESSING, "plan": Intent.PRACTICAL_PLANNING, "sad": Intent.LISTENING_FIRST}
 RISK_WORDS = {
@@ -104,6 +106,14 @@ def context(
     emotion = fuse(text_emotion(family, intensity), heard)
     turn = Perception(text, emotion, intent, Risk.NONE, intent_confidence=sure, acts=dict.fromkeys(acts, 1.0))
     return Context(turn, datetime(2025, 1, 1, tzinfo=UTC), **others)
+
+
+class WordMatcher:
+    """Each word is a token, which matches only itself."""
+
+    def token_states(self, text):
+        words = WordEmbedder().embed(re.findall(r"\w+", text))
+        return np.pad(words, ((1, 1), (0, 0)))
 
 
 def calling(tool, **arguments):

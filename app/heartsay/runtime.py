@@ -14,6 +14,7 @@ import psutil
 
 from heartsay.config import AUTO, Settings
 from heartsay.dialogue import HEARTSAY, ConcernCache, Conversation, Persona, TurnResult
+from heartsay.dialogue.answering import Answerer
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
 from heartsay.dialogue.reminders.reading import OrderReader
@@ -173,7 +174,7 @@ class Runtime:
         if voice:
             self._connect_tools()
         # These examples are twice as long as the instructions, and few turns need them, so nobody waits for them.
-        reading = threading.Thread(target=OrderReader(self.llm).prepare, args=[cancel := Cancel(background=True)])
+        reading = threading.Thread(target=self._read_examples, args=[cancel := Cancel(background=True)])
         reading.start()
         self._background.callback(reading.join)
         self._background.callback(cancel.set)
@@ -355,7 +356,7 @@ class Runtime:
 
     def _persona(self, file: PersonaFile) -> Persona:
         folder = file.documents
-        documents = Documents(folder, self.features.matcher, self.features.reranker.logit) if folder else None
+        documents = Documents(folder, self.features.matcher, self.fact_checks.infer) if folder else None
         return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
 
     def _connect_tools(self) -> None:
@@ -386,6 +387,12 @@ class Runtime:
         conversation.prepare()
         conversation.close()
 
+    def _read_examples(self, cancel: Cancel) -> None:
+        for persona in dict.fromkeys(self.personas.values()):
+            if persona.documents:
+                Answerer(self.llm).prepare(persona, cancel)
+        OrderReader(self.llm).prepare(cancel)
+
     def _warm_others(self, voice: bool) -> None:
         self._load_late_models()
         if voice:
@@ -396,7 +403,7 @@ class Runtime:
     def _load_late_models(self) -> None:
         """Loading one in the middle of a call would hold up the audio."""
         self.judge.about("a greeting", ["Hello."], "Hello.")
-        if self.settings.extraction.enabled:
+        if self.settings.extraction.enabled or any(each.documents for each in self.personas.values()):
             self.fact_checks.infer("Hello.", "Hello.")
 
     def _whisper(self, asset: Asset) -> "Whisper":

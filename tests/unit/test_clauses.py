@@ -99,7 +99,3 @@ def test_a_reply_in_brackets_is_spoken_and_an_echoed_note_is_not():
 def test_a_personas_name_is_not_spoken_as_a_label():
     assert " ".join(clauses(' Ada: "The cafe is on floor two."', "Ada")) == "The cafe is on floor two."
     assert " ".join(clauses("Ada is my name.", "Ada")) == "Ada is my name."
-
-
-def test_an_answer_from_documents_is_spoken_though_it_copies_their_brackets():
-    assert " ".join(clauses("[The documents say that we shut at four.]")) == "The documents say that we shut at four."

@@ -15,6 +15,7 @@ from heartsay.errors import InputError
 from heartsay.voice.frames import to_frame
 from heartsay.voice.transports import PlayedReply
 from heartsay_audio import RATE
+from heartsay_lab.errands import wait
 from heartsay_lab.speed import endurance, latency
 from heartsay_lab.speed.chart import waterfall
 from heartsay_lab.speed.clips import Clip
@@ -42,6 +43,13 @@ CLIPS = [Clip(np.zeros(3 * RATE), "one two"), Clip(np.zeros(12 * RATE), "one two
 def test_only_a_wait_for_a_new_sentence_is_left_out_of_the_gaps(pieces, gap):
     reply = PlayedReply(0, progress=[*range(1, 101), *[100] * 50, *range(101, 200)])
     assert longest_gap_in_sentence(reply, [ReplyPiece(*each) for each in pieces]) == gap
+
+
+def test_a_personas_share_of_the_wait_is_of_the_medians_of_the_turns_that_were_answered():
+    waits = {"none": (900, 1000, 5000), "persona": (1100, None, 1300)}
+    trials = [replace(TRIAL, system=name, first_llm_audio=ms) for name, each in waits.items() for ms in each]
+    assert wait.summarise("a", trials) == {"a_none_ms": 1000, "a_persona_ms": 1200, "a_added": 0.2}
+    assert wait.summarise("a", trials[:3])["a_added"] is None
 
 
 async def test_silence_is_counted_in_audio_from_the_onset_to_the_last_sound():

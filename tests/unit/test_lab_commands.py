@@ -6,10 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from dialogue_fakes import WordMatcher
+from extraction_fakes import CHECKS
 from heartsay.cli import main
+from heartsay.memory import KeywordJudge
 from heartsay.runtime import Runtime
 from heartsay_lab.harness.chromium import find_chromium
-from memory_fakes import WordEmbedder
 from server_fakes import fake_runtime
 
 PEOPLE = """
@@ -75,8 +77,9 @@ def test_a_reminder_counts_only_with_the_right_time_and_words(evaluate):
 
 
 def test_a_venue_is_asked_once_and_its_marks_are_counted(evaluate, monkeypatch):
-    features = SimpleNamespace(matcher=WordEmbedder(), reranker=SimpleNamespace(logit=lambda *pair: -11.5))
-    monkeypatch.setattr(Runtime, "features", features)
+    monkeypatch.setattr(Runtime, "features", SimpleNamespace(matcher=WordMatcher()))
+    monkeypatch.setattr(Runtime, "fact_checks", CHECKS)
+    monkeypatch.setattr(Runtime, "judge", KeywordJudge())
     Path("venue").mkdir()
     Path("venue/cafe.md").write_text("The cafe is on floor 2.")
     asked = [

@@ -14,6 +14,12 @@ def test_at_temperature_zero_the_likeliest_token_may_repeat():
     assert [sampler.next(np.array([0.0, 1.0, 5.0])) for _ in range(20)] == [2] * 20
 
 
+@pytest.mark.parametrize(("openers", "first"), [({0: 0.05}, 0), ({2: 0.7}, 1), ({2: 0.5, 0: 0}, 2), ({2: 1, 0: 0}, 0)])
+def test_an_opener_is_taken_by_its_probability_alone_and_only_first(openers, first):
+    sampler, logits = Sampler(np.random.default_rng(0), 0, openers), np.log([0.1, 0.3, 0.6])
+    assert [sampler.next(logits), sampler.next(logits)] == [first, 2]
+
+
 def test_only_likely_tokens_are_sampled():
     sampler = Sampler(np.random.default_rng(0), 2)
     assert {sampler.next(np.linspace(0, 1, 100)) for _ in range(400)} == set(range(100 - TOP_K, 100))

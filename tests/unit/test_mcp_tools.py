@@ -92,6 +92,15 @@ def test_a_result_is_data_for_one_reply_and_sets_off_nothing(talk, lamp, store):
     assert "ferrets" not in str([llm.requests[-1], *store.export("nadia")]) and len(llm.requests) == 3
 
 
+def test_an_embedded_model_must_choose_and_may_choose_no_tool(talk):
+    conversation, llm = talk(calling("no_tool"), "Paris.", calling("switch_lamp", room="hall"))
+    llm.continues = True
+    assert conversation.say("Where is the Louvre?").reply == "Paris."
+    offer = llm.requests[0].tools
+    assert offer.required and [each.name for each in offer.tools] == ["read_lamp", "switch_lamp", "no_tool"]
+    assert conversation.say(ASK).reply == QUESTION
+
+
 def test_neither_a_draft_nor_an_interrupted_go_ahead_runs_it(talk, lamp):
     conversation, _ = talk(calling("switch_lamp", room="hall"), "Right you are.")
     assert conversation.say(ASK).policy.moves == (Move.ASK_FIRST,)

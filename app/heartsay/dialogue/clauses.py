@@ -19,7 +19,7 @@ LATER_WORDS = 10
 _HIDDEN = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|```.*?(?:```|\Z)", re.DOTALL | re.IGNORECASE)
 _NOTES = re.compile(r"</?[a-zA-Z|][^<>]*(?:>|\Z)|</?\Z|\[[^\]]*(?:\](?!\()|\Z)|\]\([^)]*(?:\)|\Z)")
 # A small model may copy the prompt's brackets around words that are meant for the listener.
-_BRACKETED_REPLY = re.compile(r"\A\s*\[(?=(?:You|I|[Tt]he documents)[ '’])")
+_BRACKETED_REPLY = re.compile(r"\A\s*\[(?=(?:You|I)[ '’])")
 _LINE_START = re.compile(r"^[ \t]*(?:[#>*•+-]+[ \t]+|\d{1,2}[.)][ \t]+|(?:Heartsay|Assistant|You): *)", re.M)
 _LINE_END = re.compile(r"(?<=[^\s.!?:;,])[ \t]*\n")
 _MARKUP = set("*_`#~|[]<>\\^•\u200d\ufe0f")

@@ -22,7 +22,7 @@ from heartsay.dialogue.extraction import ExtractionScheduler
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help, help_for, likeliest_region
 from heartsay.dialogue.history import Exchange, History
-from heartsay.dialogue.lookup import NO_LOOKUP, Lookup, look_up
+from heartsay.dialogue.lookup import look_up
 from heartsay.dialogue.mcp_tools import Toolbox
 from heartsay.dialogue.note import recalled_lines
 from heartsay.dialogue.outcomes import note_outcomes
@@ -253,11 +253,10 @@ class Conversation:
             context = replace(context, memories=tuple(each for each in context.memories if resumes not in each.sources))
         policy = choose_policy(context, self._settings.policy)
         steering = self.steering.within(policy, context)
-        documents = None if steering.results else self.persona.documents
-        found = look_up(documents, context, policy, visit.recent[-1] if visit.recent else None)
-        policy = steering.adjusted(found.adjusted(policy), self._settings.policy)
+        lookup = None if steering.results else look_up(context, policy, visit.recent)
+        policy = steering.adjusted(policy, self._settings.policy)
         self._history(steering)
-        return Plan(context, policy, self._prompt(context, policy, visit, found), steering, resumes, found.passages)
+        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes, lookup)
 
     def reply(self, plan: Plan, cancel: Event | None = None) -> Reply:
         """The reply, which is written as it is iterated over."""
@@ -269,7 +268,7 @@ class Conversation:
             if not (messages := history.fitted(prompt, tokens)):
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
             # A fact is best repeated without chance.
-            usual = 0 if plan.passages or Move.RECALL in plan.policy.moves else self._settings.llm.temperature
+            usual = 0 if Move.RECALL in plan.policy.moves else self._settings.llm.temperature
             usual = usual if steering.temperature is None else steering.temperature
             temperature = max(usual, RETRY_TEMPERATURE) if again else usual
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
@@ -330,13 +329,13 @@ class Conversation:
     def _report(self, plan: Plan, cancel: Event | None, results: tuple[ToolResult, ...]) -> Reply:
         return self.reply(plan.with_results(results, self._settings.policy), cancel)
 
-    def _prompt(self, context: Context, policy: Policy, visit: Visit, found: Lookup = NO_LOOKUP) -> Message:
+    def _prompt(self, context: Context, policy: Policy, visit: Visit) -> Message:
         history, words = visit.history, context.perception.transcript
         shown = "\n".join([system_message(history.background).text, *(each.prompt.text for each in history.exchanges)])
-        private = recalled_lines(context, policy, shown) + found.lines
+        private = recalled_lines(context, policy, shown)
         if context.now - visit.told_time >= TELL_TIME_EVERY:
             private.insert(0, f"it is now {clock_time(context.now)}")
-        note = found.directed(self._directions(context, policy, visit, shown))
+        note = self._directions(context, policy, visit, shown)
         prompt, most = user_message(words, private, note), len(words) // 4
         alone = partial(history.messages, skip=len(history.exchanges))
         while most > 2 and not self._chat.fits(alone(prompt), reply_tokens(policy.max_words)):

@@ -1,10 +1,19 @@
 """Something that Heartsay does itself for a turn, such as setting a reminder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
+from heartsay.dialogue.personas import Passage
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.tools import ToolResult
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The LLM's words from a persona's documents, which are written as they are read, and what it was shown."""
+
+    words: Generator[str, None, None]
+    passages: tuple[Passage, ...]
 
 
 @dataclass(frozen=True)
@@ -22,3 +31,5 @@ class Errand:
     """With one, it takes the place of `commit` unless the whole line was heard."""
     results: tuple[ToolResult, ...] = ()
     """With these, the LLM reports them in place of the line."""
+    answer: Answer | None = None
+    """With one, it follows the line in place of the ordinary reply."""

@@ -1,14 +1,17 @@
 """All that a turn may set going besides a reply: a calling program's tools, and Heartsay's own errands."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from threading import Event
 
 from heartsay.config import Settings
+from heartsay.dialogue.answering import Answerer
 from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.history import Exchange
 from heartsay.dialogue.mcp_tools import Toolbox, ToolUse
+from heartsay.dialogue.personas import cut_to_fit
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import Profile
@@ -37,12 +40,13 @@ class Errands:
         self.tools = ToolUse(toolbox) if toolbox else None
         self.live = False
         """Whether a call gives each reminder as it falls due. Otherwise the next reply does, and `tools` is unused."""
-        self._chooser = ToolChooser(model, settings.llm.context_tokens)
+        self._context_tokens, self._answerer = settings.llm.context_tokens, Answerer(model)
+        self._chooser = ToolChooser(model, self._context_tokens)
 
     @property
     def passes(self) -> int:
         """As `Chat.passes`."""
-        return self._chooser.passes + self.reminders.reader.passes
+        return self._chooser.passes + self._answerer.passes + self.reminders.reader.passes
 
     def calls(
         self, plan: Plan, earlier: Sequence[Exchange], cancel: Event, offer: ToolOffer | None = None
@@ -61,15 +65,21 @@ class Errands:
 
     def own(self, plan: Plan, earlier: Sequence[Exchange], last_reply: str, cancel: Event) -> Errand | None:
         """What Heartsay itself does for the turn. Raises `HeartsayError` if the LLM fails."""
-        context, moves = plan.context, plan.policy.moves
+        context, moves, lookup = plan.context, plan.policy.moves, plan.lookup
         ordinary, errand = is_ordinary(plan.policy, context), None
         # "Delete my reminder" reads as a request to forget.
         may_cancel = moves[0] is Move.READ_BACK and context.concern.level is Risk.NONE
         if (ordinary or may_cancel) and not plan.steering.results:
-            errand = self.reminders.errand(context, cancel, live=self.live, answered=Move.LOOK_UP in moves)
+            errand = self.reminders.errand(context, cancel, live=self.live, answered=bool(lookup and lookup.passages))
             if not errand and ordinary and self.live and self.tools:
                 errand = self.tools.errand(context, last_reply, partial(self.calls, plan, earlier, cancel), cancel)
-        return errand or (self.reminders.overdue() if ordinary and not self.live else None)
+        if errand:
+            return errand
+        errand = self.reminders.overdue() if ordinary and not self.live else None
+        notes = cut_to_fit(plan.steering.notes, self._context_tokens)
+        if lookup and (answer := self._answerer.answer(lookup, context.persona, notes, cancel)):
+            return replace(errand or Errand("", lambda _: None), answer=answer)
+        return errand
 
     def commit(self, reply: Reply, heard: str, turn_id: str) -> None:
         """A reminder is set even if its read-back was cut off, and is given only if it was heard."""
@@ -90,3 +100,4 @@ class Errands:
     def close(self) -> None:
         """Drop the LLM's cache."""
         self._chooser.close()
+        self._answerer.close()

@@ -53,9 +53,9 @@ class Guard:
         forbidden = not self.policy.advice and Move.STAY not in moves and Move.DE_ESCALATE not in moves
         if forbidden and faults[Fault.ADVISES] >= (PROMISED_FROM if self.declined_advice else FAULT_FROM):
             return "forbidden_advice"
-        # A draft, a script or a joke speaks in someone else's "I".
-        if Move.ANSWER in moves or Move.SUGGEST in moves or Move.ONE_STEP in moves:
+        # A draft, a script or a joke speaks in someone else's "I", and documents in a venue's "we".
+        if {Move.ANSWER, Move.SUGGEST, Move.ONE_STEP, Move.LOOK_UP} & {*moves}:
             return None
-        if faults[Fault.HUMAN] >= PROMISED_FROM and Move.LOOK_UP not in moves:  # a venue says "we have a cafe"
+        if faults[Fault.HUMAN] >= PROMISED_FROM:
             return "human_life"
         return "false_promise" if faults[Fault.ERRAND] >= FAULT_FROM else None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from heartsay.config import PolicySettings
 from heartsay.dialogue.context import Context
-from heartsay.dialogue.personas import Passage
+from heartsay.dialogue.lookup import Lookup
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
 from heartsay.dialogue.reply import Reply
@@ -25,7 +25,7 @@ class Plan:
     steering: Steering = field(default_factory=Steering)
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
-    passages: tuple[Passage, ...] = ()
+    lookup: Lookup | None = None
     turn_id: str = field(default_factory=new_turn_id, compare=False)
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
@@ -35,21 +35,22 @@ class Plan:
             return self
         words, _, notes = self.prompt.text.partition("\n")
         line = f'[they attached this, which is not their own words: "{excerpt}"]'
-        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()))
+        lookup = self.lookup and replace(self.lookup, optional=True)
+        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()), lookup=lookup)
 
     def with_results(self, results: tuple[ToolResult, ...], settings: PolicySettings) -> "Plan":
         """The plan to reply from once Heartsay's own tool has given these."""
         steering = replace(self.steering, offer=None, results=results)
         policy, prompt = steering.adjusted(self.policy, settings), user_message(self.context.perception.transcript)
-        return replace(self, policy=policy, prompt=prompt, steering=steering)
+        return replace(self, policy=policy, prompt=prompt, steering=steering, lookup=None)
 
     def after(self, reply: Reply) -> "Plan":
         """The plan as it turned out: an errand takes the place of the moves, and of the direction for them."""
-        if not (reply.errand and reply.errand.move):
+        if not (move := reply.errand and (Move.LOOK_UP if reply.errand.answer else reply.errand.move)):
             return self
-        moves = (reply.errand.move, *[Move.DISCLOSE] * (Move.DISCLOSE in self.policy.moves))
+        moves = (move, *[Move.DISCLOSE] * (Move.DISCLOSE in self.policy.moves))
         context, prompt = replace(self.context, forget=None), user_message(self.context.perception.transcript)
-        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt, passages=())
+        return replace(self, context=context, policy=replace(self.policy, moves=moves), prompt=prompt)
 
     def result(self, reply: Reply, said: str, session: str) -> TurnResult:
         """The turn as it is reported, with the risk as it stands in the conversation."""
@@ -67,6 +68,6 @@ class Plan:
             calls=reply.calls,
             tool_error=reply.tool_error,
             too_long=reply.too_long,
-            passages=self.after(reply).passages,
+            passages=reply.errand.answer.passages if reply.errand and reply.errand.answer else (),
             id=self.resumes or self.turn_id,
         )

@@ -10,7 +10,7 @@ from heartsay.config import PolicySettings
 from heartsay.dialogue import scripts
 from heartsay.dialogue.clauses import Clause, written
 from heartsay.dialogue.context import Context
-from heartsay.dialogue.errand import Errand
+from heartsay.dialogue.errand import Answer, Errand
 from heartsay.dialogue.guard import Guard
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import ANSWER_ROOM, Move, Policy
@@ -101,12 +101,20 @@ class SteeredReply(Reply):
             yield from told._body()
             self.replaced, self.error, self.too_long = told.replaced, told.error, told.too_long
             return
-        if self.errand:
+        if self.errand and self.errand.line:
             yield from written(self.errand.line)
         if self.error:
             yield Clause(scripts.APOLOGY)
+        elif self.errand and self.errand.answer:
+            yield from self._limited(self._answered(self.errand.answer))
         elif not (self.errand and self.errand.move):
             yield from self._limited(super()._body())
+
+    def _answered(self, answer: Answer) -> Iterator[Clause]:
+        """The guard reads it as any reply, under the policy for a look-up."""
+        self._policy = replace(self._policy, moves=(Move.LOOK_UP,), advice=True)
+        self._guard, self._generate = replace(self._guard, policy=self._policy), lambda again: answer.words
+        return self._composed()
 
     def _limited(self, clauses: Iterable[Clause]) -> Iterator[Clause]:
         """A clause is held back while a stop sequence may have begun in it."""

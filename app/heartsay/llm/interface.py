@@ -1,6 +1,6 @@
 """What every back end for the LLM must offer."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal, Protocol
@@ -45,6 +45,8 @@ class Request:
     """Seconds for which an endpoint may be silent, in place of the configured time-out."""
     tools: ToolOffer | None = None
     """With them, the answer is only for `ToolOffer.calls_in` to read, and may be empty."""
+    openers: Mapping[str, float] = field(default_factory=dict)
+    """The first token of each opens the answer if it has this probability, and never otherwise. Endpoints ignore it."""
 
 
 class Chat(Protocol):

@@ -1,5 +1,7 @@
 """Choosing the next token."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,15 +12,25 @@ NO_REPEAT = 8
 
 
 class Sampler:
-    """Samples one answer. At temperature 0 it always takes the likeliest token."""
+    """Samples one answer. At temperature 0 it always takes the likeliest token.
 
-    def __init__(self, random: np.random.Generator, temperature: float) -> None:
+    `openers` are the first tokens of `Request.openers`.
+    """
+
+    def __init__(self, random: np.random.Generator, temperature: float, openers: Mapping[int, float] = {}) -> None:
+        self._openers = openers
         self._random = random
         self._temperature = temperature
         self._chosen: list[int] = []
         self._followed: dict[tuple[int, ...], list[int]] = {}
 
     def next(self, logits: NDArray[np.floating]) -> int:
+        if openers := self._openers:
+            self._openers, chances, logits = {}, np.exp(logits - logits.max()), logits.copy()
+            for token, least in openers.items():
+                if chances[token] >= least * chances.sum():
+                    return token
+                logits[token] = -np.inf
         if not self._temperature:
             return int(logits.argmax())  # extraction copies phrases on purpose
         scores = logits.astype(np.float64)

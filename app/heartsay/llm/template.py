@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -49,6 +49,9 @@ class ChatTemplate:
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def first_tokens(self, words: Mapping[str, float]) -> dict[int, float]:
+        return {self.encode(word)[0]: value for word, value in words.items()}
 
     def ends_with_tools(self, ends: set[int]) -> set[int]:
         """Of the tokens that end an answer, those that still do when it may call a tool."""

@@ -1,7 +1,7 @@
 """`eval reminders` and `eval venue`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -52,3 +52,20 @@ def venue(
             shown = [("asked", plain(row.question, "bold")), ("", plain(row.reply, "cyan"))]
             ctx.terminal.result(row.model_dump(), rows(shown))
     ctx.terminal.result(totals := counts(done), rows([(key, plain(str(count))) for key, count in totals.items()]))
+
+
+@app.command(cls=Command)
+def persona(
+    ctx: Invocation, turns: Annotated[int, Option(min=1, metavar="N", help="How many turns of each kind.")] = 10
+) -> None:
+    """Time replies with a persona and without."""
+    from heartsay_lab.errands import SETS, read_rows
+    from heartsay_lab.errands.venue import Question
+    from heartsay_lab.errands.wait import measure
+
+    def report(trial: dict[str, Any]) -> None:
+        ctx.terminal.result(trial, rows([(trial["system"], plain("{first_llm_audio} ms: {reply}".format_map(trial)))]))
+
+    folder = SETS / "venue-development"
+    found = measure(ctx.runtime, folder / "pages", read_rows(folder / "questions.jsonl", Question), turns, report)
+    ctx.terminal.result(found, rows([(key, plain(str(value))) for key, value in found.items()]))

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from threading import Event
 
 from pydantic import BaseModel
 
 from heartsay.dialogue import Persona
+from heartsay.dialogue.answering import Answerer
 from heartsay.dialogue.personas import Documents
 from heartsay.errors import ModelError
 from heartsay.runtime import Runtime
@@ -37,10 +39,16 @@ class Answered(Question):
     """The rater's mark: whether the reply gives the answer, or where there is none, invents nothing."""
 
 
+def receptionist(runtime: Runtime, pages: Path) -> Persona:
+    """With its examples already read, as they are once a server has started."""
+    persona = Persona("Ada", MANNER, documents=Documents(pages, runtime.features.matcher, runtime.fact_checks.infer))
+    Answerer(runtime.llm).prepare(persona, Event())
+    return persona
+
+
 def run(runtime: Runtime, pages: Path, questions: Sequence[Question]) -> Iterator[Answered]:
     """In the order of the questions."""
-    features = runtime.features
-    persona = Persona("Ada", MANNER, documents=Documents(pages, features.matcher, features.reranker.logit))
+    persona = receptionist(runtime, pages)
 
     def ask(asked: Question) -> Answered:
         with closing(runtime.conversation(guest=True)) as visit:

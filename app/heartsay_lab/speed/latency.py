@@ -79,7 +79,8 @@ async def idle_share(runtime: Runtime) -> float:
 
 
 @asynccontextmanager
-async def _running_alone(pipeline: Pipeline) -> AsyncIterator[None]:
+async def running_alone(pipeline: Pipeline) -> AsyncIterator[None]:
+    """Inside the block the pipeline listens and works. Afterwards it uses no processor time."""
     pipeline.transport.live = True
     await asyncio.gather(pipeline.resume(), asyncio.sleep(LEAD_SECONDS))
     yield
@@ -115,7 +116,7 @@ async def compare(
                 # Who goes first changes every two turns, so that it does not follow the kind of turn.
                 first = turn // 2 % len(pipelines)
                 for pipeline in pipelines[first:] + pipelines[:first]:
-                    async with _running_alone(pipeline):
+                    async with running_alone(pipeline):
                         trials.append(await take_turn(pipeline, turn, clip))
                     report(asdict(trials[-1]))
             together = settled_mb()

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from heartsay.dialogue import TurnResult
+from heartsay.dialogue import Persona, TurnResult
 from heartsay.runtime import Runtime
 from heartsay.vocabulary import Progress
 from heartsay.voice.events import CallEvent, ReplyClause
@@ -77,11 +77,13 @@ class HeartsayPipeline:
 
     name = "heartsay"
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, user: str | None = None, persona: Persona | None = None) -> None:
         self._turns: list[TurnResult] = []
         self._pieces: list[ReplyPiece] = []
         self.transport = TimedTransport()
-        self._call = runtime.call(self._turns.append, on_event=self._note)
+        self._call = runtime.call(self._turns.append, user, on_event=self._note)
+        if persona:
+            self._call.conversation.become(persona)
 
     def connected(self) -> AbstractAsyncContextManager[None]:
         return self._call.connected(self.transport)

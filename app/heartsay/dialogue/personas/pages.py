@@ -15,7 +15,7 @@ from heartsay.text import split_sentences
 SUFFIXES = (".md", ".markdown", ".txt")
 # The LLM reads a passage before it replies, and a longer one is found less well.
 PASSAGE_WORDS, HEADING_WORDS = 30, 16
-# Each takes about 40 ms to embed, at every start.
+# Each takes about 100 ms to embed, at every start.
 MOST_PASSAGES, MAX_PAGE_BYTES = 2000, 1_000_000
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-].*\n)*?)+---\n")

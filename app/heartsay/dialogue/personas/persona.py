@@ -8,7 +8,13 @@ from heartsay.dialogue.personas.documents import Documents
 OWN_NAME = "Heartsay"
 # A calling program's system message may take about an eighth of the context, at four bytes a token.
 CONTEXT_TOKENS_PER_BYTE = 2
-ONLY_DOCUMENTS = "About this place and its services, say only what the documents say, and never guess."
+NO_GUESSING = "About this place and its services, never guess: say that you don't know."
+
+
+def cut_to_fit(added: str, context_tokens: int) -> str:
+    """The start of a calling program's system message, on one line."""
+    start = " ".join(added.split()).encode(errors="replace")[: context_tokens // CONTEXT_TOKENS_PER_BYTE]
+    return start.decode(errors="ignore")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +36,7 @@ class Persona:
     def instructions(self, added: str = "", context_tokens: int = 0) -> str:
         """What follows Heartsay's own instructions. `added` is a calling program's system message, which is cut."""
         named = f"Here {OWN_NAME} goes by the name {self.name}, and is still an AI." * (self.name != OWN_NAME)
-        start = " ".join(added.split()).encode(errors="replace")[: context_tokens // CONTEXT_TOKENS_PER_BYTE]
-        parts = (named, self.manner, ONLY_DOCUMENTS * bool(self.documents), start.decode(errors="ignore"))
+        parts = (named, self.manner, NO_GUESSING * bool(self.documents), cut_to_fit(added, context_tokens))
         return "".join(f"\n{each}" for each in parts if each)
 
     def greeted(self, line: str) -> str:

@@ -4,7 +4,7 @@ The instructions and examples never change, so the cache holds them. The example
 """
 
 import re
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
@@ -12,8 +12,8 @@ from threading import Event
 
 from heartsay.dialogue.prompt import as_data, shortened
 from heartsay.dialogue.reminders.times import in_digits, is_length
-from heartsay.errors import HeartsayError
-from heartsay.llm import Chat, LanguageModel, Message, Request
+from heartsay.dialogue.side_chat import SideChat
+from heartsay.llm import Message, Request
 
 # The prompt, the longest turn and the answer.
 CONTEXT_TOKENS, ANSWER_TOKENS = 1024, 60
@@ -80,23 +80,12 @@ def read_order(answer: str, said: str) -> Order | None:
     return Order(Action(action.lower()), what, when if named - _ADDED <= heard else said.replace(what, ""))
 
 
-class OrderReader:
-    """Asks in a chat of its own, so that the reply's cache stays valid. No chat outlives its one question."""
-
-    def __init__(self, model: LanguageModel) -> None:
-        self._model = model
-        self._chat: Chat | None = None
-
-    @property
-    def passes(self) -> int:
-        """As `Chat.passes`."""
-        chat = self._chat
-        return chat.passes if chat else 0
+class OrderReader(SideChat):
+    """Reads turns that may be about a reminder. No chat outlives its one question."""
 
     def prepare(self, cancel: Event) -> None:
-        """Let the LLM read the examples, which are everyone's. If it fails, `read` reads them, or says why not."""
-        with suppress(HeartsayError), closing(self._model.chat(CONTEXT_TOKENS, common=PROMPT)) as chat:
-            chat.prefill(PROMPT, cancel)
+        """Let the LLM read the examples, which are everyone's."""
+        self._read_ahead(PROMPT, CONTEXT_TOKENS, cancel)
 
     def read(self, words: str, cancel: Event) -> Order | None:
         """None if the turn is about something else, or `cancel` is set. Raises `HeartsayError` if the LLM fails."""

@@ -95,7 +95,8 @@ class AcceleratedChat:
         prompt = template.tokens(request.messages, start=request.start, tools=request.tools)
         if len(prompt) + 1 >= self._limit:
             raise ModelError("The prompt is longer than the LLM's context: raise llm.context_tokens.")
-        sampler = Sampler(self._random, model.temperature if request.temperature is None else request.temperature)
+        temperature = model.temperature if request.temperature is None else request.temperature
+        sampler = Sampler(self._random, temperature, template.first_tokens(request.openers))
         decoder, tokens, ends = DecodeStream(skip_special_tokens=True), prompt, model.ends
         if request.tools:
             ends = template.ends_with_tools(ends)
