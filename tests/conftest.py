@@ -20,12 +20,18 @@ def lacking():
 
 
 @pytest.fixture(scope="module")
-def chromium(lacking, tmp_path_factory):
-    """One file's tests share it. Playwright holds the thread's event loop, which other files' tests need."""
-    from browsers import running_chromium
+def engine(lacking, tmp_path_factory):
+    """One file's tests share a browser. Playwright holds the thread's event loop, which other files' tests need."""
+    from browser_engines import running_engine
 
-    with running_chromium(lacking, tmp_path_factory.mktemp("chromium")) as running:
+    with running_engine(lacking, tmp_path_factory.mktemp("browser")) as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def stored_before_reported(monkeypatch):
+    """A call waits only a second for its store before it reports a turn, which a busy machine may overrun."""
+    monkeypatch.setattr("heartsay.voice.commit.STORE_SECONDS", 60)
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,12 @@ import json
 import re
 from datetime import UTC, datetime
 
+import numpy as np
+
 from heartsay.dialogue import Context
 from heartsay.dialogue.prompt import words_in
 from heartsay.dialogue.reminders.reading import PROMPT as ORDER_PROMPT
+from heartsay.memory import prompts
 from heartsay.perception import (
     Act,
     Danger,
@@ -21,7 +24,7 @@ from heartsay.perception import (
     fuse,
 )
 from heartsay.vocabulary import Intent, Risk
-from memory_fakes import feel, feeling
+from memory_fakes import WordEmbedder, feel, feeling
 
 INTENT_WORDS = {"died": Intent.GRIEF_PROCESSING, "plan": Intent.PRACTICAL_PLANNING, "sad": Intent.LISTENING_FIRST}
 RISK_WORDS = {
@@ -118,6 +121,14 @@ def context(
     return Context(turn, datetime(2025, 1, 1, tzinfo=UTC), **others)
 
 
+class WordMatcher:
+    """Each word is a token, which matches only itself."""
+
+    def token_states(self, text):
+        words = WordEmbedder().embed(re.findall(r"\w+", text))
+        return np.pad(words, ((1, 1), (0, 0)))
+
+
 def calling(tool, **arguments):
     """An LLM's answer that calls a tool."""
     return f"<tool_call>\n{json.dumps({'name': tool, 'arguments': arguments})}\n</tool_call>\n"
@@ -126,7 +137,8 @@ def calling(tool, **arguments):
 class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised.
 
-    Asked whether a turn is about a reminder, it looks the words up in `orders`.
+    Asked whether a turn is about a reminder, it looks the words up in `orders`. Asked whether a remedy is
+    safe, it gives its `opinions`.
     """
 
     continues = False
@@ -137,6 +149,7 @@ class ScriptedLlm:
         self.requests = []
         self.room = room
         self.orders, self.readings = {}, []
+        self.opinions = {prompts.CAUTION[0]: "fine"}
 
     def chat(self, context_tokens=None, **options):
         return self
@@ -154,6 +167,8 @@ class ScriptedLlm:
         if request.messages[0] == ORDER_PROMPT[0]:
             self.readings.append(request.messages[-1].text)
             reply = self.orders.get(self.readings[-1], "none")
+        elif request.messages[0] in self.opinions:
+            reply = self.opinions[request.messages[0]]
         else:
             self.requests.append(request)
             reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]

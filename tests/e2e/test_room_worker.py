@@ -22,10 +22,12 @@ import room_fakes
 from heartsay.accounts import Accounts
 from heartsay.cli import main
 from heartsay.config import Settings
+from heartsay.dialogue import HEARTSAY, Persona
 from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
 from heartsay.rooms.call import BUSY, GOODBYE
 from heartsay.rooms.sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
+from heartsay.voice.session import Call
 from room_clients import GIVE_UP_SECONDS, KEY, NO_LIVEKIT, SECRET, URL, eventually, joined, own_server, working
 from room_fakes import FakeRuntime
 
@@ -53,21 +55,23 @@ def said_by(runtime, user):
     return [fact.text for fact in runtime.memory.facts(user)]
 
 
-async def test_push_to_talk_hears_only_from_press_to_release(server, scripted):
+async def test_push_to_talk_hears_only_from_press_to_release(server, scripted, monkeypatch):
     analyzer = scripted.analyzer
     analyzer.is_speech, analyzer.transcribe = lambda window: window.max() > 0.1, lambda audio: "I keep bees."
     tone, calls, call_for = scripted.speaker.speak(""), [], scripted.call_for
     scripted.call_for = lambda *arguments: calls.append(call_for(*arguments)) or calls[0]
+    lines, connected = [], Call.connected
+    monkeypatch.setattr(Call, "connected", lambda call, line: lines.append(line) or connected(call, line))
     attributes = {"heartsay.push_to_talk": "true"}
     async with working(scripted, server), joined(server, "noisy", "nadia", attributes=attributes) as nadia:
         push = partial(nadia.room.local_participant.publish_data, topic="heartsay.button")
         await nadia.told("an AI")
         await nadia.open_microphone()
-        assert calls[0]._microphone.muted
+        assert lines[0].microphone.muted
         await push("squeeze")
         assert "press, release" in (await eventually(lambda: nadia.texts("heartsay.error")))[0]
         await push("press")
-        await eventually(lambda: not calls[0]._microphone.muted)
+        await eventually(lambda: not lines[0].microphone.muted)
         turn = asyncio.create_task(nadia.speak(np.tile(tone, 4)))
         await eventually(lambda: getattr(calls[0].state, "draft", None))
         assert nadia.turns == []
@@ -217,6 +221,20 @@ async def test_a_job_that_the_server_ends_keeps_its_turns_and_frees_its_thread(s
         await eventually(lambda: any(each.name == "job_thread_runner" and not each.is_alive() for each in busy))
         assert worker.calls == 0
     assert said_by(scripted, "nadia") == ["I keep bees."]
+
+
+async def test_a_rooms_metadata_chooses_the_persona_and_an_unknown_one_is_reported(server, scripted):
+    scripted.personas = {None: HEARTSAY, "porter": Persona("Ada", greeting="Welcome in.")}
+    async with working(scripted, server), api.LiveKitAPI(URL, KEY, SECRET) as admin:
+        for name, greeting, errors in [("porter", "I'm Ada, an AI companion.", 0), ("cook", "I'm Heartsay", 1)]:
+            room, metadata = f"{server.agent_name}-{name}", json.dumps({"persona": name})
+            agents = [api.RoomAgentDispatch(agent_name=server.agent_name)]
+            await admin.room.create_room(api.CreateRoomRequest(name=room, metadata=metadata, agents=agents))
+            async with joined(server, name, f"{name}-visitor") as visitor:
+                await visitor.told(greeting)
+                await visitor.type("Hello.")
+                assert sum("personas_dir" in each for each in visitor.texts("heartsay.error")) == errors
+            assert ("the name Ada," in scripted.llm.requests[-1].messages[0].text) == (name == "porter")
 
 
 async def test_a_health_port_that_is_taken_is_named(server, scripted):

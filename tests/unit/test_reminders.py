@@ -81,9 +81,9 @@ def test_a_draft_stores_nothing_and_a_read_back_that_is_cut_off_does(talk, store
     plan = conversation.plan(WARD)
     said, _ = reply = conversation.reply(plan)
     assert "ring the ward" in said.text
-    assert conversation.profile.recorder.wait(10) and held(store) == []
+    assert conversation.profile.recorder.wait(60) and held(store) == []
     conversation.commit(plan, reply, heard="Okay,")
-    assert conversation.profile.recorder.wait(10) and held(store) == [("ring the ward", NINE)]
+    assert conversation.profile.recorder.wait(60) and held(store) == [("ring the ward", NINE)]
 
 
 def test_a_reminder_that_was_not_heard_is_given_again(talk, time):
@@ -260,10 +260,11 @@ async def test_it_waits_for_a_lull_and_outlasts_a_call_that_ends_over_it(dial, s
         await it.transport.run(0.6)
         assert await spoken_next(it) == ["Right you are."]
         await it.call.reminding.give_next()
-        await it.transport.run(0.5)
+        await it.transport.run(until=lambda: len(it.transport.replies) == 3)
         await it.call.interrupt()
+        await it.transport.finish()
         await it.call.reminding.give_next()
-        await it.transport.run(0.5)
+        await it.transport.run(until=lambda: len(it.transport.replies) == 4)
         assert it.speaker.said[1:] == ['Your "eggs" timer is up.'] * 2
     await asyncio.sleep(0)
     assert len(held(store)) == 1

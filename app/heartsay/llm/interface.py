@@ -1,4 +1,6 @@
-from collections.abc import Callable, Generator, Sequence
+"""What every back end for the LLM must offer."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal, Protocol
@@ -22,12 +24,16 @@ class Cancel(Event):
 
 @dataclass(frozen=True)
 class Message:
+    """One message of a prompt."""
+
     role: Literal["system", "user", "assistant"]
     text: str
 
 
 @dataclass(frozen=True)
 class Request:
+    """One completion to stream. Setting `cancel` ends the stream."""
+
     messages: Sequence[Message]
     max_tokens: int
     cancel: Event = field(default_factory=Event)
@@ -39,6 +45,8 @@ class Request:
     """Seconds for which an endpoint may be silent, in place of the configured time-out."""
     tools: ToolOffer | None = None
     """With them, the answer is only for `ToolOffer.calls_in` to read, and may be empty."""
+    openers: Mapping[str, float] = field(default_factory=dict)
+    """The first token of each opens the answer if it has this probability, and never otherwise. Endpoints ignore it."""
 
 
 class Chat(Protocol):
@@ -64,6 +72,8 @@ class Chat(Protocol):
 
 
 class LanguageModel(Protocol):
+    """A model that any number of conversations share, each through its own `Chat`."""
+
     continues: bool
     """Whether it honours `Request.start`."""
 
