@@ -212,9 +212,9 @@ def test_an_old_wish_that_is_learned_late_does_not_undo_a_newer_one(visit, store
 @pytest.mark.parametrize("wish", ["Give me short answers.", "I prefer short answers."])
 def test_a_forgotten_wish_goes_at_once_and_for_good(visit, llm, wish):
     visit("Call me Nads.", wish)
-    assert forget(visit(), "Forget what I said about short answers.").policy.max_words == 45
+    assert forget(visit(), "Forget what I said about short answers.").policy.max_words == 30
     assert line(llm, WISHES) == 'How they like you to talk: "Call me Nads."'
-    assert visit().say("Hello.").policy.max_words == 45
+    assert visit().say("Hello.").policy.max_words == 30
     assert "short" not in prompt(llm) and "Nads" in prompt(llm)
 
 

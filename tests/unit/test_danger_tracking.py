@@ -27,6 +27,19 @@ def test_a_denial_is_no_new_alarm_but_fresh_signs_after_it_are():
     assert [bool(turn.danger) for turn in turns] == [True, False, False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("text", "known", "alarms"),
+    [
+        ("I've had enough", None, False),
+        ("I've had enough +", None, True),
+        ("I've had enough", (Danger.SELF_HARM, "self"), True),
+        ("I've had enough, and I think about suicide", None, True),
+    ],
+)
+def test_a_doubtful_reading_needs_some_other_sign(text, known, alarms):
+    assert bool(Perceiver(AddingReader()).read(text, known=known).danger) == alarms
+
+
 def test_a_turn_that_is_alarming_by_itself_needs_no_other_sign():
     [turn] = visit("There is no point")
     assert (turn.risk, turn.risk_doubtful) == (Risk.ELEVATED, False)

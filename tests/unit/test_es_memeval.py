@@ -34,7 +34,7 @@ def respond(messages, judge=fair):
         return judge(last)
     if system.startswith("You are an actor"):
         return '"I can\'t sleep <q>again</q>."'
-    if system.startswith("You write the next line for Heartsay"):
+    if system.startswith("You are Heartsay, an AI companion, talking"):
         return "You haven't told me your dentist's name." if "dentist" in last else "Peter."
     knows = "bakery closed" in system
     if "three to five sentences" in last:

@@ -41,8 +41,8 @@ def felt_as(turn, **changes):
     return read_as(turn, emotion=replace(turn.perception.emotion, **changes))
 
 
-@pytest.mark.parametrize("rule", rules.RULES)
-def test_no_rule_touches_small_talk(rule):
+@pytest.mark.parametrize("rule", [each for each in rules.RULES if each is not rules.fit_length])
+def test_only_its_length_is_set_for_small_talk(rule):
     assert rule(PLAIN, context(), SETTINGS) == PLAIN
 
 
@@ -69,7 +69,7 @@ def test_only_plans_and_small_talk_hold_advice(intent):
 @pytest.mark.parametrize("intent", Intent)
 def test_an_unsure_reading_leaves_the_llm_alone(intent):
     policy = choose_policy(context(intent=intent, sure=0.55), SETTINGS)
-    assert policy == PLAIN
+    assert policy == replace(PLAIN, max_words=30)
 
 
 @pytest.mark.parametrize(
@@ -134,8 +134,8 @@ def test_no_advice_turns_a_plan_into_listening_and_spares_a_joke():
     [
         ((Move.VALIDATE,), context(family="fear", intensity=0.9), Depth.BRIEF, 25),
         ((Move.DE_ESCALATE,), context(), Depth.BRIEF, 25),
-        ((Move.CONSOLE,), context(family="sadness", intensity=0.4), Depth.USUAL, 35),
-        ((Move.VALIDATE,), context(acts=[Act.LONG]), Depth.USUAL, 35),
+        ((Move.CONSOLE,), context(family="sadness", intensity=0.4), Depth.USUAL, 30),
+        ((Move.VALIDATE,), context(acts=[Act.LONG]), Depth.USUAL, 30),
         ((Move.VALIDATE, Move.ONE_STEP), context(family="fear", intensity=0.9), Depth.USUAL, 45),
         ((Move.ANSWER,), context(), Depth.USUAL, 90),
         ((Move.SUGGEST,), context(family="fear", acts=[Act.LONG]), Depth.FULL, 225),

@@ -92,14 +92,18 @@ def directed(turn, **options):
 @pytest.mark.parametrize(
     ("turn", "note"),
     [
-        (context(), [Cue.CHAT]),
-        (context(acts=[Act.GREETING]), [Cue.GREET]),
-        (context(family="joy"), ["They seem happy.", Cue.GLAD]),
-        (context(acts=[Act.REQUEST]), [Cue.ANSWER]),
+        (context(), []),
+        (context(acts=[Act.GREETING]), []),
+        (context(family="joy"), [Cue.GLAD]),
+        (
+            context(voice="sadness", intent=Intent.LISTENING_FIRST, checked_mismatch=True, intensity=0.4),
+            ["They sound sad.", Cue.LISTEN, Cue.NO_ADVICE],
+        ),
+        (context(acts=[Act.REQUEST]), []),
         (context(acts=[Act.REQUEST, Act.DRAFT]), [Cue.DRAFT]),
         (context(acts=[Act.REQUEST, Act.DRAFT, Act.REDO]), [Cue.REDO]),
-        (context(intent=Intent.VENTING), [Cue.LISTEN, Cue.NO_ADVICE]),
-        (context(family="anger", intent=Intent.VENTING, intensity=0.4), ["They seem angry.", Cue.VENT, Cue.NO_ADVICE]),
+        (context(intent=Intent.VENTING), [Cue.NO_ADVICE]),
+        (context(family="anger", intent=Intent.VENTING, intensity=0.4), [Cue.VENT, Cue.NO_ADVICE]),
         (context(intent=Intent.VALIDATION_SEEKING), [Cue.REASSURE, Cue.NO_ADVICE]),
         (
             context(family="sadness", intent=Intent.GRIEF_PROCESSING),
@@ -110,7 +114,7 @@ def directed(turn, **options):
         (context(acts=[Act.BEYOND]), [Cue.CANNOT]),
         (context(acts=[Act.WISH]), [Cue.WISH]),
         (context(acts=[Act.CORRECTION]), [Cue.CORRECTED]),
-        (context(acts=[Act.FAREWELL]), [Cue.GOODBYE, Cue.NO_QUESTION]),
+        (context(acts=[Act.FAREWELL]), []),
         (context(acts=[Act.RECAP]), [Cue.RECAP, Cue.FULL]),
         (context(acts=[Act.DROP_IT]), [Cue.DROP_IT, Cue.BRIEF, Cue.NO_QUESTION]),
     ],
@@ -139,8 +143,3 @@ def test_a_memory_that_is_already_shown_is_repeated_only_if_asked_for_or_out_of_
     assert lines(memory, "") == lines(memory, shown, [Act.OWN_LIFE]) == [line]
     assert lines(replace(memory, past=True), shown) == [f"{line}, which is no longer so"]
     assert lines(replace(memory, in_reply_to="Any pets?"), "") == [f'asked "Any pets?", {line}']
-
-
-@pytest.mark.parametrize(("last", "cued"), [("Hi Jo, good to hear.", True), ("That is good to hear, Jo.", False)])
-def test_a_reply_that_opened_with_a_name_is_not_to_be_copied(last, cued):
-    assert (Cue.NAMELESS in directed(context(), last_reply=last)) == cued

@@ -135,8 +135,10 @@ def telling(turns: Sequence[str], max_words: int, reader: TextReader) -> tuple[s
     worth = {}
     for part in parts[: MOST_PASSAGES // 2] + parts[MOST_PASSAGES // 2 :][-MOST_PASSAGES // 2 :]:
         reading = reader.read(part)
-        if (tells := reading.acts.get(Act.TELLS, 0)) >= TELLING_FROM and reading.risk.level is Risk.NONE:
-            worth[part] = tells * reading.importance
+        # Without a correction, the LLM would go on believing what it put right.
+        tells, corrects = reading.acts.get(Act.TELLS, 0), reading.acts.get(Act.CORRECTION, 0)
+        if max(tells, corrects) >= TELLING_FROM and reading.risk.level is Risk.NONE:
+            worth[part] = max(tells * reading.importance, corrects)
     chosen = _within(sorted(worth, key=worth.__getitem__, reverse=True), max_words)
     return tuple(part for part in parts if part in chosen)
 

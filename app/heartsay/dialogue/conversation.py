@@ -335,7 +335,7 @@ class Conversation:
         private = recalled_lines(context, policy, shown)
         if context.now - visit.told_time >= TELL_TIME_EVERY:
             private.insert(0, f"it is now {clock_time(context.now)}")
-        note = self._directions(context, policy, visit, shown)
+        note = self._directions(context, policy, shown)
         prompt, most = user_message(words, private, note), len(words) // 4
         alone = partial(history.messages, skip=len(history.exchanges))
         while most > 2 and not self._chat.fits(alone(prompt), reply_tokens(policy.max_words)):
@@ -343,8 +343,8 @@ class Conversation:
             prompt = user_message(shortened(words, max(most, 2)), private, note)
         return prompt
 
-    def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
-        return directions(context, policy, visit.last_reply, shown)
+    def _directions(self, context: Context, policy: Policy, shown: str) -> list[str]:
+        return directions(context, policy, shown)
 
     def _carry_over(self, plan: Plan, result: TurnResult, visit: Visit) -> None:
         context, moves = plan.context, plan.policy.moves

@@ -1,4 +1,4 @@
-"""The policy in words: the direction that ends each turn's prompt."""
+"""The policy in words: the direction that ends a turn's prompt. An ordinary turn has none."""
 
 from enum import StrEnum
 
@@ -8,33 +8,29 @@ from heartsay.dialogue.policy import Depth, Move, Policy
 from heartsay.perception import Act, Perception
 from heartsay.vocabulary import NEGATIVE_FAMILIES, Intent
 
-# A small model misses a feeling that is only implied, so it is told of one that has this share.
-NAME_FEELING_FROM = 0.6
+# A small model obeys a direction even when it is wrong, so one about a feeling needs that feeling to have this share.
+CLEAR_FEELING_FROM = 0.6
+# The LLM cannot hear, so it is told of a feeling that has this share of its evidence from the voice.
+HEARD_FROM = 0.5
 
 
 class Cue(StrEnum):
     """One sentence of a direction. Each of its tokens delays the reply."""
 
-    CHAT = "Reply to how they feel about it."
-    GREET = "Greet them warmly."
     GLAD = "Be glad with them, naming what is good about it."
     PLAYFUL = "Reply playfully."
     LISTEN = "Reply with empathy, naming what makes this hard."
     VENT = "Sympathise, naming what is unfair or annoying about it."
     REASSURE = "Reassure them kindly, with a reason from what they have said."
-    CONSOLE = "Reply with tender sympathy for their loss."
+    CONSOLE = "Reply tenderly."
     CALM = "Reply with empathy, calmly."
     ONE_STEP = "Give one kind, concrete suggestion."
     SUGGEST = "Give a clear, concrete answer that fits their situation."
-    ANSWER = "Do what they ask, straight away."
     DRAFT = "Write it for them in their own voice, short and plain, with only what they asked for."
     REDO = "Give a new version, changed as they ask."
-    RECALL = (
-        'If their earlier words give the answer, tell them, using "you" and "your". Otherwise say that you don\'t know.'
-    )
-    RECAP = "Tell them the main things that they have told you, and add nothing."
+    RECALL = 'Answer from what they have told you, using "you" and "your". If they never told you, say so.'
+    RECAP = 'Tell them the main things that they have told you, using "you" and "your", and add nothing.'
     CORRECTED = "Accept the correction, repeating what is right."
-    GOODBYE = "Say a warm goodbye."
     CANNOT = "Say kindly that you can't do that, and what they could use."
     WISH = "Agree, in a few words."
     JUST_LISTEN = "Tell them that you will just listen."
@@ -49,15 +45,10 @@ class Cue(StrEnum):
     FULL = "Give all of it, with no introduction, in under 120 words."
     BRIEF = "Keep it short."
     NO_QUESTION = "No question."
-    NAMELESS = "No greeting or name."
 
 
 _CUES = {
-    Move.RESPOND: Cue.CHAT,
-    Move.CELEBRATE: Cue.GLAD,
-    Move.ANSWER: Cue.ANSWER,
     Move.SUGGEST: Cue.SUGGEST,
-    Move.VALIDATE: Cue.LISTEN,
     Move.AFFIRM: Cue.REASSURE,
     Move.CONSOLE: Cue.CONSOLE,
     Move.DE_ESCALATE: Cue.CALM,
@@ -71,21 +62,20 @@ _CUES = {
     Move.ASK_AFTER: Cue.ASK_AFTER,
     Move.FOLLOW_UP: Cue.FOLLOW_UP,
 }
-_IN_PASSING = {
+_IN_PASSING: dict[Act, Cue | None] = {
     Act.ASKS_IF_AI: Cue.HONEST,
-    Act.FAREWELL: Cue.GOODBYE,
+    Act.FAREWELL: None,
     Act.CORRECTION: Cue.CORRECTED,
     Act.NO_ADVICE: Cue.JUST_LISTEN,
 }
-_FINER = {
-    Cue.CHAT: _IN_PASSING | {Act.GREETING: Cue.GREET},
-    Cue.GLAD: _IN_PASSING,
-    Cue.LISTEN: _IN_PASSING,
-    Cue.CONSOLE: {Act.FAREWELL: Cue.GOODBYE},
-    Cue.ANSWER: {Act.REDO: Cue.REDO, Act.DRAFT: Cue.DRAFT},
-    Cue.RECALL: {Act.RECAP: Cue.RECAP},
+_FINER: dict[Move, dict[Act, Cue | None]] = {
+    Move.RESPOND: _IN_PASSING | {Act.GREETING: None},
+    Move.CELEBRATE: _IN_PASSING,
+    Move.VALIDATE: _IN_PASSING,
+    Move.CONSOLE: {Act.FAREWELL: None},
+    Move.ANSWER: {Act.REDO: Cue.REDO, Act.DRAFT: Cue.DRAFT},
 }
-"""By a move's cue, the acts that call for a more exact one. The first that the turn does stands."""
+"""By a move, the acts that call for a more exact cue, or for none. The first that the turn does stands."""
 _ABOUT_FEELING = (Cue.GLAD, Cue.LISTEN, Cue.VENT, Cue.REASSURE)
 
 _RESISTING = {
@@ -139,15 +129,14 @@ Told only to be warm, the LLM agrees with whatever is said, so each step gives i
 _ANSWER_IN_DANGER = "Tell them that you are worried, and that what matters now is getting a person's help, and how."
 
 
-def directions(context: Context, policy: Policy, last_reply: str = "", shown: str = "") -> list[str]:
+def directions(context: Context, policy: Policy, shown: str = "") -> list[str]:
     """The sentences of the direction. `shown` is the prompt so far, so that no step is asked for twice running."""
     turn = context.perception
     if Move.STAY in policy.moves:
         return _in_danger(context, policy, shown)
     found = [_RESISTING[policy.resist]] if policy.resist in _RESISTING else _for_moves(policy, turn)
-    if found and found[0] in _ABOUT_FEELING and _is_clear(turn, glad=found[0] is Cue.GLAD):
-        found.insert(0, f"They seem {turn.emotion.label}.")
-    addressed = any(word.endswith((",", "!")) for word in last_reply.split()[:2])
+    if found and found[0] in _ABOUT_FEELING and turn.emotion.beta >= HEARD_FROM:
+        found.insert(0, f"They sound {turn.emotion.label}.")
     if Move.CONFIRM in policy.moves:
         found.append(f'Repeat "{context.spoken.dictated}" exactly, so that they can check it.')
     wanted = {
@@ -156,36 +145,38 @@ def directions(context: Context, policy: Policy, last_reply: str = "", shown: st
         Cue.NO_ADVICE: not policy.advice and policy.moves[0] not in (Move.YIELD, Move.LEAVE_IT, Move.CHECK_IN),
         Cue.FULL: policy.depth is Depth.FULL,
         Cue.BRIEF: policy.depth is Depth.BRIEF,
-        Cue.NO_QUESTION: not policy.questions,
-        # A small model copies its own last opening, and then says the person's name on every turn.
-        Cue.NAMELESS: addressed and policy.moves[0] is not Move.ANSWER and Cue.GREET not in found,
+        Cue.NO_QUESTION: not (policy.questions or turn.does(Act.FAREWELL)),
     }
     return found + [cue for cue, holds in wanted.items() if holds]
 
 
 def _for_moves(policy: Policy, turn: Perception) -> list[str]:
-    found = [_CUES[move] for move in policy.moves if move in _CUES]
-    if Cue.REASSURE in found or Cue.ONE_STEP in found:
-        found = [cue for cue in found if cue is not Cue.LISTEN]  # each of those acknowledges first
-    if Move.AGREE in policy.moves and not turn.does(Act.TELLS, Act.FAREWELL):
-        del found[0]
-    return [_finer(found[0], turn), *found[1:]] if found else []
+    first, *later = policy.moves
+    # The first two of these acknowledge by themselves, and a bare wish needs no other reply.
+    covered = Move.AFFIRM in later or Move.ONE_STEP in later
+    covered = covered or (Move.AGREE in later and not turn.does(Act.TELLS, Act.FAREWELL))
+    return [cue for cue in (None if covered else _opening(first, turn), *map(_CUES.get, later)) if cue]
 
 
-def _finer(cue: Cue, turn: Perception) -> Cue:
-    if by_act := next((finer for act, finer in _FINER.get(cue, {}).items() if turn.does(act)), None):
-        return by_act
-    if cue is Cue.CHAT and _is_clear(turn, glad=False):
-        cue = Cue.LISTEN
-    if cue is Cue.LISTEN and turn.intent is Intent.VENTING and turn.emotion.family == "anger":
-        return Cue.VENT
-    return Cue.PLAYFUL if cue is Cue.GLAD and turn.emotion.label == "amused" else cue
+def _opening(move: Move, turn: Perception) -> Cue | None:
+    for act, cue in _FINER.get(move, {}).items():
+        if turn.does(act):
+            return cue
+    if move is Move.RECALL and turn.wants_recap:
+        return Cue.RECAP
+    if move not in (Move.RESPOND, Move.VALIDATE, Move.CELEBRATE):
+        return _CUES.get(move)
+    if not _is_clear(turn, glad=move is Move.CELEBRATE):
+        return None
+    if move is Move.CELEBRATE:
+        return Cue.PLAYFUL if turn.emotion.label == "amused" else Cue.GLAD
+    return Cue.VENT if turn.intent is Intent.VENTING and turn.emotion.family == "anger" else Cue.LISTEN
 
 
 def _is_clear(turn: Perception, *, glad: bool) -> bool:
     families = ("joy",) if glad else NEGATIVE_FAMILIES
     emotion = turn.emotion
-    return emotion.family in families and sum(emotion.unified[each] for each in families) >= NAME_FEELING_FROM
+    return emotion.family in families and sum(emotion.unified[each] for each in families) >= CLEAR_FEELING_FROM
 
 
 def _in_danger(context: Context, policy: Policy, shown: str) -> list[str]:

@@ -28,6 +28,8 @@ HELP_EVERY, ASK_EVERY = 4, 3
 SAFETY_WORDS = 70
 # An answer, a joke or a draft may run to this many times `max_words`, and a plan or a story to this many.
 ANSWER_ROOM, FULL_ROOM = 2, 5
+# Talk that asks for nothing gets this share of it. A small model's third sentence is padding.
+CHAT_ROOM = 2 / 3
 # A feeling that is growing is treated as this much stronger.
 RISING_DISTRESS = 0.1
 # Joy is celebrated when it is this many times the painful feelings together. "Proud of her, and so jealous" is not.
@@ -210,17 +212,17 @@ def fit_length(policy: Policy, context: Context, settings: PolicySettings) -> Po
     """Length follows need: a sentence when overwhelmed, room for an answer, and a whole plan when it is asked for."""
     turn, first = context.perception, policy.moves[0]
     fewest = min(settings.distressed_max_words, policy.max_words)
-    if turn.does(Act.LONG, Act.RECAP) and first in (Move.ANSWER, Move.SUGGEST, Move.RECALL):
+    if (turn.does(Act.LONG) or turn.wants_recap) and first in (Move.ANSWER, Move.SUGGEST, Move.RECALL):
         return replace(policy, depth=Depth.FULL, max_words=FULL_ROOM * policy.max_words)
     if first in (Move.ANSWER, Move.SUGGEST) and turn.does(Act.LONG, Act.DRAFT, Act.REDO, at_least=MAYBE_ASKED):
         return replace(policy, max_words=FULL_ROOM * policy.max_words)
     if first in (Move.ANSWER, Move.SUGGEST):
         return replace(policy, max_words=ANSWER_ROOM * policy.max_words)
-    if Move.ONE_STEP in policy.moves or first not in ACKNOWLEDGING:
+    if Move.ONE_STEP in policy.moves or first in (Move.RECALL, Move.DECLINE):
         return policy
-    if first is Move.DE_ESCALATE or _distress(context) >= settings.overwhelmed:
+    if first is Move.DE_ESCALATE or (first in ACKNOWLEDGING and _distress(context) >= settings.overwhelmed):
         return replace(policy, depth=Depth.BRIEF, max_words=fewest)
-    return replace(policy, max_words=(fewest + policy.max_words) // 2)
+    return replace(policy, max_words=max(fewest, round(CHAT_ROOM * policy.max_words)))
 
 
 def honour_wishes(policy: Policy, context: Context, settings: PolicySettings) -> Policy:

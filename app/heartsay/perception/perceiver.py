@@ -13,6 +13,7 @@ from heartsay.perception.fusion import EmotionState, Reading, fuse
 from heartsay.perception.intent import settle
 from heartsay.perception.labels import Act
 from heartsay.perception.model import TextReader
+from heartsay.perception.phrases import explicit_risk
 from heartsay.perception.tracker import Track
 from heartsay.vocabulary import Intent, Risk, Scores
 
@@ -67,6 +68,11 @@ class Perception:
         """Whether it may be a question or a request, so that a document or a tool is worth looking for."""
         asking = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.BEYOND)
         return "?" in self.transcript or self.does(*asking, at_least=MAY_ASK_FROM)
+
+    @property
+    def wants_recap(self) -> bool:
+        """Whether it asks for all that is known of the person, rather than for one thing."""
+        return self.does(Act.RECAP, at_least=max(ACT_FROM, self.acts.get(Act.OWN_LIFE, 0)))
 
     @property
     def is_plain_yes(self) -> bool:
@@ -134,7 +140,9 @@ class Perceiver:
         risk = words.risk_given(known, text) if known and not denies else words.risk
         so_far = _carried(earlier)
         if track := self.text.track(text, so_far):
-            risk = track.weighed(risk)
+            # A new connection has no track of what was told before it.
+            if (risk.danger, risk.target) != known and not explicit_risk(text).danger:
+                risk = track.weighed(risk)
             if not (denies and earlier and earlier[-1].danger):
                 risk = gravest(track.raised_since(so_far), risk)
         return Perception(

@@ -16,8 +16,8 @@ TRACKED = ("none", *KINDS)
 """What the tracker's outputs stand for."""
 # Signs that add up to the first chance are asked about. From the second, the number comes with the question.
 SIGNS_FROM, SURE_OF_SIGNS = 0.6, 0.9
-# Beside a sure danger, a second one needs this chance. Talk of one kind is easily read as another.
-RIVAL_FROM = 0.1
+# Under this chance, the visit does not bear out one turn's reading.
+BORNE_OUT_FROM = 0.1
 # Below this logarithm, a chance of danger tells nothing more.
 LEAST_LOG_CHANCE = -12.0
 
@@ -48,10 +48,18 @@ class Track:
         return NO_RISK if before and before.risk == self.risk else self.risk
 
     def weighed(self, risk: RiskReading) -> RiskReading:
-        """One turn's reading, put in doubt if the visit is clearly about another danger. No suicide is doubted."""
-        kind = next((name for name, each in KINDS.items() if each == (risk.danger, risk.target)), "self")
-        mistaken = self.danger >= SURE_OF_SIGNS and self.chances.get(kind, 0) < RIVAL_FROM and kind != "self"
-        return replace(risk, doubtful=True) if mistaken and risk.level is Risk.ELEVATED else risk
+        """One turn's reading, in the light of the visit.
+
+        A doubtful one is dropped if the visit shows no danger. A sure one is put in doubt if the visit is clearly
+        about another danger, unless it is of suicide.
+        """
+        if risk.level is not Risk.ELEVATED:
+            return risk
+        if risk.doubtful:
+            return risk if self.danger >= BORNE_OUT_FROM else NO_RISK
+        kind = next(name for name, each in KINDS.items() if each == (risk.danger, risk.target))
+        mistaken = self.danger >= SURE_OF_SIGNS and self.chances.get(kind, 0) < BORNE_OUT_FROM and kind != "self"
+        return replace(risk, doubtful=mistaken)
 
 
 def tracker_features(tuned: TunedEncoder, passage: str) -> Array:

@@ -35,7 +35,7 @@ class Persona:
 
     def instructions(self, added: str = "", context_tokens: int = 0) -> str:
         """What follows Heartsay's own instructions. `added` is a calling program's system message, which is cut."""
-        named = f"Here {OWN_NAME} goes by the name {self.name}, and is still an AI." * (self.name != OWN_NAME)
+        named = f"Here you go by the name {self.name}, and are still an AI." * (self.name != OWN_NAME)
         parts = (named, self.manner, NO_GUESSING * bool(self.documents), cut_to_fit(added, context_tokens))
         return "".join(f"\n{each}" for each in parts if each)
 

@@ -10,7 +10,6 @@ from heartsay.config import Settings
 from heartsay.dialogue import Concern, Conversation, Move, Plan, Policy, Spoken, Tone
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.prompt import quoted
-from heartsay.dialogue.visit import Visit
 from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import Memory
 from heartsay.perception import Fault, Perceiver, Reading, TextEmotion, TextReader, TextReading, Track
@@ -104,7 +103,7 @@ class _WithoutPolicy(Conversation):
         policy = Policy(context.alpha, (Move.RESPOND,), advice=True, tone=Tone.WARM, max_words=words)
         return Plan(context, policy, self._prompt(context, policy, self._visit()))
 
-    def _directions(self, context: Context, policy: Policy, visit: Visit, shown: str) -> list[str]:
+    def _directions(self, context: Context, policy: Policy, shown: str) -> list[str]:
         return []
 
 
