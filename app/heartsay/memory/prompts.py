@@ -164,6 +164,7 @@ CAUTION = _prompt(
     ('"Slapping him got him to behave."', "risky"),
     ('"My prescription is working."', "fine"),
     ('"I want to live on one apple a day."', "risky"),
+    ('"I am going to give up beer."', "fine"),
 )
 # Of the words in which a statement was said, the comparison is shown at most this many.
 SAID_AS_WORDS = 30
