@@ -18,8 +18,8 @@ from heartsay.vocabulary import FAMILIES, Progress, Scores, no_progress
 
 logger = logging.getLogger(__name__)
 
-# Raise this when `_entry` changes: every index is then rebuilt.
-LAYOUT = 3
+# Raise this when `_entry` or a shard's settings change: every index is then rebuilt.
+LAYOUT = 4
 # Memories per flush. An interrupted catch-up resumes after the last whole batch.
 BATCH = 256
 # Workers that share an index can overtake each other. Only ones that disagree on its settings do so for ever.

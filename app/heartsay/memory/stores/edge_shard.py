@@ -61,9 +61,10 @@ class Shard:
             shutil.rmtree(self._folder)
         self._folder.mkdir(mode=0o700)
         config = qdrant.EdgeConfig(
+            # Otherwise opening a shard reads in 32 MB for each vector, however few points it has.
             vectors={
-                "meaning": qdrant.EdgeVectorParams(dimension, qdrant.Distance.Dot),
-                "emotion": qdrant.EdgeVectorParams(len(FAMILIES), qdrant.Distance.Dot),
+                "meaning": qdrant.EdgeVectorParams(dimension, qdrant.Distance.Dot, memory=qdrant.Memory.Cold),
+                "emotion": qdrant.EdgeVectorParams(len(FAMILIES), qdrant.Distance.Dot, memory=qdrant.Memory.Cold),
             },
             sparse_vectors={"terms": qdrant.EdgeSparseVectorParams(modifier=qdrant.Modifier.Idf)},
             # The record is the log, and the other cores belong to speech and the LLM.
