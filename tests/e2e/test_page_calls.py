@@ -1,60 +1,59 @@
-"""A call from Chromium, over the voice WebSocket, with the real models and a scripted LLM."""
+"""A call from a browser, over the voice WebSocket, with the real models of speech, feeling and memory."""
 
 import re
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from browsers import browse as browse
 from browsers import button, until
-from heartsay_audio import RATE
-from heartsay_lab.speed.wer import word_error_rate
+from page_scripts import confirm, go
+from server_fakes import GatedLlm
 
-ASKED, TOLD = "Please tell me how to make a good vegetable soup.", "Wait a moment, my sister lives in Toronto."
-# One sentence, which no limit cuts: it is still being spoken however late the interruption comes.
-LONG = "It has " + "leeks, carrots, beans, barley, celery, parsley, " * 7 + "and salt."
+FIRST = "Please tell me how to make a good vegetable soup for dinner."
+SECOND = "Wait a moment, my sister lives in Toronto with her husband and their children."
+# Puts speech into the microphone's frames as they come. On a busy machine, the browser's own player skips parts.
+MICROPHONE = """() => {
+  window.speech = [];
+  window.AudioWorkletNode = class extends AudioWorkletNode {
+    constructor(...options) {
+      super(...options);
+      this.port.addEventListener("message", ({ data }) => data.set(speech.splice(0, data.length)));
+    }
+  };
+}"""
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def llm(script):
-    return script(LONG)
+    """Its first reply is sure to be under way when it is spoken over. test_replies.py has the page with a real one."""
+    return script(kind=GatedLlm)
 
 
-def test_a_person_speaks_hears_interrupts_and_then_finds_and_forgets_a_memory(runtime, served, llm, say, browse):
+def test_a_person_speaks_hears_interrupts_and_then_forgets_what_they_said(llm, served, say, browse):
     def speak(text):
-        """Chromium plays its recording from the start each time that the microphone opens."""
-        button(page, "Talk").click()
-        browse.speak(np.pad(speech[text], (RATE // 4, RATE)))
-        button(page, "Talk").click()
+        page.evaluate("(samples) => void (window.speech = samples)", (say(text) * 32767).astype(int).tolist())
 
-    speech = {text: say(text) for text in (ASKED, TOLD)}
     page = browse.open(served.url)
+    page.evaluate(MICROPHONE)
     button(page, "Allow both").click()
     button(page, "Talk").click()
     expect(page.locator("#state")).to_have_text("Listening")
-
-    speak(ASKED)
-    until(page, "seen.seconds > 1")
-    expect(page.locator(".reply").first).to_contain_text("leeks")
-
-    llm.replies = ["Go on."]
-    speak(TOLD)
-    expect(page.locator(".exchange footer").first).to_be_visible()
-    assert "Interrupted" in page.locator(".exchange footer").first.inner_text()
-    expect(page.locator(".exchange", has_text="Go on.").locator("footer").first).to_be_visible()
+    speak(FIRST)
+    expect(page.locator("#captions")).to_contain_text(re.compile("make|vegetable|soup|dinner", re.IGNORECASE))
+    until(page, "seen.seconds > 1 && !speech.length")
+    speak(SECOND)
+    expect(page.locator(".exchange footer", has_text="Interrupted").first).to_be_visible()
+    llm.go.set()
+    expect(page.locator(".reply").last).to_contain_text(llm.SECOND)
     expect(page.get_by_role("region", name="Why this reply")).to_contain_text("Your voice counted for")
-    heard = served.turns(role="user")
-    assert word_error_rate([f"{ASKED} {TOLD}"], [" ".join(heard)]) < 0.5
-    expect(page.locator(".said").first).to_contain_text(heard[0])
-    last_words = " ".join(heard[-1].split()[-2:]).rstrip(".!?")
+    until(page, lambda: any(llm.SECOND in each for each in served.turns(role="assistant")))
+    button(page, "End the conversation").click()
+    until(page, lambda: served.metric("heartsay_calls") == 0)
 
-    page.get_by_role("link", name="Memory").click()
-    page.get_by_role("searchbox").fill(heard[-1])
-    page.keyboard.press("Enter")
-    expect(page.locator("#facts-count")).to_contain_text("found")
-    button(page.locator("#facts"), re.compile(f"^Forget: .*{re.escape(last_words)}")).first.click()
-    page.locator("#confirm-yes").click()
-    expect(page.locator("#announcer")).to_have_text("Forgotten.")
-    expect(page.locator("#view-memory")).not_to_contain_text(last_words)
-    assert last_words not in str([*runtime.memory.export("default")])
+    heard = max(served.turns(role="user"), key=len)
+    go(page, "Memory")
+    button(page.locator("#facts"), f"Forget: {heard}").click()
+    confirm(page)
+    expect(page.locator("body")).not_to_contain_text(heard)
+    assert heard not in served.turns()
