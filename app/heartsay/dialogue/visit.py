@@ -32,6 +32,8 @@ LONG_SHOTS = 2
 FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
 # From this chance, memory's judge is asked for a second opinion.
 FORGET_MAYBE_FROM = 0.002
+# Under this chance of a wish, a turn is not read again for one.
+MAY_WISH_FROM = 0.01
 # From this distress, there is a trouble that a reply can help with.
 TROUBLED = 0.3
 
@@ -73,7 +75,7 @@ def read_context(
     shown = [] if turn.does(Act.OWN_LIFE) else [exchange.turn_id for exchange in visit.history.exchanges]
     # A written reply has no use for memories, and must not wait for a slow store.
     found = [] if forget or concern.answered_in_writing else profile.search(turn, shown)
-    wishes = visit.wishes.told(turn.transcript, reader)
+    wishes = visit.wishes.told(turn.transcript, reader) if turn.does(Act.WISH, at_least=MAY_WISH_FROM) else visit.wishes
     declined, asked = turn.acts.get(Act.NO_ADVICE, 0), turn.acts.get(Act.ADVICE, 0)
     in_need = turn.emotion.distress >= TROUBLED or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
     return Context(

@@ -132,14 +132,15 @@ class Perceiver:
         With a `known` danger, a hint of it is enough.
         """
         text = tidy(text)
-        words = self.text.read(text, before)
+        so_far = _carried(earlier)
+        # In this order, a long turn's passages are still in the encoder's cache when they are read again.
+        track, words = self.text.track(text, so_far), self.text.read(text, before)
         emotion = fuse(words.emotion, voice, [each.emotion for each in earlier])
         intent, confidence = settle(words.needs, emotion)
         # A denial names the very danger that it denies.
         denies = max(words.acts.get(Act.NO, 0), words.acts.get(Act.SAFE, 0)) >= ACT_FROM
         risk = words.risk_given(known, text) if known and not denies else words.risk
-        so_far = _carried(earlier)
-        if track := self.text.track(text, so_far):
+        if track:
             # A new connection has no track of what was told before it.
             if (risk.danger, risk.target) != known and not explicit_risk(text).danger:
                 risk = track.weighed(risk)

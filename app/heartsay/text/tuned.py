@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from heartsay.errors import ModelError
-from heartsay.text.encoder import CACHED_TEXTS, MAX_TOKENS, Backbone, loading, open_session
+from heartsay.text.encoder import MAX_TOKENS, Backbone, loading, open_session
 
+# The longest turn has about this many passages, and each is read twice.
+CACHED_PASSAGES = 200
 # Of the reply before a turn, the end is what the turn answers.
 BEFORE_TOKENS = 28
 RETRAIN = "retrain it with `heartsay train text`, or use the shipped one"
@@ -103,7 +105,7 @@ class TunedEncoder:
         self._encoder, self._head, self._bias = encoder, tuning.head, tuning.bias
         self._session = open_session(model.SerializeToString())
         self.tracker = tuning.tracker
-        self.pooled = lru_cache(CACHED_TEXTS)(self._pooled)
+        self.pooled = lru_cache(CACHED_PASSAGES)(self._pooled)
 
     def logits(self, turn: str, reply: str = "") -> Array:
         """For a turn, given the reply before it. With no turn, for that sentence of Heartsay's."""
