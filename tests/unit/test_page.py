@@ -32,6 +32,16 @@ def test_only_the_pages_own_files_are_served(serve):
         assert http.get(f"/page/{path}").status_code == 404
 
 
+@pytest.mark.parametrize("entry", ["main", "kiosk"])
+def test_every_name_that_a_joined_script_imports_is_exported(serve, entry):
+    script = serve().http.get(f"/page/scripts/{entry}.js").text
+    found = re.findall(r'^modules\["(.+?)"\] = .*?^return \{ (.*?) \};', script, re.MULTILINE | re.DOTALL)
+    exported = {(module, name) for module, names in found for name in names.split(", ")}
+    wanted = re.findall(r'const \{(.*?)\} = modules\["(.+?)"\]', script)
+    imported = {(module, name.strip()) for names, module in wanted for name in names.split(",")}
+    assert imported and imported <= exported
+
+
 def test_first_use_asks_consent_and_a_keyboard_is_enough_to_talk(serve, browse):
     served = serve()
     page = browse.open(served.url)

@@ -11,23 +11,25 @@ from pydantic import BaseModel
 
 from heartsay.server import phone
 from heartsay.server.docs.reference import reference
+from heartsay.server.linking import linked
 from heartsay.server.state import AppState, ServerState
 
 _FOLDER = Path(__file__).parents[1] / "page"
 # Python's own table follows the Windows registry, where a script can be text/plain.
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".png": "image/png", ".svg": "image/svg+xml"}
 _MANIFEST = "app.webmanifest"
-# Requests are most of the time that the page takes to open, so its styles go as one sheet.
+# Each request adds to the time that the page takes to open, so its styles go as one sheet.
 _SHARED_STYLES = ("theme", "controls", "surfaces", "orb", "frame", "captions", "talk", "pacer", "help")
 _SHEETS = {"page.css": ("why", "records", "past", "settings"), "kiosk.css": ("kiosk",)}
+_SCRIPTS = ("main.js", "kiosk.js", "capture-worklet.js", "service-worker.js")
 # Only these names are ever served, so no path from a request reaches the disk.
 _FILES = {
-    path.relative_to(_FOLDER).as_posix(): path.read_bytes()
-    for pattern in ("scripts/*.js", "icon*")
-    for path in _FOLDER.glob(pattern)
-} | {
-    sheet: b"\n".join((_FOLDER / "styles" / f"{each}.css").read_bytes() for each in (*_SHARED_STYLES, *own))
-    for sheet, own in _SHEETS.items()
+    **{path.name: path.read_bytes() for path in _FOLDER.glob("icon*")},
+    **{f"scripts/{name}": linked(_FOLDER / "scripts" / name).encode() for name in _SCRIPTS},
+    **{
+        sheet: b"\n".join((_FOLDER / "styles" / f"{each}.css").read_bytes() for each in (*_SHARED_STYLES, *own))
+        for sheet, own in _SHEETS.items()
+    },
 }
 _templates = Environment(loader=PackageLoader("heartsay.server", ""), autoescape=True)
 
