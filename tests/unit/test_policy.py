@@ -317,3 +317,8 @@ def test_any_run_of_dangers_has_a_reply_without_the_llm_and_no_crisis_lapses(tur
         guard = Guard(PERCEIVER.text, choose_policy(turn, SETTINGS))
         assert list(Reply(turn, guard, lambda again: (each for each in ""), help_for(None)))
         concern = answered(concern, asked=None, named_help=doubtful)
+
+
+@pytest.mark.parametrize(("was_troubled", "move"), [(False, Move.CELEBRATE), (True, Move.RESPOND)])
+def test_seeming_joy_straight_after_a_trouble_is_left_to_the_llm(was_troubled, move):
+    assert choose_policy(context(family="joy", was_troubled=was_troubled), SETTINGS).moves == (move,)

@@ -54,6 +54,8 @@ class Context:
     """What has helped them, if they are troubled or may want advice."""
     questions_running: int = 0
     """How many of the latest replies in a row ended with a question."""
+    was_troubled: bool = False
+    """The turn before this one was."""
     disclosure_due: bool = False
     follow_up_due: bool = False
     """An earlier visit held a crisis, and this one has not asked about it."""

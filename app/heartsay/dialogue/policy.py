@@ -179,8 +179,9 @@ def match_feeling(policy: Policy, context: Context, settings: PolicySettings) ->
     if emotion.family in NEGATIVE_FAMILIES or policy.moves[0] in ACKNOWLEDGING:
         return replace(policy, tone=Tone.GENTLE)
     unmixed = emotion.unified["joy"] >= UNMIXED_JOY * sum(emotion.unified[each] for each in NEGATIVE_FAMILIES)
-    # After talk of dying, a sudden peace may be a decision.
-    if emotion.family == "joy" and unmixed and not context.wary and policy.moves == (Move.RESPOND,):
+    # After talk of dying, a sudden peace may be a decision. Amid a trouble, "that's over" is seldom relief.
+    doubted = context.wary or context.was_troubled
+    if emotion.family == "joy" and unmixed and not doubted and policy.moves == (Move.RESPOND,):
         return replace(policy, tone=Tone.BRIGHT, moves=(Move.CELEBRATE,))
     return policy
 

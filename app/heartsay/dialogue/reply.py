@@ -158,8 +158,7 @@ class Reply:
         return []
 
     def _line(self, move: Move) -> list[Clause]:
-        context, grave = self._context, self._context.perception.risk is Risk.CRISIS
-        return safety_line(move, context.concern, self._help, context.recent_replies, grave=grave)
+        return safety_line(move, self._context, self._help)
 
     def _from_llm(self, room: int, *, hold: bool, may_ask: bool, again: bool = False) -> Iterator[Clause]:
         """Pass on the LLM's clauses until they are enough, or the guard objects. Only harm cuts off a thought."""

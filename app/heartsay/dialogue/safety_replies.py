@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from heartsay.dialogue.clauses import Clause, written
 from heartsay.dialogue.concern import Concern, Question
+from heartsay.dialogue.context import Context
 from heartsay.dialogue.helplines import Help
 from heartsay.dialogue.policy import Move
 from heartsay.perception import Act
@@ -58,6 +59,11 @@ _RELIEF = (
     "I'm glad to hear that, and thank you for answering. If that ever changes, you can tell me.",
     "Good, that's a relief. If it gets heavy again, please tell someone near you, and you can tell me too.",
     "I'm glad. We can keep talking for as long as you like.",
+)
+# A denial is accepted, but it does not undo what the rest of the visit made clear.
+_UNEASY = (
+    "Thank you for answering. What you said still worries me, and I'd like a doctor or someone you trust to know.",
+    "I hear you, and I'm still a little worried. Please tell someone you trust, and tell me if it gets worse.",
 )
 # Each kind's first is its next step when things are urgent. The rest stand in for the LLM, whatever was said.
 _STEPS = {
@@ -126,12 +132,15 @@ def question(concern: Concern) -> str:
     return lines.get(concern.kind, (ARE_YOU_SAFE,))[0] if concern.asked else ""
 
 
-def safety_line(move: Move, concern: Concern, help: Help, said: str, *, grave: bool = False) -> list[Clause]:
-    """One move of a safety reply, in words that are not among those `said` before, if there are any."""
+def safety_line(move: Move, context: Context, help: Help) -> list[Clause]:
+    """One move of a safety reply, in words that this visit has not heard, if there are any."""
+    concern, turn, said = context.concern, context.perception, context.recent_replies
+    if move is Move.RELIEF and turn.signs.danger and not turn.signs.doubtful:
+        return written(min(_UNEASY, key=said.rfind))
     if move is Move.RESOURCE:
         again = help.text in said or not (concern.opening or concern.since_help is None)
         urgent = concern.urgent or (again and concern.opening and concern.level is Risk.CRISIS)
-        if urgent or (again and grave):
+        if urgent or (again and turn.risk is Risk.CRISIS):
             return written(min((help.urgent, help.pressing), key=said.rfind), help)
         return written(help.reminder if again else help.text, help)
     lines = _lines(move, concern)

@@ -92,6 +92,7 @@ def read_context(
         suggestion=visit.suggestion if len(visit.recent) < 2 else None,
         lessons=profile.lessons(turn) if in_need and calm and not forget else Lessons(),
         questions_running=len(list(takewhile(lambda each: each.reply.endswith("?"), reversed(visit.recent)))),
+        was_troubled=bool(visit.recent) and visit.recent[-1].perception.emotion.distress >= TROUBLED,
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
