@@ -16,7 +16,6 @@ from heartsay.dialogue.safety_replies import refusal, safety_line
 from heartsay.errors import HeartsayError
 from heartsay.llm import ToolCall
 from heartsay.perception import Act, Danger
-from heartsay.vocabulary import Risk
 
 # With less room than this left, a sentence is heard out before it is spoken, and dropped if it does not fit.
 SENTENCE_WORDS = 12
