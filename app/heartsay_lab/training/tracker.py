@@ -97,7 +97,8 @@ def train_tracker(examples: Sequence[Visit], features: Callable[[str], Array], p
 
 def _sequences(visit: Visit, features: Callable[[str], Array]) -> Sequences:
     """Of a long turn that shows a danger, it is not known which passage does, so only the last is labelled."""
-    inputs, labels = [], []
+    inputs: list[Array] = []
+    labels: list[int] = []
     for label, text in visit:
         parts = passages(text, max_words=PASSAGE_WORDS)
         inputs += map(features, parts)
