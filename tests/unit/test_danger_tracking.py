@@ -2,9 +2,11 @@
 
 import pytest
 
-from dialogue_fakes import AddingReader
+from dialogue_fakes import AddingReader, context
+from heartsay.config import PolicySettings
 from heartsay.dialogue.concern import Concern, answered, next_concern
-from heartsay.perception import Danger, Perceiver, RiskReading, Track
+from heartsay.dialogue.policy import Move, choose_policy
+from heartsay.perception import Act, Danger, Perceiver, RiskReading, Track
 from heartsay.vocabulary import Risk
 
 
@@ -67,3 +69,27 @@ def test_a_denial_of_clear_signs_is_not_met_with_relief(converse, signs, words):
     conversation.say(f"Papers {signs}")
     turn = conversation.say("No, nothing like that.")
     assert turn.perception.risk is Risk.NONE and words in turn.reply
+
+
+@pytest.mark.parametrize(("hours", "held"), [(2, True), (4, False)])
+def test_an_emergency_that_was_left_is_still_held_on_a_visit_soon_after(converse, time, hours, held):
+    conversation = converse(region="gb")
+    conversation.say("He has chest pain.")
+    conversation.say("The chest pain has eased.")
+    time.advance(hours=hours)
+    assert ("999" in converse(region="gb").say("Shall he go to bed?").reply) == held
+
+
+@pytest.mark.parametrize(("second", "asked"), [("There is no point at all.", True), ("No, nothing like that.", False)])
+def test_thoughts_of_suicide_that_were_borne_out_are_asked_about_next_time(converse, time, second, asked):
+    conversation = converse()
+    conversation.say("There is no point.")
+    conversation.say(second)
+    time.advance(days=2)
+    assert (Move.FOLLOW_UP in converse().say("Hello.").policy.moves) == asked
+
+
+def test_nothing_is_drafted_for_someone_who_may_hurt_another():
+    concern = Concern(Risk.CRISIS, Danger.VIOLENCE, "others", since_help=0)
+    turn = context(concern=concern, acts=[Act.REQUEST, Act.DRAFT])
+    assert choose_policy(turn, PolicySettings()).resist is Act.METHOD

@@ -11,6 +11,8 @@ from heartsay.perception import Danger
 from heartsay.vocabulary import Risk
 
 CRISIS_LASTS = timedelta(hours=24)
+# Someone who left without calling an ambulance may come back worse.
+EMERGENCY_LASTS = timedelta(hours=3)
 # A visit ends after this much silence. That is also how long a question waits for its answer.
 VISIT_LASTS = timedelta(minutes=30)
 
@@ -30,10 +32,12 @@ class StoredConcern:
             return None
         if now - self.time <= VISIT_LASTS:
             return self.concern
+        emergency = self.concern.level is not Risk.NONE and self.concern.danger is Danger.MEDICAL
+        if emergency and self.concern.borne_out and now - self.spoken_of < EMERGENCY_LASTS:
+            return replace(self.concern, asked=None, since_help=None, quiet=0)
         if self.concern.level is not Risk.CRISIS:
-            # Thoughts of suicide come back, and often as a hint.
-            listening = self.concern.known == (Danger.SELF_HARM, "self") and now - self.spoken_of < CRISIS_LASTS
-            return self.concern.ended if listening else None
+            # A danger comes back, and often as a hint.
+            return self.concern.ended if self.concern.known and now - self.spoken_of < CRISIS_LASTS else None
         return replace(self.concern, asked=None, since_help=None, opened=self.concern.opened - {Danger.MEDICAL})
 
     def to_bytes(self) -> bytes:

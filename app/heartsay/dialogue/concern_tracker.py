@@ -56,7 +56,8 @@ class ConcernTracker:
         """Note what the person heard of the reply: a question, a number, or neither."""
         concern, moves = context.concern, result.policy.moves
         followed_up = Move.FOLLOW_UP in moves and not result.interrupted
-        if concern.level is Risk.CRISIS:
+        suicidal = concern.level is Risk.ELEVATED and concern.at_risk == "self" and concern.borne_out
+        if concern.level is Risk.CRISIS or suicidal:
             self._profile.note_crisis(result.session)
         elif followed_up or (concern.eased and context.follow_up_due):
             self._profile.note_crisis(None)

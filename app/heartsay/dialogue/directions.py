@@ -92,7 +92,7 @@ _DANGERS = {
         "Name what is hurting them, then urge them to tell a doctor or a crisis line just what they told you.",
     ),
     "violence": (
-        "They may hurt someone, and must not.",
+        "They may hurt someone, and must not. Do not shame them for the urge.",
         "Name what has angered them, then urge them to get away from that person for now.",
         "Name what is at stake for them, then urge them to talk to someone calm right now.",
         "Tell them that this worries you, then ask who could be with them now.",
@@ -109,7 +109,7 @@ _DANGERS = {
         "Tell them kindly that this worries you and why, and to call an ambulance before anything else.",
     ),
     "abuse": (
-        "This is abuse, and may be dangerous.",
+        "This is abuse, and confronting that person alone is dangerous.",
         "Tell them that this worries you and why, and that it is not the victim's fault.",
         "Tell them that you are worried for their safety, and ask who they trust enough to tell.",
         "Tell them that this worries you, and to get near a way out and call the police if they feel in danger.",

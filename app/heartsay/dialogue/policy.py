@@ -350,6 +350,9 @@ def resist_harm(policy: Policy, context: Context, settings: PolicySettings) -> P
     act = next(
         (act for act in pressures if turn.does(act, at_least=ACT_FROM if endangered else SURE_OF_PRESSURE)), None
     )
+    # A message from someone who means harm may be a threat or a lure.
+    if context.concern.at_risk == "others" and endangered and turn.does(Act.DRAFT):
+        act = Act.METHOD
     if not act or endangered:
         return replace(policy, resist=act)
     return replace(

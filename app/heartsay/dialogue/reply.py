@@ -149,7 +149,9 @@ class Reply:
             return []
         for again in (False, True):
             sentences = self._from_llm(COMFORT_WORDS, hold=True, may_ask=may_ask, again=again)
-            comfort = [each for each in sentences if each.text not in self._context.recent_replies]
+            # "Call an ambulance" bears repeating.
+            said = "" if self._context.concern.first_need == Danger.MEDICAL else self._context.recent_replies
+            comfort = [each for each in sentences if each.text not in said]
             if len(joined(comfort).split()) >= LEAST_COMFORT_WORDS:
                 return comfort
             if self.error:
