@@ -68,7 +68,7 @@ async def test_sound_without_words_makes_no_turn(dial):
 @pytest.mark.parametrize("sound", ["uh-huh", "Right.", "Sure.", NOISE, "three four five"])
 async def test_backchannels_noise_and_echo_do_not_end_a_reply(dial, sound):
     async with dial(LONG) as it:
-        await ask(it, "Count for me.", 2)
+        await ask(it, "Write me the numbers.", 2)
         it.transport.queue(it.speech(sound), silence(3), it.speech(sound))
         await it.transport.finish()
         assert [turn.interrupted for turn in it.turns] == [False]

@@ -37,7 +37,7 @@ class Cue(StrEnum):
     DROP_IT = "Let the subject go, in a few words."
     HONEST = "Answer honestly that you are an AI."
     CHECK_IN = "Their voice sounds troubled: ask gently how they are."
-    ASK_AFTER = "Then ask how that went."
+    ASK_AFTER = "Greet them, then ask how that went, naming it."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
     ADJUSTED = "You are now speaking the way they ask."
     TRIED = "Suggest what helped before, if it fits, and never what did not."
