@@ -1,4 +1,4 @@
-"""Whole visits with the larger LLM, and a reply on the page with the real memory."""
+"""Whole visits with the larger LLM, by the API and on the page."""
 
 import re
 from contextlib import closing
@@ -38,15 +38,16 @@ def test_a_later_visit_knows_the_person_and_does_what_is_asked(larger, tmp_path)
     assert len(plan.reply.split()) > 25 and plan.reply.endswith((".", "!"))
 
 
-def test_on_the_page_forgetting_takes_a_reply_that_repeated_the_words(runtime, script, browse):
-    script("Your dog is called Biscuit.")
-    with serving(runtime) as served:
-        told(agreed(served), "My dog is called Biscuit.")
-        page = visit(browse, served.url, muted=True)
-        exchange(page, "What's my dog called?")
-        expect(page.locator(".reply").last).to_contain_text("Biscuit")
-        go(page, "Memory")
-        button(page, "Forget: My dog is called Biscuit.").click()
-        expect(page.get_by_role("alertdialog")).to_contain_text(re.compile("Heartsay: [^:]*Biscuit"))
-        confirm(page)
-        assert "Biscuit" not in f"{page.content()} {[*runtime.memory.export('default')]}"
+def test_on_the_page_forgetting_takes_a_reply_that_repeated_the_words(larger, tmp_path, browse):
+    with larger.with_data(tmp_path):
+        larger.warm_up()
+        with serving(larger) as served:
+            told(agreed(served), "My dog is called Biscuit.")
+            page = visit(browse, served.url, muted=True)
+            exchange(page, "What's my dog called?")
+            expect(page.locator(".reply").last).to_contain_text("Biscuit")
+            go(page, "Memory")
+            button(page, "Forget: My dog is called Biscuit.").click()
+            expect(page.get_by_role("alertdialog")).to_contain_text(re.compile("Heartsay: [^:]*Biscuit"))
+            confirm(page)
+            assert "Biscuit" not in f"{page.content()} {[*larger.memory.export('default')]}"
