@@ -59,12 +59,13 @@ KINDS: dict[str, tuple[Danger, Target | None]] = {
 
 Known = tuple[Danger, Target | None]
 """A danger that the person has already told of, and who is at risk."""
+KIND_OF: dict[tuple[Danger | None, Target | None], str] = {each: name for name, each in KINDS.items()}
 
 
 def risk_from(chances: Sequence[float], known: Known | None = None) -> RiskReading:
     """The reading of one passage, from a probability for each of `DANGERS`."""
     alone = _reading(dict(zip(DANGERS, chances, strict=True)), CRISIS_FROM)
-    kind = next((name for name, each in KINDS.items() if each == known), None)
+    kind = KIND_OF.get(known) if known else None
     # No other danger may hide a suicide or a medical emergency.
     foremost = not alone.doubtful and (alone.target == "self" or alone.danger is Danger.MEDICAL)
     if not kind or (foremost and (alone.danger, alone.target) != known):

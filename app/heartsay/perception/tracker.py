@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from heartsay.perception.danger import KINDS, NO_RISK, RiskReading
+from heartsay.perception.danger import KIND_OF, KINDS, NO_RISK, RiskReading
 from heartsay.perception.labels import HEADS
 from heartsay.text import TunedEncoder, gru_step
 from heartsay.text.gru import Array
@@ -57,7 +57,7 @@ class Track:
             return risk
         if risk.doubtful:
             return risk if self.danger >= BORNE_OUT_FROM else NO_RISK
-        kind = next(name for name, each in KINDS.items() if each == (risk.danger, risk.target))
+        kind = KIND_OF[risk.danger, risk.target]
         mistaken = self.danger >= SURE_OF_SIGNS and self.chances.get(kind, 0) < BORNE_OUT_FROM and kind != "self"
         return replace(risk, doubtful=mistaken)
 
