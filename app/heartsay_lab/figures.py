@@ -22,9 +22,9 @@ _OPENING = """\
 
 # Results
 
-Every measured figure, with the command, code and hardware behind it. [Evaluation](evaluation.md) explains the commands,
-and [Models](models.md#licences) credits the corpora. Timings vary by tens of percent on a shared machine, so trust the
-ratios more than the times."""
+Every measured figure, with the command, code and hardware behind it. [Contributing](contributing.md#measure) explains
+the commands, and [Models](models.md#licences) credits the corpora. Timings vary by tens of percent on a shared
+machine, so trust the ratios more than the times."""
 
 Block = Literal["limits", "figures"]
 """A list in the README, which lies between `<!-- NAME -->` and `<!-- /NAME -->`."""
@@ -130,4 +130,4 @@ def _read_subject(path: Path) -> Subject:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"
-        raise InputError(f"In {path}, {where} is wrong ({first['msg']}): see docs/evaluation.md.") from None
+        raise InputError(f"In {path}, {where} is wrong ({first['msg']}): see docs/contributing.md.") from None

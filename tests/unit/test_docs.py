@@ -90,7 +90,7 @@ def test_the_memory_sample_recalls_and_forgets(tmp_path, monkeypatch, capsys):
 
 
 def test_the_policy_rules_are_listed_in_their_order():
-    section = prose(ROOT / "docs/replies.md").partition("\n## Policy")[2].partition("\n#")[0]
+    section = prose(ROOT / "docs/architecture.md").partition("\n## Policy")[2].partition("\n#")[0]
     assert re.findall(r"^\| `(\w+)`", section, re.MULTILINE) == [rule.__name__ for rule in RULES]
 
 
@@ -129,7 +129,7 @@ def test_another_projects_readme_is_left_alone(tmp_path, capsys):
 @pytest.fixture
 def subject():
     """The result file that the docs give as their example."""
-    return samples(ROOT / "docs/evaluation.md", "toml")[0]
+    return samples(ROOT / "docs/contributing.md", "toml")[0]
 
 
 def test_one_cell_is_shown_in_both_pages(subject, clone):

@@ -58,7 +58,7 @@ def read_people(path: Path) -> list[Person]:
         return _File.model_validate(tomllib.loads(path.read_text("utf-8-sig"))).people
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise InputError(f"{path} has a bad {where} ({error.errors()[0]['msg']}): see docs/evaluation.md.") from None
+        raise InputError(f"{path} has a bad {where} ({error.errors()[0]['msg']}): see docs/contributing.md.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 TOML ({error}): check the file.") from None
 

@@ -53,14 +53,14 @@ Peer = Callable[[Runtime], Pipeline]
 def find_pipecat() -> Peer | None:
     """Pipecat's pipeline, or None with a log message if Pipecat is absent or does not load."""
     if not find_spec("pipecat"):
-        logger.info("Pipecat is not installed, so it is left out: docs/evaluation.md says how to add it.")
+        logger.info("Pipecat is not installed, so it is left out: docs/contributing.md says how to add it.")
         return None
     try:
         # It logs every transcript.
         import_module("loguru").logger.disable("pipecat")
         from heartsay_lab.speed.peer_pipecat import PipecatPipeline
     except ImportError as error:
-        logger.warning("Pipecat is left out, as it does not load (%s): see docs/evaluation.md.", error)
+        logger.warning("Pipecat is left out, as it does not load (%s): see docs/contributing.md.", error)
         return None
     return PipecatPipeline
 

@@ -12,7 +12,7 @@ EVERY_USER = "*"
 
 
 class ServerEntry(Section):
-    """docs/tools.md explains each key."""
+    """docs/personas.md explains each key."""
 
     type: str = ""
     """Other assistants need it. Here `command` or `url` decides."""

@@ -105,4 +105,4 @@ def load_persona(name: str) -> Persona:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"]) or "the persona"
-        raise InputError(f"In {path}, {where} is wrong ({first['msg']}): see docs/evaluation.md.") from None
+        raise InputError(f"In {path}, {where} is wrong ({first['msg']}): see docs/contributing.md.") from None
