@@ -18,6 +18,8 @@ from memory_fakes import WordEmbedder
 from voice_fakes import HummingSpeaker, LevelAnalyzer
 
 GIVE_UP_SECONDS = 60
+# Without it, each client would read every certificate authority again.
+TLS = httpx.create_ssl_context(trust_env=False)
 
 
 def fake_runtime(data_dir, llm=None, settings=None):
@@ -91,7 +93,7 @@ def serving(runtime, port=0):
     try:
         with (
             Server(runtime).in_background() as server,
-            httpx.Client(base_url=server.url, timeout=GIVE_UP_SECONDS, trust_env=False) as http,
+            httpx.Client(base_url=server.url, timeout=GIVE_UP_SECONDS, trust_env=False, verify=TLS) as http,
         ):
             yield Served(server, http)
     finally:

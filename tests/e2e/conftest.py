@@ -15,7 +15,7 @@ from heartsay_audio.tts import PiperSpeaker
 from server_fakes import serving
 
 SMALLEST_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
-# Side by side, pytest-xdist's workers have a core each. A model's second thread would only wait for one.
+# Side by side, pytest-xdist's workers fill the cores. A model's second thread would only wait for one.
 THREADS = 1 if "PYTEST_XDIST_WORKER" in os.environ else 0
 # The models that any machine gets, an LLM that draws no lots, and time for a stage that a busy machine holds up.
 SETTINGS = {

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,14 @@ def everyday_turns_are_neutral(monkeypatch):
     """Reading their feelings would take most of the test's time."""
     read, everyday = Perceiver.feeling, set(everyday_remarks())
     monkeypatch.setattr(Perceiver, "feeling", lambda self, text: NEUTRAL if text in everyday else read(self, text))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_text_is_encoded_once(encoder):
+    """Every person has the same everyday turns."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoder, "token_states", cache(encoder.token_states))
+        yield
 
 
 def relevant(runtime, text):

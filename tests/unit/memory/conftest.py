@@ -1,5 +1,6 @@
 """Every test that takes `open_record`, `open_index` or `memory` runs over each back end."""
 
+import os
 from contextlib import ExitStack, closing
 from uuid import uuid4
 
@@ -18,11 +19,17 @@ from memory_fakes import Clock, WordEmbedder, feel
 
 
 def pytest_collection_modifyitems(items):
-    """Three pairs cover each back end, and Neo4j is the slow one. It meets Edge in `test_durability.py`."""
+    """SQLite with Edge, and Neo4j with Qdrant, cover each back end.
+
+    Neo4j meets Edge in `test_durability.py`. SQLite meets Qdrant in `test_store_cases.py`, or everywhere without Neo4j.
+    """
 
     def repeats(item):
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
-        return (chosen.get("record_settings"), chosen.get("open_index")) == ("neo4j", "edge")
+        pair = chosen.get("record_settings"), chosen.get("open_index")
+        if pair == ("sqlite", "qdrant"):
+            return bool(servers.NEO4J_URL) and item.path.name != "test_store_cases.py"
+        return pair == ("neo4j", "edge")
 
     items[:] = [item for item in items if not repeats(item)]
 
@@ -82,6 +89,12 @@ def qdrant(namespace):
 @pytest.fixture(params=["sqlite", "neo4j"])
 def record_settings(request):
     return request.getfixturevalue("neo4j_settings") if request.param == "neo4j" else {}
+
+
+@pytest.fixture
+def rounds(record_settings):
+    """`rounds(n)` is how often a test repeats a step: a fifth as often on Neo4j, unless HEARTSAY_TEST_LONG is set."""
+    return lambda full: full // 5 if record_settings and not os.environ.get("HEARTSAY_TEST_LONG") else full
 
 
 @pytest.fixture

@@ -76,9 +76,9 @@ def talker(tmp_path, record_settings):
         yield life
 
 
-def test_kills_at_random_moments_lose_no_completed_turn(talker, tmp_path, record_settings):
+def test_kills_at_random_moments_lose_no_completed_turn(talker, tmp_path, record_settings, rounds):
     chance, completed = random.Random(3), []
-    for number in range(KILLS):
+    for number in range(rounds(KILLS)):
         with talker(f"plum{number}") as lines:
             # With no turn awaited, the kill falls while the stores open.
             completed += [next(lines) for _ in range(chance.randrange(3))]

@@ -23,12 +23,12 @@ def best(memory, user, query):
     return [each.text for each in memory.recall(user, query, k=1) if each.relevant]
 
 
-def test_case_concurrent_writes(unread, open_record, open_index):
+def test_case_concurrent_writes(unread, open_record, open_index, rounds):
     """Six threads write turns while another extracts facts and recalls."""
-    memory, extractor = unread, Extractor(unread, ClauseLlm())
+    memory, extractor, each = unread, Extractor(unread, ClauseLlm()), rounds(40)
 
     def write(thread):
-        for n in range(40):
+        for n in range(each):
             memory.add_turn("u", session=str(thread), role="user", text=f"I like plum{thread}x{n}.")
 
     with ThreadPoolExecutor(6) as pool:
@@ -38,10 +38,10 @@ def test_case_concurrent_writes(unread, open_record, open_index):
             memory.recall("u", "plum0x0")
     drain(extractor, "u")
     assert [writer.exception() for writer in writers] == [None] * 6
-    assert len(memory.facts("u")) == 240
+    assert len(memory.facts("u")) == 6 * each
     memory.close()
     with open_record().reading("u") as record, open_index().of("u") as index:
-        assert (len(record.facts(history=True)), index.count()) == (240, 2 * 240)  # each fact, and its turn
+        assert (len(record.facts(history=True)), index.count()) == (6 * each, 12 * each)  # a fact, and its turn
 
 
 def test_workers_write_for_one_user_at_once(open_memory):
@@ -75,7 +75,7 @@ def test_case_time_zones(open_memory):
     ]
 
 
-def test_case_cross_user(memory, open_record):
+def test_case_cross_user(memory, open_record, rounds):
     told = {"nadia": "My dog Pip is ill.", "piet": "My boat Pip is for sale."}
     others = {"nadia": re.compile("boat|sale"), "piet": re.compile("dog|ill")}
 
@@ -84,7 +84,7 @@ def test_case_cross_user(memory, open_record):
         with open_record().writing(user) as record:
             record.add_fact(Fact(told[user], Kind.PROFILE, "pip", "is", user, NEUTRAL, (), NOW, NOW, entities=(PIP,)))
         mine = set()
-        for _ in range(50):
+        for _ in range(rounds(50)):
             mine.add(memory.add_turn(user, session="s", role="user", text=told[user]).id)
             found = memory.recall(user, "What about Pip?")
             assert found
