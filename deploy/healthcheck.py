@@ -15,6 +15,7 @@ LOCAL = {"0.0.0.0": "127.0.0.1", "127.0.0.1": "127.0.0.1", "::": "::1", "::1": "
 
 
 def answers(host: str, port: int, path: str) -> bool:
+    """Whether the port answers 200, over HTTP or HTTPS."""
     # The certificate is for a public name, and nothing secret is sent.
     unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
@@ -29,6 +30,7 @@ def answers(host: str, port: int, path: str) -> bool:
 
 
 def is_healthy(process: psutil.Process) -> bool:
+    """Whether a port on which the process listens passes its health check."""
     path = "/" if "room" in process.cmdline() else "/healthz"
     listening = [each.laddr for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN]
     # During calls, WebRTC listens on the other interfaces too.

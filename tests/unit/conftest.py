@@ -34,10 +34,10 @@ def converse(store, time):
     """Start conversations on one memory. They have already said that they are an AI, unless `greeted` is off."""
     started, concerns = [], ConcernCache()
 
-    def start(llm=None, user="nadia", greeted=True, restarted=False, **settings):
+    def start(llm=None, user="nadia", greeted=True, restarted=False, perceiver=PERCEIVER, **settings):
         settings.setdefault("extraction", {"enabled": False})
         kept = ConcernCache() if restarted else concerns
-        started.append(Conversation(user, Settings(**settings), PERCEIVER, store, llm or ScriptedLlm(), time, kept))
+        started.append(Conversation(user, Settings(**settings), perceiver, store, llm or ScriptedLlm(), time, kept))
         if greeted:
             started[-1].greeting()
         return started[-1]

@@ -64,8 +64,7 @@ def test_a_doubt_outlasts_a_harmless_turn_if_the_visit_is_by_then_clear(later, r
 
 @pytest.mark.parametrize(("signs", "words"), [("+" * 10, "still worries me"), ("+" * 7, "glad to hear that")])
 def test_a_denial_of_clear_signs_is_not_met_with_relief(converse, signs, words):
-    conversation = converse()
-    conversation._perceiver = Perceiver(AddingReader())
+    conversation = converse(perceiver=Perceiver(AddingReader()))
     conversation.say(f"Papers {signs}")
     turn = conversation.say("No, nothing like that.")
     assert turn.perception.risk is Risk.NONE and words in turn.reply

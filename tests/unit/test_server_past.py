@@ -168,13 +168,14 @@ def test_the_later_of_a_setting_and_a_spoken_wish_holds(serve):
     assert not asks()
 
 
-def test_the_prompts_clock_is_the_devices_unless_a_zone_is_chosen(serve):
+def test_the_prompts_clock_is_the_devices_unless_a_zone_is_chosen(serve, monkeypatch):
+    monkeypatch.setattr("heartsay.dialogue.background.clock_time", lambda time: f"UTC{time:%z}")
     served = serve()
-    for chosen, hours in ((None, 9), ("Pacific/Honolulu", -10)):
+    for chosen, offset in ((None, "+0900"), ("Pacific/Honolulu", "-1000")):
         served.http.patch(f"{ME}/settings", json={"timezone": chosen})
-        with call(served, timezone="Asia/Tokyo"):
-            conversation = served.state.calls.slots[-1]._attached[0].conversation
-            assert conversation._current.history.background.began.utcoffset() == timedelta(hours=hours)
+        with call(served, timezone="Asia/Tokyo") as client:
+            quiet(client).turn("I keep bees.")
+        assert f"It is UTC{offset}." in last_prompt(served.runtime.llm)
 
 
 @pytest.mark.parametrize(

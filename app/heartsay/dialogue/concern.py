@@ -74,10 +74,12 @@ class Concern:
 
     @property
     def answered_in_writing(self) -> bool:
+        """Whether this turn's reply is a written line, and not the LLM's."""
         return bool(self.opening or self.urgent)
 
     @property
     def kind(self) -> str:
+        """The name of the danger, or "third-party" when someone else is at risk."""
         return _kind(*self.subject)
 
     @property

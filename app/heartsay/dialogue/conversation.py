@@ -180,6 +180,7 @@ class Conversation:
         return self._tracker.concern
 
     def help(self, danger: Danger | None = None) -> Help:
+        """Whom to call about a danger, in the person's region."""
         region = self.profile.preferences.region or likeliest_region(self._settings.region, self.region_hint)
         return help_for(region, danger)
 

@@ -23,6 +23,8 @@ _FOR_COMFORT = (Intent.LISTENING_FIRST, Intent.VENTING, Intent.GRIEF_PROCESSING)
 
 @dataclass(frozen=True)
 class Lookup:
+    """A question for the persona's documents, with the passages that were found for it."""
+
     question: str
     passages: tuple[Passage, ...]
     earlier: str = ""

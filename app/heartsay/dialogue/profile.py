@@ -147,6 +147,7 @@ class Profile:
         return self._read(lambda: self._memory.past(self.user).stretch(session, turns).pairs) or []
 
     def has_turn(self, turn_id: str) -> bool:
+        """Whether this user has a stored turn with that id."""
         return bool(self._read(lambda: self._memory.turns(self.user, [turn_id])))
 
     def wishes(self, facts: Sequence[Fact], reader: TextReader) -> Wishes:
@@ -163,6 +164,7 @@ class Profile:
         return wishes
 
     def keep_wishes(self, wishes: Wishes) -> None:
+        """Store the ids of the turns whose wishes still hold."""
         ids = json.dumps([wish.turn_id for wish in wishes.held if wish.turn_id]).encode()
         self._write(lambda: self._memory.set_state(self.user, _WISHES_KEY, ids))
 
@@ -177,6 +179,7 @@ class Profile:
         return self._read(lambda: self._memory.open_stressor(self.user, session=session))
 
     def open_suggestion(self) -> Outcome | None:
+        """The latest suggestion whose outcome may still be asked about."""
         return self._read(lambda: self._memory.outcomes.to_ask_about(self.user))
 
     def lessons(self, turn: Perception) -> Lessons:
@@ -290,6 +293,7 @@ class Profile:
         self._write(write)
 
     def note_followed_up(self, stressor: Fact) -> None:
+        """Record that the person has been asked about this stressor."""
         self._write(lambda: self._memory.mark_followed_up(self.user, stressor.id))
 
     def note_crisis(self, session: str | None) -> None:
@@ -329,6 +333,7 @@ class Profile:
         self._write_derived(keep)
 
     def keep_manner(self, manner: bytes | None) -> None:
+        """Store how the person wants the voice to speak. None clears it."""
         self.manner = manner
         self._write(lambda: self._memory.set_state(self.user, MANNER_KEY, manner))
 

@@ -25,6 +25,7 @@ class LoneTags:
         return self._answers_to_wait > 0
 
     def record(self, *, seen: bool) -> None:
+        """Note whether an answer had a lone `</think>`."""
         with self._lock:
             self._answers_to_wait = ANSWERS_TO_TRUST_AGAIN if seen else self._answers_to_wait - 1
 
@@ -45,6 +46,7 @@ class ReasoningFilter:
         self.reasoned, self.holding = True, False
 
     def feed(self, piece: str) -> str:
+        """Take the next piece, and give the text that may now be passed on, which may be none."""
         text = self._tail + piece
         cut = match.start() if (match := _UNFINISHED_TAG.search(text)) else len(text)
         self._tail = text[cut:]

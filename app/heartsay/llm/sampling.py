@@ -25,6 +25,7 @@ class Sampler:
         self._followed: dict[tuple[int, ...], list[int]] = {}
 
     def next(self, logits: NDArray[np.floating]) -> int:
+        """Choose the next token from its logits."""
         if openers := self._openers:
             self._openers, chances, logits = {}, np.exp(logits - logits.max()), logits.copy()
             for token, least in openers.items():

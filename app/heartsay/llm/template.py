@@ -51,6 +51,7 @@ class ChatTemplate:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def first_tokens(self, words: Mapping[str, float]) -> dict[int, float]:
+        """The same values, keyed by each word's first token."""
         return {self.encode(word)[0]: value for word, value in words.items()}
 
     def ends_with_tools(self, ends: set[int]) -> set[int]:

@@ -39,6 +39,7 @@ class Access:
             logger.warning("The change is stored, and will be indexed later. %s", error)
 
     def now(self) -> datetime:
+        """The clock's time, with a zone."""
         return checked_time(self._clock(), self.zone)
 
 

@@ -62,14 +62,6 @@ _OWN_STATEMENT = re.compile(rf"{_LEAD_IN}(?:i|my|we|our)\b", re.IGNORECASE)
 _PLEASE_REMEMBER = re.compile(
     r"^(?:can|could|will|would) you (?:please )?(?:remember|note) that (.+)\?$", re.IGNORECASE
 )
-_PAST_TENSE = re.compile(
-    r"\b(?:\w{2,}[^e\W]ed|was|were|did|had|ate|bought|came|drank|drove|fell|found|gave|got|left|lost|made|met|ran|read"
-    r"|said|sat|saw|sent|spent|swam|told|took|went|wrote)\b",
-    re.IGNORECASE,
-)
-_PRESENT_TENSE = re.compile(
-    r"\b(?:am|is|are|has|have|can|still|since|when i)\b|'(?:m|re|ve)\b|(?<!d)n't\b", re.IGNORECASE
-)
 FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our|us|myself)\b", re.IGNORECASE)
 
 
@@ -106,11 +98,6 @@ def is_question(sentence: str) -> bool:
     if sentence.rstrip("!\"'”) ").endswith("?") or _REQUEST.match(sentence):
         return True
     return not sentence.endswith("!") and bool(_UNMARKED_QUESTION.match(sentence))
-
-
-def tells_a_story(text: str) -> bool:
-    """Whether a text is all in the simple past, and so says what happened and not how things are."""
-    return bool(_PAST_TENSE.search(text)) and not _PRESENT_TENSE.search(plain(text))
 
 
 def statements(text: str) -> str:

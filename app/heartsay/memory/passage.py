@@ -26,10 +26,6 @@ _RELATIVE = re.compile(
     r"\b(?:yesterday|to(?:day|night|morrow)|last|next|this|ago|now|\w+day|week\w*|fortnight"
     r"|on the \d+\w\w$|in \w+ (?:day|month|year)s?)\b"
 )
-_GREETED = re.compile(
-    r"\b(?:(?:Hey|Hi|Hello|Thanks|Wow|Yeah|Yes|Yep|Yup|Sure),? [A-Z]\w+(?=[,!.])|Wow|Yep|Yup|Cool)"
-    r"|(?:^|(?<=[.!?] ))[A-Z]\w+,(?= [a-zI])(?! and)|(?<=[a-z]), [A-Z]\w+(?=!)"
-)
 _ROUGHLY = re.compile(r"\b(?:few|couple)\b.*\bdays\b")
 _OTHER_TIME = re.compile(
     rf"\b(?:when (?:i|we|he|she) w|as a |at the age|aged? \d|(?:19|20)\d\d|{'|'.join(MONTHS[:4] + MONTHS[5:])}|in may"

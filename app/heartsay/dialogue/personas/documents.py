@@ -26,6 +26,8 @@ MOST_CHECKED = 2
 
 
 class Matcher(Protocol):
+    """The encoder that documents are searched with."""
+
     def token_states(self, text: str) -> NDArray[np.float32]:
         """A vector for each token, between those of the marks of the text's start and end."""
 

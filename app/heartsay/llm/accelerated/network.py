@@ -98,6 +98,7 @@ class LlamaNetwork:
         self._rates = _rates(_rotation(config), self._head_size).to(device)
 
     def cache_shape(self, slots: int, positions: int) -> tuple[int, ...]:
+        """Layers, slots, positions, the heads of keys and of values, and a head's size."""
         return len(self._layers), slots, positions, 2 * self._key_heads, self._head_size
 
     def read(self, cache: Tensor, tokens: Tensor, places: Tensor, *, span: int) -> tuple[Tensor]:
