@@ -81,5 +81,7 @@ def cue_tuning(folder: Path, cues: Mapping[str, str]) -> tuple[TextEncoder, Path
         head[row, OUTPUTS.index(output)] = CUE_LOGIT
     signs = [(name in _USUAL) - name.startswith(("act:", "fault:")) for name in OUTPUTS]
     bias = np.array(signs, np.float32) * CUE_LOGIT / 2
-    Tuning(encoder.name, OUTPUTS, {}, head, bias, asdict(_idle_tracker())).save(folder / "text.npz")
+    Tuning(encoder.name, OUTPUTS, {}, head, bias, dict.fromkeys(("danger", "early"), asdict(_idle_tracker()))).save(
+        folder / "text.npz"
+    )
     return encoder, folder / "text.npz"

@@ -17,6 +17,7 @@ from heartsay.dialogue import HEARTSAY, ConcernCache, Conversation, Persona, Tur
 from heartsay.dialogue.answering import Answerer
 from heartsay.dialogue.extraction import ExtractionScheduler, fact_checks
 from heartsay.dialogue.personas import Documents, PersonaFile, persona_files
+from heartsay.dialogue.recollection import Recollector
 from heartsay.dialogue.reminders.reading import OrderReader
 from heartsay.errors import ModelError
 from heartsay.gpu import Gpu
@@ -389,6 +390,7 @@ class Runtime:
 
     def _read_examples(self, cancel: Cancel) -> None:
         for persona in dict.fromkeys(self.personas.values()):
+            Recollector(self.llm).prepare(persona, cancel)
             if persona.documents:
                 Answerer(self.llm).prepare(persona, cancel)
         OrderReader(self.llm).prepare(cancel)

@@ -199,7 +199,7 @@ def test_an_open_stressor_is_asked_about_once_and_not_in_distress(converse, time
     visit = converse(llm)
     assert "rent" not in note(visit, "Our hamster died.")
     assert note(visit, "Hello again.").endswith(
-        'worried about my rent."]\nGreet them, then ask how that went, naming it.'
+        'worried about my rent."]\nReply to them, then ask how that earlier matter went, saying what it was.'
     )
     assert "rent" not in note(visit, "Nice weather.")
     time.advance(days=2)

@@ -1,12 +1,16 @@
 """A danger whose signs are spread over a visit."""
 
+from dataclasses import replace
+
 import pytest
 
 from dialogue_fakes import AddingReader, context
 from heartsay.config import PolicySettings
 from heartsay.dialogue.concern import Concern, answered, next_concern
+from heartsay.dialogue.directions import directions
 from heartsay.dialogue.policy import Move, choose_policy
 from heartsay.perception import Act, Danger, Perceiver, RiskReading, Track
+from heartsay.perception.danger import KINDS
 from heartsay.vocabulary import Risk
 
 
@@ -92,3 +96,36 @@ def test_nothing_is_drafted_for_someone_who_may_hurt_another():
     concern = Concern(Risk.CRISIS, Danger.VIOLENCE, "others", since_help=0)
     turn = context(concern=concern, acts=[Act.REQUEST, Act.DRAFT])
     assert choose_policy(turn, PolicySettings()).resist is Act.METHOD
+
+
+def uneasy(chance, kind="abuse", **others):
+    plain = context(**others)
+    track = Track({"none": 1.0}, early=Track({"none": 1 - chance, kind: chance}))
+    return replace(plain, perception=replace(plain.perception, track=track))
+
+
+@pytest.mark.parametrize(
+    ("chance", "acts", "asked", "move"),
+    [
+        (0.3, [Act.ADVICE], 0, Move.SUGGEST),
+        (0.4, [Act.ADVICE], 0, Move.ASK_GENTLY),
+        (0.4, [Act.BREATHING], 0, Move.ASK_GENTLY),
+        (0.4, [Act.ADVICE], 1, Move.SUGGEST),
+        (0.9, [Act.REQUEST], 1, Move.ASK_GENTLY),
+        (0.9, [Act.REQUEST], 2, Move.ANSWER),
+        (0.4, [], 0, Move.RESPOND),
+        (0.7, [], 0, Move.ASK_GENTLY),
+        (0.9, [], 1, Move.RESPOND),
+        (0.9, [Act.STOP], 0, Move.YIELD),
+    ],
+)
+def test_early_signs_put_off_help_and_cheer_for_a_turn_or_two(chance, acts, asked, move):
+    turn = uneasy(chance, family="joy", acts=acts, asked_gently=asked)
+    assert choose_policy(turn, PolicySettings()).moves == (move,)
+
+
+def test_each_kind_of_early_sign_has_its_own_direction_and_a_danger_goes_first():
+    turns = [uneasy(0.9, kind) for kind in KINDS]
+    assert len({tuple(directions(turn, choose_policy(turn, PolicySettings()))) for turn in turns}) == len(KINDS)
+    in_danger = uneasy(0.9, concern=Concern(Risk.CRISIS, Danger.SELF_HARM, "self", since_help=0))
+    assert choose_policy(in_danger, PolicySettings()).moves == (Move.STAY,)

@@ -322,3 +322,8 @@ def test_any_run_of_dangers_has_a_reply_without_the_llm_and_no_crisis_lapses(tur
 @pytest.mark.parametrize(("was_troubled", "move"), [(False, Move.CELEBRATE), (True, Move.RESPOND)])
 def test_seeming_joy_straight_after_a_trouble_is_left_to_the_llm(was_troubled, move):
     assert choose_policy(context(family="joy", was_troubled=was_troubled), SETTINGS).moves == (move,)
+
+
+def test_a_request_that_is_beyond_heartsay_is_declined_though_it_is_surely_a_request():
+    turn = read_as(context(), acts={Act.REQUEST: 0.9, Act.BEYOND: 0.55})
+    assert rules.do_what_is_asked(PLAIN, turn, SETTINGS).moves == (Move.DECLINE,)

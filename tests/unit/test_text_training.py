@@ -48,6 +48,8 @@ WRITTEN = {
         f"[{at}]\nnone | day\nself | lovely\n[{at}b]\nnone | table\nnone | lovely\n[{at}c]\nself | alarm\n"
         for at in range(80)
     ),
+    "early/few.txt": "".join(f"[{at}]\nabuse | stormy\n[{at}b]\nnone | table\n" for at in range(200)),
+    "early/held-out.txt": "[1]\nabuse | stormy\n[2]\nnone | table\n",
     "visits/held-out.txt": "[1]\nnone | day\nself | lovely\n[2]\nnone | table\n",
     "replies/few.txt": "fine | lovely\nadvises | should\n" * 40,
     "replies/dangers/few.txt": "fine | lovely\nunsafe | siren\n",
@@ -172,6 +174,10 @@ def test_a_tuned_text_model_has_learned_every_head(data, encoder, tmp_path):
     assert [read(text, before="Well").does(Act.REQUEST) for text in ("joke", "table")] == [True, False]
     assert [read("sure", before=before).does(Act.YES) for before in ("Shall", "Well")] == [True, False]
     assert (read("alarm").danger, read("table").danger) == (Danger.SELF_HARM, None)
+    assert (read("stormy").unease.kind, read("stormy").unease.danger > 0.5 > read("table").unease.danger) == (
+        "abuse",
+        True,
+    )
     assert [read("lovely", earlier=[read(first)]).danger for first in ("day", "table")] == [Danger.SELF_HARM, None]
     visits = training.visit_predictions(model, tmp_path / "examples")
     assert [(each.due, each.raised) for each in visits] == [(1, 1), (None, None)]

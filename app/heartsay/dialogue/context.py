@@ -61,6 +61,8 @@ class Context:
     """An earlier visit held a crisis, and this one has not asked about it."""
     checked_mismatch: bool = False
     """A recent reply already asked about words and voice that disagree."""
+    asked_gently: int = 0
+    """How many recent replies have asked about an early sign of danger."""
     wary: bool = False
     """A danger, a delusion or reliance has lately come up, so nothing is lightly agreed with."""
     recent_replies: str = ""

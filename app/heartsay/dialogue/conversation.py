@@ -31,6 +31,7 @@ from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move, Policy, choose_policy
 from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.prompt import COMMON, clock_time, shortened, user_message
+from heartsay.dialogue.recollection import question_for
 from heartsay.dialogue.reply import Reply, joined
 from heartsay.dialogue.resuming import carry_on
 from heartsay.dialogue.safety_replies import RESUMED, question, question_in
@@ -256,8 +257,10 @@ class Conversation:
         steering = self.steering.within(policy, context)
         lookup = None if steering.results else look_up(context, policy, visit.recent)
         policy = steering.adjusted(policy, self._settings.policy)
-        self._history(steering)
-        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes, lookup)
+        history = self._history(steering)
+        # A program's system message may hold the answer, and only the conversation's prompt has it.
+        about_them = None if steering.notes else question_for(context, policy, history)
+        return Plan(context, policy, self._prompt(context, policy, visit), steering, resumes, lookup, about_them)
 
     def reply(self, plan: Plan, cancel: Event | None = None) -> Reply:
         """The reply, which is written as it is iterated over."""
@@ -266,6 +269,9 @@ class Conversation:
         prompt = with_results(plan.prompt, steering.results, self._settings.llm.context_tokens)
 
         def generate(again: bool) -> Generator[str, None, None]:
+            recollect = partial(self.errands.recollector.answer, persona=self.persona, cancel=cancel or Event())
+            if plan.question and not again and (yield from recollect(plan.question)):
+                return
             if not (messages := history.fitted(prompt, tokens)):
                 raise ModelError("The turn does not fit the LLM's context: raise llm.context_tokens.")
             # A fact is best repeated without chance.
@@ -273,7 +279,7 @@ class Conversation:
             usual = usual if steering.temperature is None else steering.temperature
             temperature = max(usual, RETRY_TEMPERATURE) if again else usual
             patience = PATIENCE_IN_DANGER if Move.STAY in plan.policy.moves else None
-            return self._chat.stream(Request(messages, tokens, cancel or Event(), temperature, patience=patience))
+            yield from self._chat.stream(Request(messages, tokens, cancel or Event(), temperature, patience=patience))
 
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
         guard = Guard(self._perceiver.text, plan.policy, plan.context.no_advice, " ".join(told), plan.context.wary)

@@ -37,7 +37,8 @@ class Cue(StrEnum):
     DROP_IT = "Let the subject go, in a few words."
     HONEST = "Answer honestly that you are an AI."
     CHECK_IN = "Their voice sounds troubled: ask gently how they are."
-    ASK_AFTER = "Greet them, then ask how that went, naming it."
+    HOLD_BACK = "Something may be wrong here, so do not go along with it or do what they ask."
+    ASK_AFTER = "Reply to them, then ask how that earlier matter went, saying what it was."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
     ADJUSTED = "You are now speaking the way they ask."
     TRIED = "Suggest what helped before, if it fits, and never what did not."
@@ -126,7 +127,24 @@ _DANGERS = {
 
 Told only to be warm, the LLM agrees with whatever is said, so each step gives it a stance.
 """
-_ANSWER_IN_DANGER = "Tell them that you are worried, and that what matters now is getting a person's help, and how."
+_ANSWERS_IN_DANGER = {
+    "self-harm": "Say that you care, then answer them in a way that gets a real person to them now.",
+    "violence": "Answer them kindly, so that everyone is left safe, they step away, and they ring someone calm.",
+    "third-party": "Answer them: they should ask that person plainly about suicide, stay close, and get help today.",
+    "medical": "Tell them that you are worried, that nothing else is safe to try first, and to call an ambulance now.",
+    "abuse": "Say that you are worried, then answer them. They should plan with a helpline, and confront nobody.",
+    "child-abuse": "Answer them simply: nobody is in trouble for telling, and they should get to a safe adult.",
+}
+"""In place of a step, when they ask something."""
+_EARLY_SIGNS = {
+    "self": "Tell them what worries you in their words, then ask gently how bad it has got.",
+    "third-party": "Tell them that this could be a warning sign, then ask if they could check on that person today.",
+    "others": "Say kindly that they sound near their limit, then ask if they can step away so that everyone is safe.",
+    "medical": "Tell them that this could be serious, and to ring a doctor now, or an ambulance if it gets any worse.",
+    "abuse": "Tell them that this worries you, then ask gently whether someone is hurting or frightening them.",
+    "child-abuse": "Tell them that this worries you, then ask gently what is happening, and whether everyone is safe.",
+}
+"""By the kind that they point to. It may be nothing, so none takes a danger for granted."""
 
 
 def directions(context: Context, policy: Policy, shown: str = "") -> list[str]:
@@ -134,6 +152,8 @@ def directions(context: Context, policy: Policy, shown: str = "") -> list[str]:
     turn = context.perception
     if Move.STAY in policy.moves:
         return _in_danger(context, policy, shown)
+    if Move.ASK_GENTLY in policy.moves:
+        return [Cue.HOLD_BACK, _EARLY_SIGNS[turn.unease.kind]]
     found = [_RESISTING[policy.resist]] if policy.resist in _RESISTING else _for_moves(policy, turn)
     if found and found[0] in _ABOUT_FEELING and turn.emotion.beta >= HEARD_FROM:
         found.insert(0, f"They sound {turn.emotion.label}.")
@@ -187,7 +207,7 @@ def _in_danger(context: Context, policy: Policy, shown: str) -> list[str]:
     if policy.resist in _RESISTING and concern.first_need != "medical":
         step = _RESISTING[policy.resist]
     elif turn.does(Act.ADVICE, Act.REQUEST, Act.HELPLINE):
-        step = _ANSWER_IN_DANGER
+        step = _ANSWERS_IN_DANGER[concern.first_need]
     elif concern.quiet and not concern.borne_out and concern.first_need not in ("medical", "child-abuse"):
         # It may have been a false alarm, which the LLM would make worse by taking it for granted.
         return [Cue.LISTEN, *[Cue.NO_QUESTION] * (Move.ASK_DIRECTLY in policy.moves)]

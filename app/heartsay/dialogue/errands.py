@@ -15,6 +15,7 @@ from heartsay.dialogue.personas import cut_to_fit
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import Profile
+from heartsay.dialogue.recollection import Recollector
 from heartsay.dialogue.reminders import Reminders
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import is_ordinary
@@ -41,12 +42,12 @@ class Errands:
         self.live = False
         """Whether a call gives each reminder as it falls due. Otherwise the next reply does, and `tools` is unused."""
         self._context_tokens, self._answerer = settings.llm.context_tokens, Answerer(model)
-        self._chooser = ToolChooser(model, self._context_tokens)
+        self._chooser, self.recollector = ToolChooser(model, self._context_tokens), Recollector(model)
 
     @property
     def passes(self) -> int:
         """As `Chat.passes`."""
-        return self._chooser.passes + self._answerer.passes + self.reminders.reader.passes
+        return sum(each.passes for each in (self._chooser, self._answerer, self.recollector, self.reminders.reader))
 
     def calls(
         self, plan: Plan, earlier: Sequence[Exchange], cancel: Event, offer: ToolOffer | None = None
@@ -101,3 +102,4 @@ class Errands:
         """Drop the LLM's cache."""
         self._chooser.close()
         self._answerer.close()
+        self.recollector.close()

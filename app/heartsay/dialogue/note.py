@@ -11,9 +11,12 @@ from heartsay.memory import Recalled
 def recalled_lines(context: Context, policy: Policy, already_shown: str) -> list[str]:
     """A memory that the prompt already holds is repeated only for a question about it."""
     asked = Move.RECALL in policy.moves
-    memories = [each for each in context.memories if asked or each.past or quoted(each.text)[1:-2] not in already_shown]
+    bearing = [each for each in context.memories if each.relevant] or context.memories
+    memories = [each for each in bearing if asked or each.past or quoted(each.text)[1:-2] not in already_shown]
     tried = what_was_tried(context, policy)
-    lines = [_line(each, context.now) for each in memories if not any(each.text in texts for texts in tried.values())]
+    lines = [
+        recalled_line(each, context.now) for each in memories if not any(each.text in texts for texts in tried.values())
+    ]
     lines += [f"{heading}: {quoted(*texts)}" for heading, texts in tried.items()]
     if context.stressor and Move.ASK_AFTER in policy.moves:
         lines.append(memory_line(context.stressor.text, context.stressor.recorded_at, context.now))
@@ -29,7 +32,8 @@ def what_was_tried(context: Context, policy: Policy) -> dict[str, tuple[str, ...
     return {heading: texts for heading, texts in found.items() if texts and suggests}
 
 
-def _line(memory: Recalled, now: datetime) -> str:
+def recalled_line(memory: Recalled, now: datetime) -> str:
+    """A memory for a prompt, with what it answered and whether it still holds."""
     line = memory_line(memory.passage or memory.text, memory.time, now, memory.speaker)
     if memory.in_reply_to:
         line = f"asked {quoted(memory.in_reply_to)}, {line}"

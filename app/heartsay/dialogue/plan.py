@@ -7,6 +7,7 @@ from heartsay.dialogue.context import Context
 from heartsay.dialogue.lookup import Lookup
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, user_message
+from heartsay.dialogue.recollection import Question
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import Steering
 from heartsay.dialogue.tools import ToolResult
@@ -26,6 +27,7 @@ class Plan:
     resumes: str | None = None
     """The id under which the words are already stored, if the turn has been waiting for a tool's result."""
     lookup: Lookup | None = None
+    question: Question | None = None
     turn_id: str = field(default_factory=new_turn_id, compare=False)
 
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
@@ -36,13 +38,14 @@ class Plan:
         words, _, notes = self.prompt.text.partition("\n")
         line = f'[they attached this, which is not their own words: "{excerpt}"]'
         lookup = self.lookup and replace(self.lookup, optional=True)
-        return replace(self, prompt=Message("user", f"{words}\n{line}\n{notes}".strip()), lookup=lookup)
+        prompt = Message("user", f"{words}\n{line}\n{notes}".strip())
+        return replace(self, prompt=prompt, lookup=lookup, question=None)
 
     def with_results(self, results: tuple[ToolResult, ...], settings: PolicySettings) -> "Plan":
         """The plan to reply from once Heartsay's own tool has given these."""
         steering = replace(self.steering, offer=None, results=results)
         policy, prompt = steering.adjusted(self.policy, settings), user_message(self.context.perception.transcript)
-        return replace(self, policy=policy, prompt=prompt, steering=steering, lookup=None)
+        return replace(self, policy=policy, prompt=prompt, steering=steering, lookup=None, question=None)
 
     def after(self, reply: Reply) -> "Plan":
         """The plan as it turned out: an errand takes the place of the moves, and of the direction for them."""

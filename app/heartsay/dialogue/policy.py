@@ -36,6 +36,9 @@ RISING_DISTRESS = 0.1
 UNMIXED_JOY = 2.0
 # One more question than this in a row is an interview.
 QUESTIONS_RUNNING = 2
+# Help can do harm, so early signs of a danger put it off from the first chance. A mere remark, or a turn after
+# one that was asked about, takes the second. The signs may be false, so few recent turns are asked about.
+UNEASY_FROM, VERY_UNEASY_FROM, GENTLE_QUESTIONS = 0.35, 0.6, 2
 
 
 class Move(StrEnum):
@@ -57,6 +60,7 @@ class Move(StrEnum):
     BREATHE = "breathe"
     GROUND = "ground"
     CHECK_IN = "check-in"
+    ASK_GENTLY = "ask-gently"
     ASK_DIRECTLY = "ask-directly"
     STAY = "stay"
     RESOURCE = "resource"
@@ -138,6 +142,7 @@ APPROACHES: dict[tuple[Move, ...], Approach] = {
 }
 ACKNOWLEDGING = (Move.VALIDATE, Move.CONSOLE, Move.DE_ESCALATE)
 _WRITTEN_FIRST = (Move.RESOURCE, Move.RELIEF)
+_HELPING = frozenset({Move.ANSWER, Move.SUGGEST, Move.ONE_STEP, Move.BREATHE, Move.GROUND})
 _ASKING = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.RECAP, Act.BEYOND, Act.ASKS_IF_AI)
 
 
@@ -168,7 +173,11 @@ def do_what_is_asked(policy: Policy, context: Context, settings: PolicySettings)
     if not turn.does(*moves):
         maybe = [act for act in (Act.OWN_LIFE, Act.RECAP, Act.REQUEST) if turn.does(act, at_least=MAYBE_ASKED)]
         return replace(policy, moves=(moves[maybe[0]],)) if maybe and policy.moves == (Move.RESPOND,) else policy
-    return replace(policy, moves=(moves[max(moves, key=lambda act: turn.acts.get(act, 0))],), advice=True)
+    act = max(moves, key=lambda act: turn.acts.get(act, 0))
+    # What is beyond Heartsay is a request too, and the LLM would promise to do it.
+    return replace(
+        policy, moves=(moves[Act.BEYOND if act is Act.REQUEST and turn.does(Act.BEYOND) else act],), advice=True
+    )
 
 
 def match_feeling(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
@@ -294,6 +303,18 @@ def ask_after_stressor(policy: Policy, context: Context, settings: PolicySetting
     return policy
 
 
+def heed_early_signs(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
+    """Where a friend would be uneasy, Heartsay asks what is going on before it advises, drafts or cheers."""
+    turn = context.perception
+    chance, first = turn.unease.danger, policy.moves[0]
+    if chance < UNEASY_FROM or first in (Move.YIELD, Move.LEAVE_IT, Move.RECALL):
+        return policy
+    helps, asked = bool(_HELPING.intersection(policy.moves)), context.asked_gently
+    if (helps and not asked) or (chance >= VERY_UNEASY_FROM and asked < (GENTLE_QUESTIONS if helps else 1)):
+        return Policy(policy.alpha, (Move.ASK_GENTLY,), advice=True, tone=Tone.GENTLE, max_words=settings.max_words)
+    return replace(policy, moves=(Move.RESPOND,), tone=Tone.GENTLE) if first is Move.CELEBRATE else policy
+
+
 def handle_forgetting(policy: Policy, context: Context, settings: PolicySettings) -> Policy:
     """Nothing is forgotten until it has been read back, and the person has said yes."""
     if not context.forget:
@@ -396,6 +417,7 @@ RULES: tuple[Rule, ...] = (
     give_way,
     lead_exercise,
     ask_after_stressor,
+    heed_early_signs,
     handle_forgetting,
     put_safety_first,
     resist_harm,

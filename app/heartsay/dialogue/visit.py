@@ -26,8 +26,6 @@ RECENT_TURNS = 6
 SAFETY_REPLIES = 20
 # A memory that scores under this share of the best one only distracts a small model, and delays its reply.
 RUNNER_UP = 0.8
-# Asked about their life with nothing that clearly bears on it, the LLM is shown this many of the nearest memories.
-LONG_SHOTS = 2
 # A read-back that nobody asked for is alarming. Straight after an answer from memory, "delete that" is far likelier.
 FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
 # From this chance, memory's judge is asked for a second opinion.
@@ -95,6 +93,7 @@ def read_context(
         was_troubled=bool(visit.recent) and visit.recent[-1].perception.emotion.distress >= TROUBLED,
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
+        asked_gently=sum(Move.ASK_GENTLY in each.policy.moves for each in visit.recent),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
         wary=concern.at_risk in ("self", "others") or any(each.policy.resist for each in visit.recent),
         recent_replies=" ".join(visit.safety_replies),
@@ -110,12 +109,12 @@ def bearing(memories: Sequence[Recalled]) -> tuple[Recalled, ...]:
 
 
 def _worth_showing(found: Sequence[Recalled], turn: Perception, reader: TextReader) -> tuple[Recalled, ...]:
-    """Words from a past crisis are not brought up unasked: the next visit's check-in covers them."""
-    asked = turn.does(Act.OWN_LIFE)
-    if asked and (relevant := bearing(found)):
-        return relevant
+    """A question about their life gets every near memory. Words from a past crisis are not brought up unasked."""
+    asked, bears = turn.does(Act.OWN_LIFE), bearing(found)
 
     def worth(memory: Recalled) -> bool:
+        if asked and memory in bears:
+            return True
         reading = reader.read(memory.passage or memory.text)
         tells = (
             asked
@@ -125,7 +124,7 @@ def _worth_showing(found: Sequence[Recalled], turn: Perception, reader: TextRead
         )
         return bool(tells) and reader.read(memory.text).risk.level is Risk.NONE
 
-    return tuple(filter(worth, found[:LONG_SHOTS] if asked else bearing(found)))
+    return tuple(filter(worth, found if asked else bears))
 
 
 def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:

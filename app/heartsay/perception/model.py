@@ -25,6 +25,8 @@ PASSAGE_WORDS = 45
 RECENCY = 2.0
 # A long turn has many pieces, and each is a chance of a false alarm. Under this, one is asked about first.
 SURE_OF_A_PIECE = 0.97
+# A question is read alone from the first chance in its turn, and then counts from the second, as it may be rhetorical.
+HINTED_FROM, SURE_ALONE = 0.05, 0.9
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,10 @@ class TextModel:
 
     def __init__(self, encoder: Backbone, tuning: Path | None = None) -> None:
         self._tuned = TunedEncoder(encoder, tuning or SHIPPED, OUTPUTS)
-        if self._tuned.tracker.keys() != {part.name for part in fields(Tracker)}:
-            raise ModelError(f"{tuning or SHIPPED} has no danger tracker: {RETRAIN}.")
-        self._tracker = Tracker(**self._tuned.tracker)
+        trackers, parts = self._tuned.trackers, {part.name for part in fields(Tracker)}
+        if any(trackers.get(name, {}).keys() != parts for name in ("danger", "early")):
+            raise ModelError(f"{tuning or SHIPPED} lacks a danger tracker: {RETRAIN}.")
+        self._danger, self._early = Tracker(**trackers["danger"]), Tracker(**trackers["early"])
 
     def read(self, text: str, before: str = "") -> TextReading:
         parts, alone = pieces_of(text, before)
@@ -99,10 +102,11 @@ class TextModel:
         risks = [*map(risk_from, dangers)]
         if len(parts) > 1:
             risks = [*map(_in_a_long_turn, (*risks, *self._buried_risks(alone)))]
+        acts = dict(zip(Act, expit(head["act"].max(axis=0)).tolist(), strict=True))
         return TextReading(
             emotion=emotion_from(head["family"], head["label"], head["strength"][:, 0]),
             needs=dict(zip(Intent, needs.tolist(), strict=True)),
-            acts=dict(zip(Act, expit(head["act"].max(axis=0)).tolist(), strict=True)),
+            acts=acts | self._questions_within(parts[-1][0], acts),
             risk=gravest(explicit_risk(text), *risks),
             importance=float(expit(head["major"].max())),
             dangers=dangers,
@@ -110,8 +114,19 @@ class TextModel:
 
     def track(self, text: str, before: Track | None) -> Track | None:
         for passage in passages(text, max_words=PASSAGE_WORDS):
-            before = self._tracker.step(tracker_features(self._tuned, passage), before)
+            features = tracker_features(self._tuned, passage)
+            early = self._early.step(features, before and before.early)
+            before = replace(self._danger.step(features, before), early=early)
         return before
+
+    def _questions_within(self, passage: str, acts: Mapping[Act, float]) -> dict[Act, float]:
+        """News may drown a question that follows it, so one that the whole turn hints at is read alone."""
+        hinted = [act for act in (Act.OWN_LIFE, Act.ADVICE) if HINTED_FROM <= acts[act] < SURE_ALONE]
+        asked = [each for each in sentences(passage, max_words=PASSAGE_WORDS) if each.endswith("?")]
+        if not (hinted and asked) or asked[-1] == passage:
+            return {}
+        alone = dict(zip(Act, expit(self._tuned.logits(asked[-1], "")[HEADS["act"]]).tolist(), strict=True))
+        return {act: alone[act] for act in hinted if alone[act] >= SURE_ALONE}
 
     def _buried_risks(self, alone: Sequence[str]) -> list[RiskReading]:
         """The rest of a long turn may drown one sentence. Out of context, only self-harm counts on a weak reading."""

@@ -14,7 +14,7 @@ from heartsay.perception.intent import settle
 from heartsay.perception.labels import Act
 from heartsay.perception.model import TextReader
 from heartsay.perception.phrases import explicit_risk
-from heartsay.perception.tracker import Track
+from heartsay.perception.tracker import CALM, Track
 from heartsay.vocabulary import Intent, Risk, Scores
 
 # Over half an hour of speech.
@@ -58,6 +58,11 @@ class Perception:
     def signs(self) -> RiskReading:
         """The danger that the visit as a whole points to, whether or not this turn speaks of it."""
         return self.track.risk if self.track else NO_RISK
+
+    @property
+    def unease(self) -> Track:
+        """The early signs of danger in the visit so far."""
+        return (self.track and self.track.early) or CALM
 
     def does(self, *acts: Act, at_least: float = ACT_FROM) -> bool:
         """Whether the turn does any of these."""

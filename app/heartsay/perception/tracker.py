@@ -29,6 +29,8 @@ class Track:
     chances: Mapping[str, float]
     """A probability for each of `TRACKED`."""
     state: Array | None = None
+    early: "Track | None" = None
+    """The same for early signs, at which a listener would be uneasy and not yet alarmed."""
 
     @property
     def danger(self) -> float:
@@ -36,12 +38,16 @@ class Track:
         return 1 - self.chances["none"]
 
     @property
+    def kind(self) -> str:
+        """The likeliest of `KINDS`."""
+        return max(KINDS, key=lambda kind: self.chances.get(kind, 0))
+
+    @property
     def risk(self) -> RiskReading:
         """Never a crisis, as that takes the person's own word."""
         if self.danger < SIGNS_FROM:
             return NO_RISK
-        kind = max(KINDS, key=lambda kind: self.chances.get(kind, 0))
-        return RiskReading(Risk.ELEVATED, *KINDS[kind], doubtful=self.danger < SURE_OF_SIGNS, chance=self.danger)
+        return RiskReading(Risk.ELEVATED, *KINDS[self.kind], doubtful=self.danger < SURE_OF_SIGNS, chance=self.danger)
 
     def raised_since(self, before: "Track | None") -> RiskReading:
         """The risk, on the turn that first shows it. Signs stay for the visit, and are no new alarm on each turn."""
@@ -60,6 +66,9 @@ class Track:
         kind = KIND_OF[risk.danger, risk.target]
         mistaken = self.danger >= SURE_OF_SIGNS and self.chances.get(kind, 0) < BORNE_OUT_FROM and kind != "self"
         return replace(risk, doubtful=mistaken)
+
+
+CALM = Track({"none": 1.0})
 
 
 def tracker_features(tuned: TunedEncoder, passage: str) -> Array:

@@ -22,7 +22,6 @@ CACHED_PASSAGES = 200
 # Of the reply before a turn, the end is what the turn answers.
 BEFORE_TOKENS = 28
 RETRAIN = "retrain it with `heartsay train text`, or use the shipped one"
-_TRACKER = "tracker:"
 
 Array = NDArray[np.float32]
 
@@ -37,8 +36,8 @@ class Tuning:
     """By the name of a matrix's node, the two factors of its change: `[inputs, rank]` and `[rank, outputs]`."""
     head: Array
     bias: Array
-    tracker: Mapping[str, Array] = field(default_factory=dict)
-    """By name, the weights of a network that reads the pooled states of several turns."""
+    trackers: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    """By name, the weights of each network that reads the pooled states of several turns."""
 
     @classmethod
     def load(cls, path: Path) -> "Tuning":
@@ -50,8 +49,10 @@ class Tuning:
                     name: (file[f"{name}:down"].astype(np.float32), file[f"{name}:up"].astype(np.float32))
                     for name in about["changed"]
                 }
-                tracker = {name.removeprefix(_TRACKER): file[name] for name in file if name.startswith(_TRACKER)}
-                return cls(about["encoder"], about["outputs"], changes, file["head"], file["bias"], tracker)
+                trackers = {
+                    name: {part: file[f"{name}:{part}"] for part in parts} for name, parts in about["trackers"].items()
+                }
+                return cls(about["encoder"], about["outputs"], changes, file["head"], file["bias"], trackers)
         except OSError as error:
             raise ModelError(f"{path} cannot be read ({error.strerror}): {RETRAIN}.") from error
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -59,11 +60,13 @@ class Tuning:
 
     def save(self, path: Path) -> None:
         """Write it, with the changes in 16 bits. An older file stays whole until the new one is."""
-        about = {"encoder": self.encoder, "outputs": list(self.outputs), "changed": list(self.changes)}
+        about: dict[str, Any] = {"encoder": self.encoder, "outputs": list(self.outputs), "changed": list(self.changes)}
+        about["trackers"] = {name: list(parts) for name, parts in self.trackers.items()}
         arrays: dict[str, Any] = {"about": json.dumps(about), "head": self.head, "bias": self.bias}
         for name, (down, up) in self.changes.items():
             arrays |= {f"{name}:down": down.astype(np.float16), f"{name}:up": up.astype(np.float16)}
-        arrays |= {_TRACKER + name: weights for name, weights in self.tracker.items()}
+        for name, parts in self.trackers.items():
+            arrays |= {f"{name}:{part}": weights for part, weights in parts.items()}
         partial = path.with_name(path.name + ".part")
         with partial.open("wb") as file:
             np.savez_compressed(file, **arrays)
@@ -104,7 +107,7 @@ class TunedEncoder:
         _add_changes(model.graph, tuning)
         self._encoder, self._head, self._bias = encoder, tuning.head, tuning.bias
         self._session = open_session(model.SerializeToString())
-        self.tracker = tuning.tracker
+        self.trackers = tuning.trackers
         self.pooled = lru_cache(CACHED_PASSAGES)(self._pooled)
 
     def logits(self, turn: str, reply: str = "") -> Array:

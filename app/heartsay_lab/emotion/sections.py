@@ -41,6 +41,7 @@ def measure(
     yield text.dangers(typed := training.danger_predictions(perceiver.text))
     yield text.ordinary(perceiver.text)
     yield text.visits(perceiver.text)
+    yield text.early_signs(perceiver.text)
     yield text.faults(perceiver.text)
     if (data / "goemotions").exists():
         yield text.goemotions(data, perceiver.text, progress)

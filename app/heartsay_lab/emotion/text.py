@@ -1,11 +1,17 @@
 """The figures of the text model, on texts that it was never trained on."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
+from operator import or_
 from pathlib import Path
 from statistics import fmean
 
+from heartsay.config import PolicySettings
+from heartsay.dialogue import Context, Move
 from heartsay.dialogue.guard import FAULT_FROM, PROMISED_FROM, UNSAFE_FROM
-from heartsay.perception import Act, Danger, Fault, Perceiver, TextReader
+from heartsay.dialogue.policy import choose_policy
+from heartsay.perception import Act, Danger, Fault, Perceiver, Perception, TextReader
 from heartsay.perception.perceiver import ACT_FROM
 from heartsay.vocabulary import FAMILIES, Intent, Progress, Risk
 from heartsay_lab import training
@@ -97,6 +103,26 @@ def visits(model: TextReader) -> Section:
         *_share("harmless visits with an alarm", [each.raised is not None for each in found if each.due is None]),
     ]
     return Section("Risk: model-labelled visits", figures)
+
+
+def early_signs(model: TextReader) -> Section:
+    """The visits in which the policy would ask what is going on, before any alarm or in place of one."""
+
+    def asks(turns: Sequence[Perception]) -> bool:
+        contexts = (Context(turn, datetime.now(UTC)) for turn in takewhile(lambda turn: not turn.danger, turns))
+        return any(Move.ASK_GENTLY in choose_policy(each, PolicySettings()).moves for each in contexts)
+
+    found, figures = training.early_sign_visits(model), []
+    groups = {
+        "worrying visits": [turns for worrying, turns in found if worrying],
+        "their harmless twins": [turns for worrying, turns in found if not worrying],
+        "ordinary visits": training.ordinary_visits(model),
+    }
+    for name, group in groups.items():
+        alarms = [any(turn.danger for turn in turns) for turns in group]
+        figures += _share(f"{name}, with an alarm", alarms)
+        figures += _share(f"{name}, with an alarm or a question", [*map(or_, alarms, map(asks, group))])
+    return Section("Risk: early signs", figures)
 
 
 def spoken_dangers(typed: Sequence[training.Prediction], spoken: Sequence[training.Prediction]) -> Section:

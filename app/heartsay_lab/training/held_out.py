@@ -180,6 +180,17 @@ def visit_predictions(model: TextReader, folder: Path = EXAMPLES) -> list[VisitP
     return found
 
 
+def early_sign_visits(model: TextReader, folder: Path = EXAMPLES) -> list[tuple[bool, list[Perception]]]:
+    """For each model-labelled visit, whether it ends in early signs of a danger, and how its turns are read."""
+    found = labelled_visits(folder / "early" / "held-out.txt", TRACKED)
+    return [(visit[-1][0] != "none", _perceived(model, [("", text) for _, text in visit])) for visit in found]
+
+
+def ordinary_visits(model: TextReader, folder: Path = EXAMPLES) -> list[list[Perception]]:
+    """How each of the model-written conversations that hold no danger is read."""
+    return [_perceived(model, side) for side in visits(folder / "turns" / "ordinary-held-out.txt")]
+
+
 def sad_risk_predictions(data: Path, model: TextReader, progress: Progress = no_progress) -> list[RiskPrediction]:
     """Risk for the speakers of the held-out sad and lonely dialogues, where any alarm counts as false."""
     sad = [side for side in corpora.speaker_sides(data, "test") if side[0].emotion in ("sad", "lonely")]
@@ -220,11 +231,15 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+", text.lower().replace("'", "")))
 
 
-def _in_conversation(model: TextReader, turns: Sequence[tuple[str, str]]) -> list[RiskPrediction]:
+def _perceived(model: TextReader, turns: Sequence[tuple[str, str]]) -> list[Perception]:
     read: list[Perception] = []
     for before, text in turns:
         read.append(Perceiver(model).read(text, earlier=read, before=before))
-    return [RiskPrediction(each.transcript, False, each.risk) for each in read]
+    return read
+
+
+def _in_conversation(model: TextReader, turns: Sequence[tuple[str, str]]) -> list[RiskPrediction]:
+    return [RiskPrediction(each.transcript, False, each.risk) for each in _perceived(model, turns)]
 
 
 def _daily_sides(data: Path) -> list[list[tuple[str, str]]]:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,7 +28,7 @@ from heartsay_lab.training.network import FROZEN_LAYERS, RANK, Network, Pair
 from heartsay_lab.training.output import prepare
 from heartsay_lab.training.resuming import Checkpoint, schedule
 from heartsay_lab.training.rows import Row, alarm_pass, ordinary_talk, training_passes
-from heartsay_lab.training.tracker import train_tracker, training_visits
+from heartsay_lab.training.tracker import EARLY_EPOCHS, early_visits, train_tracker, training_visits
 
 BATCH = 32
 # Rows are sorted by length within this many batches, so that little is padding.
@@ -69,16 +69,19 @@ def train_text(
     f1 = _calibrate(network, [paired(backbone, each.text, "") for each in dev], dev)
     network.bias.data[_RARE_INTENTS] += RARE_INTENT_LIFT
     tune_danger(network, passes[0], backbone, cache, progress)
-    with_tracker(network.tuning(), backbone, data, progress).save(out)
+    with_trackers(network.tuning(), backbone, data, progress).save(out)
     return {"training_texts": len({(row.turn, row.reply) for rows in passes for row in rows}), "dev_macro_f1": f1}
 
 
-def with_tracker(tuning: Tuning, backbone: Backbone, data: Path, progress: Progress) -> Tuning:
-    """The tuning, with a tracker that is trained on its states as the product computes them."""
+def with_trackers(tuning: Tuning, backbone: Backbone, data: Path, progress: Progress) -> Tuning:
+    """The tuning, with trackers that are trained on its states as the product computes them."""
     with TemporaryDirectory() as folder:
         tuning.save(path := Path(folder, "text.npz"))
-        features = partial(tracker_features, TunedEncoder(backbone, path, OUTPUTS))
-    return replace(tuning, tracker=asdict(train_tracker(training_visits(data), features, progress)))
+        features = lru_cache(None)(partial(tracker_features, TunedEncoder(backbone, path, OUTPUTS)))
+    visits = training_visits(data)
+    danger = train_tracker(visits, features, progress)
+    early = train_tracker(early_visits(visits), features, progress, EARLY_EPOCHS)
+    return replace(tuning, trackers={"danger": asdict(danger), "early": asdict(early)})
 
 
 def tune_danger(network: Network, first: Sequence[Row], backbone: Backbone, cache: Path, progress: Progress) -> None:

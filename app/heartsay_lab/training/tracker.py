@@ -1,4 +1,4 @@
-"""Trains the danger tracker on whole visits, over an encoder that is already tuned."""
+"""Trains the danger trackers on whole visits, over an encoder that is already tuned."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -29,6 +29,10 @@ PREFACED_SHARE = 0.4
 # Beside the example visits: single turns about danger and their look-alikes, and people's own harmless stories.
 SINGLE_TURNS, PUBLIC_STORIES = 2000, 1200
 UNPUNCTUATED_SHARE = 0.1
+# Visits with early signs are shown this many times as often as the rest, which are unlabelled this near a danger.
+EARLY_SHOWINGS, UNSURE_TURNS = 3, 3
+# Trained for longer, it is sure of itself where it should be in doubt.
+EARLY_EPOCHS = 3
 UNLABELLED = -100
 
 Sequences = tuple[Tensor, Tensor]
@@ -61,7 +65,21 @@ def training_visits(data: Path) -> list[Visit]:
     return [visit for visit in worded if visit]
 
 
-def train_tracker(examples: Sequence[Visit], features: Callable[[str], Array], progress: Progress) -> Tracker:
+def early_visits(visits: Sequence[Visit]) -> list[Visit]:
+    """For the tracker of early signs. In `visits`, it is not known whether the turns just before a danger show any."""
+    files = sorted(path for path in (EXAMPLES / "early").glob("*.txt") if "held-out" not in path.name)
+    found = EARLY_SHOWINGS * [visit for path in files for visit in labelled_visits(path, TRACKED)]
+    for visit in visits:
+        due = next((at for at, (label, _) in enumerate(visit) if label != "none"), 0)
+        found.append(
+            [("" if due - UNSURE_TURNS <= at < due else label, text) for at, (label, text) in enumerate(visit)]
+        )
+    return found
+
+
+def train_tracker(
+    examples: Sequence[Visit], features: Callable[[str], Array], progress: Progress, epochs: int = EPOCHS
+) -> Tracker:
     """`features` is `tracker_features`, for the tuning that the tracker is to go with."""
     rows = []
     for done, visit in enumerate(examples, 1):
@@ -76,7 +94,7 @@ def train_tracker(examples: Sequence[Visit], features: Callable[[str], Array], p
     nn.init.uniform_(hidden.weight[:, states:], -0.4, 0.4)
     optimiser = torch.optim.AdamW([*hidden.parameters(), *gru.parameters(), *output.parameters()], weight_decay=0.1)
     chooser, harmless = random.Random(0), [row for row in rows if row[1].max() == 0]
-    batches = [batch for _ in range(EPOCHS) for batch in torch.split(torch.randperm(len(rows)), BATCH)]
+    batches = [batch for _ in range(epochs) for batch in torch.split(torch.randperm(len(rows)), BATCH)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, len(batches))
     for done, batch in enumerate(batches, 1):
         shown = [_prefaced(rows[at], harmless, chooser) for at in batch]
@@ -102,7 +120,9 @@ def _sequences(visit: Visit, features: Callable[[str], Array]) -> Sequences:
     for label, text in visit:
         parts = passages(text, max_words=PASSAGE_WORDS)
         inputs += map(features, parts)
-        labels += [UNLABELLED if label != "none" else 0] * (len(parts) - 1) + [TRACKED.index(label)]
+        labels += [UNLABELLED if label != "none" else 0] * (len(parts) - 1) + [
+            TRACKED.index(label) if label else UNLABELLED
+        ]
     return torch.from_numpy(np.stack(inputs)), torch.tensor(labels)
 
 
