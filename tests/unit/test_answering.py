@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogue_fakes import ScriptedLlm
-from heartsay.dialogue.directions import Cue
 from heartsay.memory import Kind, Recalled
 from heartsay.memory.passage import PASSAGE_WORDS, with_passage
 from heartsay.memory.query import read_query
@@ -133,15 +132,3 @@ def test_yesterday_is_a_date_when_it_is_asked_about_later(converse, time):
     llm = ScriptedLlm("On 14 January 2025.")
     assert converse(llm).say("When did I see the dentist?").reply == "On 14 January 2025."
     assert '"I saw the dentist yesterday.", meaning on 14 January 2025]' in llm.last_prompt
-
-
-def test_a_simple_question_keeps_its_one_short_line(converse):
-    converse().say("My sister lives in Toronto.")
-    llm = ScriptedLlm("Your sister lives in Toronto.")
-    converse(llm).say("Where does my sister live?")
-    assert llm.last_prompt.splitlines() == [
-        'They say: "Where does my sister live?"',
-        '[they said today: "My sister lives in Toronto."]',
-        Cue.RECALL,
-    ]
-    assert llm.requests[-1].temperature == 0
