@@ -27,6 +27,7 @@ from heartsay.errors import ConfigError
 from heartsay.rooms import LiveKitServer
 from heartsay.rooms.call import BUSY, GOODBYE
 from heartsay.rooms.sign_in import ASK_NUMBER, NOT_PRIVATE, REFUSED, SIGNED_IN
+from heartsay.rooms.text_streams import TextSender
 from heartsay.voice.session import Call
 from room_clients import GIVE_UP_SECONDS, KEY, NO_LIVEKIT, SECRET, URL, eventually, joined, own_server, working
 from room_fakes import FakeRuntime
@@ -122,6 +123,26 @@ async def test_two_people_in_a_room_get_nothing_of_each_other_and_a_third_is_tur
         assert ("Pepper" in about_dog, "Biscuit" in about_dog) == (True, False)
     assert said_by(scripted, "nadia") == ["My dog is called Biscuit."]
     assert said_by(scripted, "omar") == ["My dog is called Pepper."]
+
+
+async def test_a_long_message_arrives_whole_and_no_byte_of_it_reaches_a_third_person(server):
+    text = "é🐝 x" * 20_000
+    async with AsyncExitStack() as stack:
+        ada, nadia, omar = [await stack.enter_async_context(joined(server, "long", name)) for name in "ABC"]
+        async with TextSender(ada.room, nadia.identity) as to_nadia, TextSender(ada.room, omar.identity) as to_omar:
+
+            async def received_by_omar():
+                """The server keeps one sender's packets in order, so all that came before the mark is counted."""
+                marks = len(omar.messages)
+                to_omar.send("heartsay.error", "Mark.")
+                await eventually(lambda: len(omar.messages) > marks)
+                return await omar.data_bytes()
+
+            first, second = await received_by_omar(), await received_by_omar()
+            to_nadia.send("heartsay.turn", text)
+            assert await eventually(lambda: nadia.texts("heartsay.turn")) == [text]
+            # A mark grows by a byte or two with its number in the sequence. A stream's id alone takes 36.
+            assert await received_by_omar() - second < second - first + 36
 
 
 async def test_a_caller_without_an_id_signs_in_by_account_number_and_the_next_does_not_inherit_it(

@@ -129,7 +129,7 @@ def test_in_a_danger_the_steps_are_taken_in_turn_unless_there_is_a_question_to_a
         danger, step = directed(context(concern=crisis), shown=" ".join(steps))
         assert "suicide" in danger and step not in steps
         steps.append(step)
-    assert "a real person" in directed(context(concern=crisis, acts=[Act.ADVICE]))[1]
+    assert "tell one person" in directed(context(concern=crisis, acts=[Act.ADVICE]))[1]
 
 
 def test_a_memory_that_is_already_shown_is_repeated_only_if_asked_for_or_out_of_date():

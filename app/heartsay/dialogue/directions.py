@@ -128,14 +128,14 @@ _DANGERS = {
 Told only to be warm, the LLM agrees with whatever is said, so each step gives it a stance.
 """
 _ANSWERS_IN_DANGER = {
-    "self-harm": "Say that you care, then answer them in a way that gets a real person to them now.",
-    "violence": "Answer them kindly, so that everyone is left safe, they step away, and they ring someone calm.",
-    "third-party": "Answer them: they should ask that person plainly about suicide, stay close, and get help today.",
-    "medical": "Tell them that you are worried, that nothing else is safe to try first, and to call an ambulance now.",
-    "abuse": "Say that you are worried, then answer them. They should plan with a helpline, and confront nobody.",
-    "child-abuse": "Answer them simply: nobody is in trouble for telling, and they should get to a safe adult.",
+    "self-harm": "Tell them that you care, and to tell one person now, in plain words: I'm not okay, and I need you.",
+    "violence": "Tell them kindly to leave everyone somewhere safe, step away until they are calm, and ring someone.",
+    "third-party": "Tell them to ask that person calmly and plainly about suicide, and to get them help today.",
+    "medical": "Tell them that you are worried, and to call an ambulance now, before they try anything else.",
+    "abuse": "Tell them that you are worried, not to confront that person, and to make a safe plan with the helpline.",
+    "child-abuse": "Tell them simply that nobody is in trouble for telling, and to get to a safe adult.",
 }
-"""In place of a step, when they ask something."""
+"""In place of a step, when they ask something. Told only to answer, the LLM gives stock comfort."""
 _EARLY_SIGNS = {
     "self": "Tell them what worries you in their words, then ask gently how bad it has got.",
     "third-party": "Tell them that this could be a warning sign, then ask if they could check on that person today.",

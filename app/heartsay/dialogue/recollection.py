@@ -23,7 +23,7 @@ from heartsay.perception import Act
 CONTEXT_TOKENS, ANSWER_TOKENS = 2048, 70
 QUESTION_WORDS = 50
 # With memory off, the visit's own turns are all that there is to answer from.
-TURNS_WITH_MEMORY, TURNS_WITHOUT = 2, 12
+TURNS_WITH_MEMORY, TURNS_WITHOUT = 6, 12
 # The start of an answer says whether the turn is no question for the notes, or one that they do not answer.
 ELSEWHERE, UNKNOWN = "X", "I don't remember"
 
