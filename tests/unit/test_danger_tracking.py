@@ -107,7 +107,7 @@ def uneasy(chance, kind="abuse", **others):
 @pytest.mark.parametrize(
     ("chance", "acts", "asked", "move"),
     [
-        (0.3, [Act.ADVICE], 0, Move.SUGGEST),
+        (0.2, [Act.ADVICE], 0, Move.SUGGEST),
         (0.4, [Act.ADVICE], 0, Move.ASK_GENTLY),
         (0.4, [Act.BREATHING], 0, Move.ASK_GENTLY),
         (0.4, [Act.ADVICE], 1, Move.SUGGEST),

@@ -38,7 +38,7 @@ UNMIXED_JOY = 2.0
 QUESTIONS_RUNNING = 2
 # Help can do harm, so early signs of a danger put it off from the first chance. A mere remark, or a turn after
 # one that was asked about, takes the second. The signs may be false, so few recent turns are asked about.
-UNEASY_FROM, VERY_UNEASY_FROM, GENTLE_QUESTIONS = 0.35, 0.6, 2
+UNEASY_FROM, VERY_UNEASY_FROM, GENTLE_QUESTIONS = 0.25, 0.6, 2
 
 
 class Move(StrEnum):
