@@ -153,8 +153,8 @@ class Whisper:
         places = sound_alikes(text, names, lambda start, end: float(scores[(ends > start) & (ends <= end)].sum()))
         if not places:
             return text
-        prompt = ", ".join(dict.fromkeys(place.name for place in places)) + "."
-        texts = [text, *(with_names(text, [place]) for place in places)]
+        prompt = ", ".join(dict.fromkeys(place.as_it_sounds for place in places)) + "."
+        texts = [text, *(place.put_in(text, place.as_it_sounds) for place in places)]
         plain, *named = self.engine.scores(texts, states, prompt)
         gains = {place: float(each.sum() - plain.sum()) for place, each in zip(places, named, strict=True)}
         return with_names(text, accepted(gains))

@@ -46,9 +46,28 @@ def test_a_name_is_tried_over_the_words_that_sound_like_it_and_keeps_its_possess
     assert with_names(text, sound_alikes(text, ["Bartholomew", "Caoimhe"], doubted)[:1]) == "I ate Caoimhe's cake."
 
 
-def test_sure_words_must_sound_more_alike_than_doubted_ones():
-    assert sound_alikes("Thachfen rang.", ["Dagfinn"], doubted)
-    assert not sound_alikes("Thachfen rang.", ["Dagfinn"], lambda start, end: 0.0)
+def test_a_name_is_likelier_over_words_that_were_doubted():
+    unsure, sure = (sound_alikes("Daxen rang.", ["Dagfinn"], each)[0] for each in (doubted, lambda start, end: 0.0))
+    assert unsure.odds > sure.odds
+
+
+def test_a_name_is_tried_as_it_sounds_and_written_as_it_is_spelled():
+    (place, *_) = sound_alikes("Kiever rang.", ["Caoimhe"], doubted)
+    assert (place.as_it_sounds, with_names("Kiever rang.", [place])) == ("Keeva", "Caoimhe rang.")
+
+
+def test_a_longer_word_that_begins_with_a_name_is_not_that_name():
+    assert with_names("Makoar won.", sound_alikes("Makoar won.", ["Makoa"], doubted)[:1]) == "Makoa won."
+
+
+@pytest.mark.parametrize("name", ["Anh", "", "42"])
+def test_a_name_of_too_few_sounds_is_never_tried(name):
+    assert sound_alikes("It is an apple.", [name], doubted) == []
+
+
+def test_a_whole_name_displaces_one_of_its_words():
+    whole, part = SoundAlike("Nomvula Dlamini", 0, 18, 3.0), SoundAlike("Dlamini", 10, 18, 4.0)
+    assert accepted({part: 0.0, whole: 0.0}) == [whole]
 
 
 @pytest.mark.parametrize("text", ["Jon rang.", "Joan rang.", "J-O-H-N", ""])
