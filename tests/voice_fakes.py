@@ -9,8 +9,9 @@ import soundfile
 
 from heartsay.voice import SpeechSegment
 from heartsay.voice.heads import Change
-from heartsay.voice.transports import BLOCKS_PER_SECOND, RECORDING_RATE, RecordedTransport
+from heartsay.voice.transports import RECORDING_RATE
 from heartsay_audio import RATE
+from heartsay_lab.speech.stepped import SteppedTransport
 
 WORD_SECONDS = 0.3
 STEP = 0.005
@@ -88,36 +89,9 @@ class HummingSpeaker:
         return np.full(int(len(text.split()) * WORD_SECONDS * self.rate), 0.5, dtype=np.float32)
 
 
-class SimulatedTransport(RecordedTransport):
-    """Time passes only in `run`, and stands still while the call's workers are busy."""
-
-    def __init__(self, call):
-        super().__init__()
-        self._call = call
-
-    async def __aenter__(self):
-        return self
-
-    async def __aexit__(self, *exception):
-        pass
-
-    def queue(self, *audio):
-        joined = np.concatenate(audio)
-        size = RATE // BLOCKS_PER_SECOND
-        self._waiting.extend(np.pad(joined, (0, -len(joined) % size)).reshape(-1, size))
-
+class SimulatedTransport(SteppedTransport):
     def fall_silent(self):
         self._waiting.clear()
-
-    async def run(self, seconds=60, until=lambda: False):
-        for block in range(int(seconds * BLOCKS_PER_SECOND)):
-            if until():
-                return
-            self.tick(0)
-            for _ in range(6):
-                await asyncio.sleep(0)
-            if block % 3 == 0:
-                await self._call.wait_for_workers()
 
     async def finish(self):
         await self.run(until=lambda: not self.speaking)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from contextlib import asynccontextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,7 @@ from heartsay.vocabulary import Risk
 from heartsay.voice.drafting import REPEAT
 from heartsay.voice.manner import Manner
 from heartsay.voice.session import Call
+from heartsay_lab.speech.stepped import paused_turn
 from voice_fakes import HummingSpeaker, LevelAnalyzer, SimulatedTransport, silence
 
 SHORT = "Right you are."
@@ -57,6 +59,19 @@ async def test_only_unfinished_words_hold_the_turn_through_a_long_pause(dial, wo
         assert it.call.state.name == state
         await it.transport.finish()
         assert transcripts(it) == [words]
+
+
+@pytest.mark.parametrize(
+    ("pause", "reply_after", "talked_over", "split"),
+    [(1.4, 2, False, False), (0.9, 0, True, False), (1.9, 0, True, True)],
+)
+async def test_a_turn_that_ends_too_soon_is_split_only_if_much_of_its_reply_was_played(
+    converse, pause, reply_after, talked_over, split
+):
+    analyzer = LevelAnalyzer()
+    dial = partial(Call, converse(ScriptedLlm(LONG)), analyzer, HummingSpeaker(), TurnSettings())
+    parts = [analyzer.speech("We had a lovely time"), analyzer.speech("until it rained.")]
+    assert await paused_turn(dial, parts, pause, reply_after) == {"talked_over": talked_over, "split": split}
 
 
 async def test_a_held_button_outlasts_any_pause_and_its_release_ends_even_unfinished_words(dial):

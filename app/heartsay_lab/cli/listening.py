@@ -21,7 +21,14 @@ def _report(terminal: Terminal, trials: list[dict[str, Any]], found: dict[str, A
 
 
 @app.command(cls=Command)
-def turns(ctx: Invocation, folder: Texts = SETS / "held-out") -> None:
+def turns(
+    ctx: Invocation,
+    folder: Texts = SETS / "held-out",
+    reply_after: Annotated[
+        list[float],
+        Option(min=0, max=60, metavar="SECONDS...", help="Also say cut turns to a call whose reply takes this long."),
+    ] = [],
+) -> None:
     """Turns cut at a pause, and the wait after a finished one."""
     from heartsay_lab.speech.turns import measure
 
@@ -29,7 +36,9 @@ def turns(ctx: Invocation, folder: Texts = SETS / "held-out") -> None:
         "Of {paused} paused turns, {cut[level]} were cut after a level pitch, {cut[falling]} after a falling one. "
         "Of {finished} finished turns, {waited_longer} waited longer than the usual pause: {mean_wait} s on average."
     )
-    _report(ctx.terminal, *measure(ctx.runtime, folder, ctx.terminal.progress), form)
+    trials, found = measure(ctx.runtime, folder, ctx.terminal.progress, reply_after)
+    in_a_call = " With a reply after {reply_after:g} s, {talked_over} were talked over and {split} split in two."
+    _report(ctx.terminal, trials, found, form + "".join(map(in_a_call.format_map, found["calls"])))
 
 
 @app.command(cls=Command)
