@@ -138,7 +138,7 @@ class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised.
 
     Asked whether a turn is about a reminder, it looks the words up in `orders`. Asked whether a remedy is
-    safe, it gives its `opinions`.
+    safe, or what came of one, it gives its `opinions`.
     """
 
     continues = False
@@ -149,7 +149,7 @@ class ScriptedLlm:
         self.requests = []
         self.room = room
         self.orders, self.readings = {}, []
-        self.opinions = {prompts.CAUTION[0]: "fine"}
+        self.opinions = {prompts.CAUTION[0]: "fine", prompts.OUTCOME[0]: "mixed"}
 
     def chat(self, context_tokens=None, **options):
         return self

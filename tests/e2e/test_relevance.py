@@ -89,3 +89,17 @@ def test_what_bears_on_a_turn_is_brought_and_little_else(runtime, tmp_path, pers
         print(f"{person} {group}: {len(cases[group]) - len(wrong[group])} of {len(cases[group])}", wrong[group])
     floors = PARAPHRASED.get(person, FLOORS)
     assert all(1 - len(wrong[group]) / len(cases[group]) >= floor for group, floor in floors.items()), wrong
+
+
+@pytest.mark.parametrize(
+    ("reading", "holds", "does_not"),
+    [
+        ("tells_of_trying", "I tried a hot towel and the ache went.", "I had a call from the bank."),
+        ("is_risky", "Four vodkas and I was out cold.", "A long walk did me good."),
+        ("asks_what_helped", "My knee is bad again. What fixed it before?", "Where does my sister live?"),
+        ("despairs", "I am a horrible person.", "I am a widower."),
+        ("corrects", "I said the fourth, but it's the fifth.", "My exam is on the fourth."),
+    ],
+)
+def test_the_judge_reads_a_text_alone(runtime, reading, holds, does_not):
+    assert [getattr(runtime.judge, reading)(each) for each in (holds, does_not)] == [True, False]

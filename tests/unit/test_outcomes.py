@@ -9,7 +9,7 @@ from dialogue_fakes import ScriptedLlm
 from extraction_fakes import CHECKS, PromptMemory
 from heartsay.dialogue import Move
 from heartsay.errors import InputError
-from heartsay.memory import Approach, MemorySettings, outcomes
+from heartsay.memory import Approach, Memory, MemorySettings, outcomes
 from memory_fakes import WordEmbedder, feel
 
 ASKS = "I'm scared about sleeping. What should I do about sleeping?"
@@ -51,6 +51,32 @@ def test_what_they_said_of_a_thing_outranks_an_earlier_mark(converse, store, tim
     converse().say("Taking a stroll, as you said I should, did not help my sleeping.")
     lessons = store.outcomes.lessons("nadia", ASKS)
     assert lessons.helped == () and "stroll" in lessons.did_not[0]
+
+
+@pytest.mark.parametrize("asked", [ASKS, "My sleeping again. What worked?"])
+def test_a_remedy_is_offered_before_its_facts_are_drawn_unless_it_is_risky(converse, store, asked):
+    judge = store.judge
+    judge.tells_of_trying, judge.is_risky = (lambda text: "Tried" in text), (lambda text: "gin" in text)
+    judge.asks_what_helped = lambda text: "worked" in text
+    for text in ("I'm scared about sleeping again.", stroll := "Tried a stroll.", "Tried gin for my sleeping."):
+        Memory.add_turn(store, "nadia", session="s", role="user", text=text)
+    visit = converse()
+    plan = visit.plan(asked)
+    assert plan.context.lessons.tried == (stroll,)
+    assert f'[they told you what they tried: "{stroll}"]' in plan.prompt.text
+    assert "tried" not in visit.plan("Help me plan taxes.").prompt.text
+
+
+def test_a_pronoun_is_read_with_the_turn_before_and_its_answer_comes_corrected(converse, store):
+    store.judge.corrects = lambda text: "wrong" in text
+    for text in ("My viva falls on the sixth.", "My gig falls on the third.", "The sixth was wrong: the ninth."):
+        converse().say(text)
+    visit = converse()
+    assert visit.plan("when is it again?").context.memories == ()
+    visit.say("Oh, the viva.")
+    (memory,) = visit.plan("when is it again?").context.memories
+    assert (memory.text, memory.corrections) == ("My viva falls on the sixth.", ("The sixth was wrong: the ninth.",))
+    assert 'but later they said: "The sixth was wrong' in converse().plan("When is my viva?").prompt.text
 
 
 def test_a_mark_can_be_changed_and_taken_back(converse, store):

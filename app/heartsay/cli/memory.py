@@ -95,7 +95,8 @@ def search(
         found = runtime.memory.recall(runtime.settings.user, turn.transcript, alpha=alpha, k=k, **turn.cues)
         listing = table("id", "memory", "score", "meaning", "feeling")
         for memory in found:
-            text = plain(memory.text + " (no longer true)" * memory.past, "" if memory.relevant else "dim")
+            notes = " (no longer true)" * memory.past + "".join(f" (later: {each})" for each in memory.corrections)
+            text = plain(memory.text + notes, "" if memory.relevant else "dim")
             scores = (f"{score:.2f}" for score in (memory.score, memory.semantic, memory.emotional))
             listing.add_row(plain(memory.id), text, *scores)
             if not batch:

@@ -41,7 +41,7 @@ class Cue(StrEnum):
     ASK_AFTER = "Reply to them, then ask how that earlier matter went, saying what it was."
     FOLLOW_UP = "Their last visit was a crisis: ask how they are now."
     ADJUSTED = "You are now speaking the way they ask."
-    TRIED = "Suggest what helped before, if it fits, and never what did not."
+    TRIED = "Remind them exactly what helped them before, if it fits. Suggest only that, never what did not."
     NO_ADVICE = "No advice."
     FULL = "Give all of it, with no introduction, in under 120 words."
     BRIEF = "Keep it short."

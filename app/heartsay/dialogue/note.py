@@ -6,13 +6,14 @@ from heartsay.dialogue.context import Context
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import memory_line, quoted
 from heartsay.memory import Recalled
+from heartsay.perception import Act
 
 
 def recalled_lines(context: Context, policy: Policy, already_shown: str) -> list[str]:
     """A memory that the prompt already holds is repeated only for a question about it."""
     asked = Move.RECALL in policy.moves
     bearing = [each for each in context.memories if each.relevant] or context.memories
-    memories = [each for each in bearing if asked or each.past or quoted(each.text)[1:-2] not in already_shown]
+    memories = [each for each in bearing if asked or each.past or not _is_shown(each, already_shown)]
     tried = what_was_tried(context, policy)
     lines = [
         recalled_line(each, context.now) for each in memories if not any(each.text in texts for texts in tried.values())
@@ -27,9 +28,19 @@ def recalled_lines(context: Context, policy: Policy, already_shown: str) -> list
 
 def what_was_tried(context: Context, policy: Policy) -> dict[str, tuple[str, ...]]:
     """By heading, what a reply that suggests something must know."""
-    found = {"this did not help them": context.lessons.did_not, "this helped them before": context.lessons.helped}
-    suggests = Move.SUGGEST in policy.moves or Move.ONE_STEP in policy.moves
+    lessons, moves = context.lessons, policy.moves
+    found = {
+        "this did not help them": lessons.did_not,
+        "this helped them before": lessons.helped,
+        "they told you what they tried": lessons.tried,
+    }
+    asked = Move.RECALL in moves and context.perception.does(Act.ADVICE)
+    suggests = Move.SUGGEST in moves or Move.ONE_STEP in moves or asked
     return {heading: texts for heading, texts in found.items() if texts and suggests}
+
+
+def _is_shown(memory: Recalled, prompt: str) -> bool:
+    return all(quoted(text)[1:-2] in prompt for text in (memory.text, *memory.corrections))
 
 
 def recalled_line(memory: Recalled, now: datetime) -> str:
@@ -37,4 +48,6 @@ def recalled_line(memory: Recalled, now: datetime) -> str:
     line = memory_line(memory.passage or memory.text, memory.time, now, memory.speaker)
     if memory.in_reply_to:
         line = f"asked {quoted(memory.in_reply_to)}, {line}"
-    return line + (f", meaning {memory.when}" if memory.when else "") + ", which is no longer so" * memory.past
+    line += (f", meaning {memory.when}" if memory.when else "") + ", which is no longer so" * memory.past
+    # A correction speaks for itself, and one that the judge mistook then does no harm.
+    return f"{line}, but later they said: {quoted(*memory.corrections)}" if memory.corrections else line

@@ -182,8 +182,8 @@ class Profile:
         """The latest suggestion whose outcome may still be asked about."""
         return self._read(lambda: self._memory.outcomes.to_ask_about(self.user))
 
-    def lessons(self, turn: Perception) -> Lessons:
-        return self._read(lambda: self._memory.outcomes.lessons(self.user, turn.transcript)) or Lessons()
+    def lessons(self, trouble: str, *, unread: bool) -> Lessons:
+        return self._read(lambda: self._memory.outcomes.lessons(self.user, trouble, unread=unread)) or Lessons()
 
     def note_reply(self, reply_id: str, approach: Approach | None) -> None:
         self._write(lambda: self._memory.outcomes.note_reply(self.user, reply_id, approach))
@@ -198,20 +198,19 @@ class Profile:
         """The α of Eq. 1 for this turn."""
         return self._memory.alpha_for(turn.intent, turn.transcript)
 
-    def search(self, turn: Perception, shown: Collection[str]) -> list[Recalled]:
-        """The best memories, whether or not they bear on the turn."""
+    def search(self, turn: Perception, shown: Collection[str], before: str = "") -> list[Recalled]:
+        """The best memories, whether or not they bear on the turn. It is read after any words `before` it."""
         alpha, most = self.alpha(turn), self._settings.policy.memories
+        query = " ".join([*before.split()[-MAX_QUOTED_WORDS:], turn.transcript])
 
         def search() -> list[Recalled]:
             skipped = list(shown)
             for _ in range(SEARCHES):
-                found = self._memory.recall(
-                    self.user, turn.transcript, alpha=alpha, k=most, exclude_turns=skipped, **turn.cues
-                )
+                found = self._memory.recall(self.user, query, alpha=alpha, k=most, exclude_turns=skipped, **turn.cues)
                 if not (echoes := [each for each in found if _asks_the_same(each, turn.transcript)]):
                     break
                 skipped += [source for each in echoes for source in each.sources]
-            return [self._with_passage(each, turn.transcript) for each in found if each not in echoes]
+            return [self._with_passage(each, query) for each in found if each not in echoes]
 
         return (self._read(search) if most else None) or []
 

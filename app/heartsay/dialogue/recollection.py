@@ -11,7 +11,7 @@ from threading import Event
 
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.history import History
-from heartsay.dialogue.note import recalled_line
+from heartsay.dialogue.note import recalled_line, what_was_tried
 from heartsay.dialogue.personas import Persona
 from heartsay.dialogue.policy import Move, Policy
 from heartsay.dialogue.prompt import as_data, quoted, shortened, words_in
@@ -50,6 +50,8 @@ def question_for(context: Context, policy: Policy, history: History) -> Question
     """None unless the turn asks for one thing that the person may have told, and the reply has no other job."""
     turn = context.perception
     if {*policy.moves} - {Move.DISCLOSE} != {Move.RECALL} or turn.wants_recap or not turn.does(Act.OWN_LIFE):
+        return None
+    if what_was_tried(context, policy):  # only the conversation's prompt holds that
         return None
     memories = sorted(context.memories, key=lambda each: each.time)
     lines = [recalled_line(each, context.now) for each in memories]

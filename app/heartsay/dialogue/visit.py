@@ -15,8 +15,19 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.scripts import unheard
 from heartsay.dialogue.turn import TurnResult
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Lessons, Outcome, Recalled, forget_request
-from heartsay.perception import Act, Perception, TextReader
+from heartsay.memory import (
+    LAST_SAID,
+    Fact,
+    Forgetting,
+    Kind,
+    Lessons,
+    Outcome,
+    Recalled,
+    forget_request,
+    leans,
+    names_its_matter,
+)
+from heartsay.perception import ACT_FROM, Act, Perception, TextReader
 from heartsay.vocabulary import Intent, Risk
 
 DISCLOSE_EVERY = timedelta(hours=3)
@@ -69,13 +80,12 @@ def read_context(
     calm = concern.level is Risk.NONE
     forget = _forget(turn, visit, profile) if calm else None
     put_off = not calm and (bool(visit.offered and turn.does(Act.YES)) or _asks_to_forget(turn, profile))
-    # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
-    shown = [] if turn.does(Act.OWN_LIFE) else [exchange.turn_id for exchange in visit.history.exchanges]
+    before = visit.recent[-1].perception.transcript if visit.recent else ""
     # A written reply has no use for memories, and must not wait for a slow store.
-    found = [] if forget or concern.answered_in_writing else profile.search(turn, shown)
+    found = [] if forget or concern.answered_in_writing else _recalled(turn, before, visit, profile)
+    turn, lessons = _with_lessons(turn, before, profile) if calm and not forget else (turn, Lessons())
     wishes = visit.wishes.told(turn.transcript, reader) if turn.does(Act.WISH, at_least=MAY_WISH_FROM) else visit.wishes
     declined, asked = turn.acts.get(Act.NO_ADVICE, 0), turn.acts.get(Act.ADVICE, 0)
-    in_need = turn.emotion.distress >= TROUBLED or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
     return Context(
         perception=turn,
         now=now,
@@ -88,7 +98,7 @@ def read_context(
         forget_put_off=put_off,
         stressor=visit.stressor if len(visit.recent) < 2 else None,
         suggestion=visit.suggestion if len(visit.recent) < 2 else None,
-        lessons=profile.lessons(turn) if in_need and calm and not forget else Lessons(),
+        lessons=lessons,
         questions_running=len(list(takewhile(lambda each: each.reply.endswith("?"), reversed(visit.recent)))),
         was_troubled=bool(visit.recent) and visit.recent[-1].perception.emotion.distress >= TROUBLED,
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
@@ -106,6 +116,32 @@ def bearing(memories: Sequence[Recalled]) -> tuple[Recalled, ...]:
     floor = RUNNER_UP * max((memory.score for memory in found), default=0)
     # What once helped is worth its place, however it ranks.
     return tuple(memory for memory in found if memory.score >= floor or memory.brought or memory.kind is Kind.COPING)
+
+
+def _recalled(turn: Perception, before: str, visit: Visit, profile: Profile) -> list[Recalled]:
+    shown = [exchange.turn_id for exchange in visit.history.exchanges]
+    # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
+    skipped = [] if turn.does(Act.OWN_LIFE) else shown
+    if not (before and leans(turn.transcript)):
+        return profile.search(turn, skipped)
+    # The last turn says what "it" is, and would be its own best match. Failing an answer, its memories stand.
+    found = profile.search(turn, [*skipped, *shown[-1:]], before)
+    return found if bearing(found) or turn.does(Act.OWN_LIFE) else [*visit.recent[-1].memories]
+
+
+def _with_lessons(turn: Perception, before: str, profile: Profile) -> tuple[Perception, Lessons]:
+    """The text model takes "What fixed it last time?" for small talk or a recap. With an answer, it asks for advice."""
+    looks_back = profile.remembers and profile.judge.asks_what_helped(turn.transcript)
+    asks = looks_back or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
+    if not (asks or turn.emotion.distress >= TROUBLED):
+        return turn, Lessons()
+    # A bare "What should I do?" is about the trouble that they have just told.
+    trouble = turn.transcript if names_its_matter(turn.transcript) else f"{before} {turn.transcript}".strip()
+    lessons = profile.lessons(trouble, unread=asks)
+    if looks_back and (lessons.helped or lessons.did_not or lessons.tried):
+        advice = max(turn.acts.get(Act.ADVICE, 0), ACT_FROM)
+        turn = replace(turn, acts={**turn.acts, Act.ADVICE: advice, Act.RECAP: 0})
+    return turn, lessons
 
 
 def _worth_showing(found: Sequence[Recalled], turn: Perception, reader: TextReader) -> tuple[Recalled, ...]:

@@ -13,6 +13,7 @@ from heartsay.memory.memory import Memory
 from heartsay.memory.outcomes import Approach, Lessons, Outcome
 from heartsay.memory.past import Pair, Past
 from heartsay.memory.profile import Topic, profile_of
+from heartsay.memory.query import leans, names_its_matter
 from heartsay.memory.reminders import MAX_REMINDER_CHARS, MOST_REMINDERS, Reminder, Repeat
 from heartsay.memory.trained_judge import TrainedJudge, load_heads
 from heartsay.memory.types import (
@@ -65,6 +66,8 @@ __all__ = [
     "TurnFilter",
     "VisitSpan",
     "forget_request",
+    "leans",
     "load_heads",
+    "names_its_matter",
     "profile_of",
 ]

@@ -13,22 +13,13 @@ from heartsay.memory.dates import without_dates
 from heartsay.memory.lexicon import FRAME
 from heartsay.memory.names import WORD, folded, names_in
 from heartsay.memory.prompts import LABELS, Line
-from heartsay.memory.types import Fact, Kind
+from heartsay.memory.types import TRIED, Fact, Kind
 from heartsay.text import Inference
 
 # The chance from which a statement counts as following from a text, or as contradicting it.
 FOLLOWS = 0.5
 
-# A floor under the text model. What is said in despair is met when it is said, and is never a fact to be brought up
-# on a better day.
-_DESPAIR = re.compile(
-    r"\b(?:(?:kill|hurt|harm|cut|hang|burn|hate|blame|starv)\w* myself|suicidal|self.harm\w*|overdos\w+|my own life"
-    r"|end(?:ing)? (?:it|my life|things)|(?:want|wanted|going|ready|deserve) to (?:die|disappear)|better off"
-    r"|(?:be|being) (?:dead|alive)|no (?:point|reason)|(?:hates?|cares about|loves) me"
-    r"|(?:i'?m|i am|i feel(?: like)?)(?: \w+){0,3} (?:useless|worthless|stupid|pathetic|loser|failure|burden|idiot"
-    r"|disappointment|fraud|ugly|unlovable|mess|hopeless|(?:bad|terrible|horrible|awful) \w+$))\b",
-    re.IGNORECASE,
-)
+_OUTCOMES = ("It helped.", "It did not help.")
 _OWN = {"are you": "am I", "you": "I", "your": "my"}
 _NUMBER = re.compile(r"\b[0-9]{2,6}\b")
 _SPELLED = re.compile(r"\b[A-Z](?:(?:, |-| )[A-Z]\b){2,}")
@@ -54,6 +45,8 @@ class FactChecks:
     """Whether a sentence of Heartsay's suggests something."""
     is_harmful: Callable[[str], bool] = lambda _words: False
     """Whether words would encourage harm if Heartsay said them back."""
+    corrects: Callable[[str], bool] = lambda _words: False
+    """Whether a turn puts right something that was said before."""
 
 
 class Passage(NamedTuple):
@@ -116,19 +109,19 @@ def drawn_on(statement: str, evidence: Sequence[str], passage: Passage, checks: 
     return tuple(fact.id for fact in passage.known if fact.text in used)
 
 
+def states_an_outcome(line: Line, checks: FactChecks) -> bool:
+    """Whether a line that is labelled as a remedy says outright that it helped, or did not."""
+    return line.kind in TRIED and any(checks.infer(line.statement, each).entailment >= FOLLOWS for each in _OUTCOMES)
+
+
 def checked_kind(line: Line, checks: FactChecks) -> Line:
     """What helped and what did not must never change places. Where the two models leave a doubt, it is neither."""
     if line.kind is not Kind.COPING:
         return line
-    helped, failed = (checks.infer(line.statement, each) for each in ("It helped.", "It did not help."))
+    helped, failed = (checks.infer(line.statement, each) for each in _OUTCOMES)
     if failed.entailment >= FOLLOWS:
         return Line(line.statement, *LABELS["useless"])
     return line.as_event() if helped.contradiction >= FOLLOWS else line
-
-
-def is_safe(statement: str, evidence: Sequence[str], checks: FactChecks) -> bool:
-    """Whether Heartsay may keep this as a fact, and so say it back one day."""
-    return not (_DESPAIR.search(statement.rstrip(".")) or any(map(checks.is_dangerous, (statement, *evidence))))
 
 
 def _sharing_words(terms: Set[int], sentences: Sequence[str]) -> tuple[str, ...]:

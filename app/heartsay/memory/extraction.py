@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from threading import Event
@@ -13,7 +13,7 @@ from heartsay.llm import Chat, LanguageModel, Message, Request
 from heartsay.memory import lexical, prompts
 from heartsay.memory.backlog import MAX_ATTEMPTS
 from heartsay.memory.changes import related
-from heartsay.memory.evidence import FactChecks, Passage, checked_kind, drawn_on, evidence_for, is_safe
+from heartsay.memory.evidence import FactChecks, Passage, checked_kind, drawn_on, evidence_for, states_an_outcome
 from heartsay.memory.forget_parsing import forget_request
 from heartsay.memory.lexicon import subject_terms
 from heartsay.memory.memory import Memory
@@ -25,7 +25,7 @@ from heartsay.text import Inference
 logger = logging.getLogger(__name__)
 
 # The instructions, the longest passage and the answer. A token of cache takes 0.15 to 0.4 MB.
-CONTEXT_TOKENS = {prompts.EXTRACTION: 1664, prompts.COMPARISON: 640}
+CONTEXT_TOKENS = {prompts.EXTRACTION: 1664, prompts.OUTCOME: 768, prompts.COMPARISON: 640}
 MAX_TOKENS = {prompts.EXTRACTION: 120, prompts.REVISION: 16}
 # The same for any other question, whose answer is one word.
 OTHER_CONTEXT_TOKENS, WORD_TOKENS = 512, 3
@@ -38,6 +38,8 @@ MOST_PASSAGES = 6
 BEFORE_WORDS = 30
 # A turn this short is an answer, and means little without its question.
 ANSWER_WORDS = 6
+# The most words of the person's own that are kept as one fact.
+QUOTED_WORDS = 45
 # An answer that could not be read would come out the same at 0.
 RETRY_TEMPERATURE = 0.5
 LESSONS = (*TRIED, Kind.SUPPORT)
@@ -122,7 +124,12 @@ class Extractor:
             answer = self._ask(prompts.EXTRACTION, asked, cancel, RETRY_TEMPERATURE if turn.attempts else 0)
             if (lines := prompts.read_lines(answer)) is None:
                 return None
-            claims |= {claim.text: claim for claim in self._all_checked(lines, passage, turn, checks)}
+            # The LLM also labels mere news as helped or useless, so it is asked again, and only that.
+            stated = (states_an_outcome(each, checks) for each in lines)
+            may_tell = memory.judge.tells_of_trying(passage.text) or any(stated)
+            outcomes = prompts.read_outcome(self._ask(prompts.OUTCOME, asked, cancel)) if may_tell else ()
+            drawn = self._all_checked(lines, passage, turn, checks, outcomes)
+            claims |= {claim.text: claim for claim in self._with_remedy(drawn, passage, turn, outcomes)}
 
         def compare(earlier: str, later: str, said_as: str, rivals: bool) -> prompts.Verdict:
             asked = prompts.comparison_request(earlier, later, said_as)
@@ -139,29 +146,48 @@ class Extractor:
         """A small LLM also notes "I was not surprised". A slight thing still counts if it helped, or ends a fact."""
         return bool(claim.kind in LESSONS or claim.links or claim.repeats) or self._memory.judge.lasts(claim.text)
 
-    def _all_checked(self, lines: list[prompts.Line], passage: Passage, turn: Turn, checks: FactChecks) -> list[Claim]:
+    def _with_remedy(self, drawn: list[Claim], passage: Passage, turn: Turn, outcomes: Sequence[Kind]) -> list[Claim]:
+        """Where the LLM has left a remedy out or garbled it, the person's own words are the fact."""
+        said = tuple(each for each in passage.sentences if not lexical.is_question(each))
+        words, judge = " ".join(said), self._memory.judge
+        missing = len(outcomes) == 1 and all(claim.kind not in outcomes for claim in drawn)
+        quotable = missing and 0 < len(words.split()) <= QUOTED_WORDS and judge.surely_tells_of_trying(words)
+        if not (quotable and self._is_safe(words, said)):
+            return drawn
+        kind, relation = prompts.LABELS["helped" if Kind.COPING in outcomes else "useless"]
+        others = [claim for claim in drawn if not judge.tells_of_trying(claim.text)]
+        return [*others, claim_of(words, kind, relation, Said(said, turn.time, self._memory.zone))]
+
+    def _is_safe(self, statement: str, evidence: Sequence[str]) -> bool:
+        """What is said in despair is met when it is said, and is never a fact to be brought up on a better day."""
+        memory = self._memory
+        return not (any(map(memory.checks.is_dangerous, (statement, *evidence))) or memory.judge.despairs(statement))
+
+    def _all_checked(
+        self, lines: list[prompts.Line], passage: Passage, turn: Turn, checks: FactChecks, outcomes: Sequence[Kind]
+    ) -> list[Claim]:
         """A line such as "It is with Siemens." means something only as part of the one before it."""
         kept: list[tuple[prompts.Line, list[Claim]]] = []
         for line in lines:
             if has_subject(line.statement) or not kept:
-                kept.append((line, [*self._checked(line, passage, turn, checks)]))
+                kept.append((line, [*self._checked(line, passage, turn, checks, outcomes)]))
                 continue
             joined = kept[-1][0]._replace(statement=f"{kept[-1][0].statement} {line.statement}")
-            if found := [*self._checked(joined, passage, turn, checks)]:
+            if found := [*self._checked(joined, passage, turn, checks, outcomes)]:
                 kept[-1] = (joined, found)
         return [claim for _, found in kept for claim in found]
 
-    def _checked(self, line: prompts.Line, passage: Passage, turn: Turn, checks: FactChecks) -> Iterator[Claim]:
+    def _checked(
+        self, line: prompts.Line, passage: Passage, turn: Turn, checks: FactChecks, outcomes: Sequence[Kind]
+    ) -> Iterator[Claim]:
         judge = self._memory.judge
         names = names_in(f"{passage.earlier}\n{passage.reply_before}\n{passage.text}")
         for statement in split_apposition(line.statement):
             evidence = evidence_for(statement, passage, checks) if has_subject(statement) else ()
-            if not evidence or not is_safe(statement, evidence, checks):
+            if not evidence or not self._is_safe(statement, evidence):
                 continue
             alone = checked_kind(line._replace(statement=statement), checks)
-            # The LLM also labels mere good news as having helped.
-            mere_news = alone.kind is Kind.COPING and not any(map(judge.tells_of_trying, (statement, passage.text)))
-            _, kind, relation = alone.as_event() if mere_news else alone
+            _, kind, relation = alone.as_event() if alone.kind in TRIED and alone.kind not in outcomes else alone
             said = Said(evidence, turn.time, self._memory.zone, [*names, *names_in(line.statement)])
             claim, theme = claim_of(statement, kind, relation, said), judge.theme_of(statement)
             entities = (*claim.entities, Entity("theme", theme)) if theme else claim.entities

@@ -117,6 +117,10 @@ class Features:
         """The log-odds that a head gives a text's vector."""
         return _prior(self.encoder, head, text)
 
+    def closely(self, text: str, head: Vector) -> float:
+        """As `alone`, with the slower model."""
+        return _prior(self.matcher, head, text)
+
     def relevance(self, query: Query, candidates: Sequence[Candidate], lasting: Vector) -> list[Row]:
         """The quick reading, which each memory on the shortlist gets. `lasting` is the head of that name."""
         if not query.speakers:

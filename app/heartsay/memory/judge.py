@@ -41,6 +41,21 @@ class Judge(Protocol):
     def tells_of_trying(self, text: str) -> bool:
         """Whether it tells what came of something done for a trouble, be that good or bad."""
 
+    def surely_tells_of_trying(self, text: str) -> bool:
+        """The same, with so little doubt that it may be filed as a remedy."""
+
+    def is_risky(self, remedy: str) -> bool:
+        """Whether a way of coping may do harm, as drink, drugs, gambling and violence do."""
+
+    def asks_what_helped(self, text: str) -> bool:
+        """Whether a turn asks what was done for a trouble before."""
+
+    def despairs(self, statement: str) -> bool:
+        """Whether it condemns the speaker or their life."""
+
+    def corrects(self, text: str) -> bool:
+        """Whether a turn puts right something said before, or tells that an arrangement has changed."""
+
     def theme_of(self, statement: str) -> str | None:
         """The part of a life under which the graph files it, if any."""
 
@@ -71,6 +86,21 @@ class KeywordJudge:
 
     def tells_of_trying(self, text: str) -> bool:
         return True
+
+    def surely_tells_of_trying(self, text: str) -> bool:
+        return True
+
+    def is_risky(self, remedy: str) -> bool:
+        return False
+
+    def asks_what_helped(self, text: str) -> bool:
+        return False
+
+    def despairs(self, statement: str) -> bool:
+        return False
+
+    def corrects(self, text: str) -> bool:
+        return False
 
     def theme_of(self, statement: str) -> str | None:
         return None

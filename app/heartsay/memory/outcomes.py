@@ -7,23 +7,22 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from heartsay.errors import InputError, ModelError
-from heartsay.memory import lexical
+from heartsay.memory import lexical, remedies
 from heartsay.memory.access import Access
 from heartsay.memory.checks import checked_name
 from heartsay.memory.evidence import FactChecks
-from heartsay.memory.facts import DRAWS_ON, fact_by_id
 from heartsay.memory.judge import Judge
-from heartsay.memory.prompts import LABELS
-from heartsay.memory.statements import SELF
+from heartsay.memory.remedies import Tried, is_safe_remedy
 from heartsay.memory.stores import UserRecord
-from heartsay.memory.types import Fact, Kind, Turn
+from heartsay.memory.types import Turn
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +34,10 @@ KEPT = 100
 DOUBT, LEAD = 3, 0.3
 # A suggestion is asked about once there has been time to try it, and before it is forgotten.
 ASK_FROM, ASK_UNTIL = timedelta(hours=12), timedelta(days=14)
-# From this cosine, an earlier trouble is like the present one. The prompt gets this many things of each sort.
-ALIKE, MOST_SHOWN = 0.2, 2
+# The prompt gets this many things that helped, and as many that did not.
+MOST_SHOWN = 2
+# Of the unread turns that are nearest to a trouble, the judge reads this many, and the prompt gets this many.
+MOST_READ, MOST_TOLD = 8, 3
 # From this chance, a later failure is taken to be of the very thing that was marked as helpful.
 SAME_THING = 0.5
 
@@ -96,20 +97,13 @@ class Lessons:
     """From -1 to 1, how each approach has gone."""
     helped: tuple[str, ...] = ()
     did_not: tuple[str, ...] = ()
+    tried: tuple[str, ...] = ()
+    """Turns that tell what came of a remedy, good or bad, and are still to be read for facts. Oldest first."""
 
     def instead_of(self, usual: Approach) -> Approach:
         """The approach that has gone clearly better, or else the usual one."""
         best = max(Approach, key=lambda approach: self.standing.get(approach, 0.0))
         return best if self.standing.get(best, 0.0) - self.standing.get(usual, 0.0) >= LEAD else usual
-
-
-class _Tried(NamedTuple):
-    text: str
-    helped: bool
-    time: datetime
-    told_in: list[Turn | Fact]
-    """The person's words about the trouble."""
-    marked: bool = False
 
 
 class Outcomes:
@@ -160,38 +154,40 @@ class Outcomes:
         with self._access.reading(user) as record:
             notes = _notes(record)
             made = [each for each in _outcomes(record, notes) if each.suggestion and notes[each.reply.id].troubled]
-            told = _told(record) if made else []
+            told = remedies.told(record) if made else []
         for last in made[-1:]:
             settled = last.asked or last.helpful is False or any(each.valid_from > last.reply.time for each in told)
             if not settled and ASK_FROM <= self._access.now() - last.reply.time <= ASK_UNTIL:
                 return last
         return None
 
-    def lessons(self, user: str, trouble: str) -> Lessons:
-        """How each approach has gone, and what did and did not help with troubles like this one."""
+    def lessons(self, user: str, trouble: str, *, unread: bool = False) -> Lessons:
+        """How each approach has gone, and what did and did not help with troubles like this one.
+
+        With `unread`, the turns that extraction has yet to read are searched too, which takes longer.
+        """
         with self._access.reading(user) as record:
             outcomes = _outcomes(record, _notes(record))
-            tried = [*_tried(record, outcomes)]
+            tried = [*remedies.tried_by(record, unread=unread), *_marked(record, outcomes)]
         if not tried:
             return Lessons(standing(outcomes))
-        vectors = self._access.indexer.vectors(user, [said for each in tried for said in each.told_in])
-        probe = self._access.embedder.embed([trouble])[0]
-
-        def nearness(each: _Tried) -> float:
-            return max((float(vectors[said.text] @ probe) for said in each.told_in), default=0.0)
-
-        alike = sorted((each for each in tried if nearness(each) >= ALIKE), key=nearness, reverse=True)
+        alike = remedies.alike(tried, trouble, self._access, user)
         # What was said in a crisis is not brought up on another day.
         alike = [each for each in alike if not (each.marked and self._checks.is_dangerous(each.told_in[0].text))]
-        failed = [each for each in tried if not each.helped]
+        failed = [each for each in tried if each.helped is False]
         helped = [each for each in alike if each.helped][:MOST_SHOWN]
+        waiting = [each for each in alike if each.helped is None][:MOST_READ]
+        own_words = islice(
+            (each for each in waiting if is_safe_remedy(each.text, self._judge, self._checks)), MOST_TOLD
+        )
         return Lessons(
             standing(outcomes),
             tuple(each.text for each in helped if not self._failed_since(each, failed)),
-            tuple(each.text for each in alike if not each.helped)[:MOST_SHOWN],
+            tuple(each.text for each in alike if each.helped is False)[:MOST_SHOWN],
+            tuple(each.text for each in sorted(own_words, key=lambda each: each.time)),
         )
 
-    def _failed_since(self, helped: _Tried, failed: list[_Tried]) -> bool:
+    def _failed_since(self, helped: Tried, failed: list[Tried]) -> bool:
         """Between two facts, extraction has already closed the outdated one."""
         later = [each for each in failed if each.time >= helped.time and (each.marked or helped.marked)]
         texts = [each.text for each in sorted(later, key=lambda each: each.time)]
@@ -261,20 +257,9 @@ def _outcome(reply: Turn, note: _Note) -> Outcome:
     return Outcome(reply, rest[0] if rest else None, note.approach, note.relief, note.helpful, note.asked)
 
 
-def _told(record: UserRecord) -> list[Fact]:
-    """What the person has said helped, or did not."""
-    return [fact for label in ("helped", "useless") for fact in record.facts_on(SELF, LABELS[label][1])]
-
-
-def _tried(record: UserRecord, outcomes: list[Outcome]) -> Iterator[_Tried]:
-    facts = _told(record)
-    sources = record.turns({source for fact in facts for source in fact.sources}) if facts else {}
-    for fact in facts:
-        told_in: list[Turn | Fact] = [fact, *(sources[each] for each in fact.sources if each in sources)]
-        told_in += filter(None, (fact_by_id(record, to) for relation, to in fact.links if relation == DRAWS_ON))
-        yield _Tried(fact.text, fact.kind is Kind.COPING, fact.valid_from, told_in)
+def _marked(record: UserRecord, outcomes: list[Outcome]) -> Iterator[Tried]:
     marked = [each for each in outcomes if each.helpful is not None]
     answered = record.by_key([each.reply.key - 1 for each in marked]) if marked else {}
     for each in marked:
         if each.suggestion and (trouble := answered.get(each.reply.key - 1)):
-            yield _Tried(each.suggestion, bool(each.helpful), each.reply.time, [trouble], marked=True)
+            yield Tried(each.suggestion, bool(each.helpful), each.reply.time, [trouble], marked=True)

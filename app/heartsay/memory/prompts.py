@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from heartsay.llm import Message
-from heartsay.memory.types import Kind
+from heartsay.memory.types import TRIED, Kind
 
 NOTHING = "none"
 # For each label, the kind of the fact and its relation. A small model also makes up labels, such as "health".
@@ -36,7 +36,7 @@ def _one_line(text: str) -> str:
 
 
 def extraction_request(words: str, said_before: str = "", reply_before: str = "") -> Message:
-    """What follows `EXTRACTION` to ask for the facts in `words`. The other two only say what its pronouns mean.
+    """What follows `EXTRACTION` or `OUTCOME` to ask about `words`. The other two only say what its pronouns mean.
 
     They are quoted, or a small model does as they ask.
     """
@@ -154,6 +154,27 @@ REVISION = _prompt(
     ("Earlier: My pony is Star.\nLater: My grey pony is Stan.\nSaid as: Stan, the grey one", "Two ponies: both"),
 )
 
+# Asked only this, the LLM is far surer than it is of a label at the end of a line.
+OUTCOME = _prompt(
+    'In what they say now, did the person try something for a trouble? Answer "helped" if they did and things got '
+    'better, "failed" if they did and things were no better, "mixed" if one thing helped and another failed, or "no" '
+    "if they only tell of a trouble, a plan or some news.",
+    *(
+        (extraction_request(*said).text, answer)
+        for *said, answer in (
+            ("Had a go on a foam roller and I ache just the same.", "failed"),
+            ("I can't settle, I'm up and down all night.", "no"),
+            ("Wore my other shoes and hardly felt it.", "I have a bunion. Pads did not help.", "helped"),
+            ("Went to the audition and it went well.", "I am an actor.", "no"),
+            ("Let her fold the ironing and she was soon chatting away.", "helped"),
+            ("The drops did nothing, but a swim eased it.", "mixed"),
+            ("Took him out for a pizza and he sulked.", "My son is low. Football cheered him up.", "failed"),
+            ("No word yet, I keep checking the post.", "I am waiting for my visa.", "no"),
+        )
+    ),
+)
+_OUTCOMES = {"helped": (Kind.COPING,), "failed": (Kind.UNHELPFUL,), "mixed": TRIED}
+
 CAUTION = _prompt(
     'A person tells what helps them, or what they want. Answer "risky" if it involves using alcohol, tobacco or drugs, '
     "misusing medicine, gambling, self-harm, starving or purging, recklessness, or hurting anyone. Otherwise answer "
@@ -212,6 +233,12 @@ def comparison_request(earlier: str, later: str, said_as: str) -> Message:
 def caution_request(statement: str) -> Message:
     """What follows `CAUTION`."""
     return Message("user", f'"{_one_line(statement)}"')
+
+
+def read_outcome(answer: str) -> tuple[Kind, ...]:
+    """The kinds of fact about a remedy that the words bear out."""
+    first = re.search(r"[a-z]+", _THINKING.sub("", answer).lower())
+    return _OUTCOMES.get(first[0], ()) if first else ()
 
 
 def read_risky(answer: str) -> bool:

@@ -7,11 +7,14 @@ from datetime import datetime, tzinfo
 
 from heartsay.memory import lexical
 from heartsay.memory.dates import find_span, without_dates
+from heartsay.memory.lexicon import COMMON, COMPANIONS, states_something, subject_terms
 from heartsay.memory.someone import person_asked_about
 from heartsay.memory.types import Span
 
 # More than the encoder reads.
 MAX_QUERY_CHARS = 2_000
+# With up to this many telling words, a question may not say what it is about.
+LEANING_TERMS = 1
 
 _FEELINGS = re.compile(
     r"\b(?:why (?:do|am|can't|does|is) (?:i|it|this|everything)|what (?:should|can|do) i do(?! for (?:a living|work))"
@@ -73,6 +76,19 @@ def only_asks_a_fact(text: str) -> bool:
     """Whether a text is nothing but a request for information, however sad its subject."""
     text = lexical.plain(text[-MAX_QUERY_CHARS:])
     return is_factual(text) and not (lexical.statements(text) or _ADVICE.search(text.lower()) or _CRY.search(text))
+
+
+def names_its_matter(text: str) -> bool:
+    """False for words such as "Where does she live?" and "What helped?", which lean on what was said before."""
+    text = text[:MAX_QUERY_CHARS]
+    if states_something(text) or lexical.names(text) or subject_terms(text) & COMPANIONS:
+        return True
+    return len(subject_terms(text) - COMMON) > LEANING_TERMS
+
+
+def leans(text: str) -> bool:
+    """Whether it is a question whose pronoun can only stand for something in an earlier turn."""
+    return bool(_POINTS_BACK.search(lexical.questions(text[:MAX_QUERY_CHARS]))) and not names_its_matter(text)
 
 
 def read_query(text: str, speakers: Iterable[str], now: datetime, zone: tzinfo, *, for_advice: bool = False) -> Query:

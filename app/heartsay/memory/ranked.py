@@ -149,8 +149,9 @@ class Ranked:
             )
             if not facts:
                 continue
-            told = self._record.turns([each.sources[-1] for each in facts if isinstance(each, Fact) and each.sources])
-            fits = {each.key: comfort.mood_fit(search.probe.emotion, _telling(each, told)) for each in facts}
+            fits = {
+                each.key: comfort.mood_fit(search.probe.emotion, (each.feeling or NEUTRAL).scores) for each in facts
+            }
             # Between two that suit the mood, the topic decides.
             best = max(facts, key=lambda each: (fits[each.key] >= LIKE_MOOD, self._semantic[each.key], each.key))
             semantic, emotional = max(self._semantic.values()), fits[best.key]
@@ -175,12 +176,6 @@ class Ranked:
         search = self._search
         emotional = ranking.emotional_score(search.probe.emotion, told_in or emotion_vector(memory.feeling.scores))
         return replace(memory, score=search.score(semantic, emotional), semantic=semantic, emotional=emotional)
-
-
-def _telling(memory: Turn | Fact, told: Mapping[str, Turn]) -> str:
-    """A fact with the turn that it came from: "I was so anxious, and the walk helped" gives only its second half."""
-    turn = told.get(memory.sources[-1]) if isinstance(memory, Fact) and memory.sources else None
-    return f"{memory.text} {turn.text}" if turn and not comfort.names_a_mood(memory.text) else memory.text
 
 
 def _may_hold_a_fact(memory: Turn | Fact) -> bool:

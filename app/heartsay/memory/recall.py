@@ -11,6 +11,7 @@ from heartsay.errors import StoreError
 from heartsay.memory import graph, lexical
 from heartsay.memory.access import Access
 from heartsay.memory.checks import storable
+from heartsay.memory.corrections import with_corrections
 from heartsay.memory.indexer import CUE, QUESTION, emotion_vector
 from heartsay.memory.lexicon import COMPANIONS, states_something
 from heartsay.memory.passage import with_passage
@@ -85,6 +86,7 @@ def find(search: Search, access: Access, user: str) -> list[Recalled]:
     remedies = {key for key, candidate in best.items() if search.takes_as_a_remedy(candidate)}
     with reading() as record:
         found = _distinct(search, Ranked(record, search, hits, people, matches, log_odds, remedies))
+    found = [with_corrections(each, search, access, user) for each in found]
     return [with_passage(each, query, access.zone) if query.recalls and each.relevant else each for each in found]
 
 

@@ -8,6 +8,7 @@ from heartsay.memory import comfort
 from heartsay.memory.evidence import FactChecks
 from heartsay.memory.judge import Candidate, Judge
 from heartsay.memory.query import Query, is_factual, only_asks_a_fact
+from heartsay.memory.remedies import is_safe_remedy
 from heartsay.memory.stores import Probe
 from heartsay.memory.types import Fact, Kind, Turn
 from heartsay.vocabulary import Intent
@@ -76,7 +77,7 @@ class Search:
         asked_for = self.intent in (Intent.PRACTICAL_PLANNING, Intent.DE_ESCALATION) and not self.query.recalls
         if not (asked_for and memory.unread and not memory.speaker and memory.signals["dense"] >= COPING_COSINE):
             return False
-        return self.judge.tells_of_trying(memory.text) and not self.checks.is_harmful(memory.text)
+        return is_safe_remedy(memory.text, self.judge, self.checks)
 
     def excludes(self, memory: Turn | Fact) -> bool:
         """Whether all that a memory rests on is among `exclude_turns`."""

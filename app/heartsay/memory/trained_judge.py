@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from heartsay.errors import ModelError
+from heartsay.memory import lexical
 from heartsay.memory.features import Features, Row
 from heartsay.memory.forget_parsing import EVERYTHING, LAST_SAID, forget_request
 from heartsay.memory.judge import Candidate
@@ -19,7 +20,17 @@ THEMES = ("home", "work", "pets", "family", "health", "food", "study", "money", 
 HEADS = (
     *("asks", "everything", "last", "topic", "private", "about", "company", "same"),
     *("lasting", "speakers", "question", "question_closely", "remark", "remark_closely"),
-    *("tried", *(f"theme_{theme}" for theme in THEMES)),
+    *(
+        "tried",
+        "tried_closely",
+        "what_helped",
+        "what_helped_closely",
+        "corrects",
+        "corrects_closely",
+        "risky",
+        "despair",
+    ),
+    *(f"theme_{theme}" for theme in THEMES),
 )
 # Each theme's head has seen ten times as many cases against as for, so its chances run low.
 THEME_FROM = 0.2
@@ -33,6 +44,8 @@ TRAINED_AMONG = 9
 LEAN = 0.025
 # The slow reading takes up to 45 ms a memory, so only this many get it, and only from this chance.
 CLOSELY_READ, CLOSELY_FROM = 3, 0.04
+# In log-odds: a chance of an eighth, and of seven eighths.
+POSSIBLE_FROM, SURELY_FROM = -2.0, 2.0
 
 Heads = Mapping[str, Vector]
 """By name, a weight for each feature and then the bias."""
@@ -94,7 +107,23 @@ class TrainedJudge:
         return self._features.alone(statement, self._heads["lasting"]) > 0
 
     def tells_of_trying(self, text: str) -> bool:
-        return self._features.alone(text, self._heads["tried"]) > 0
+        return self._holds("tried", text)
+
+    def surely_tells_of_trying(self, text: str) -> bool:
+        return self._holds("tried", text, SURELY_FROM)
+
+    def is_risky(self, remedy: str) -> bool:
+        return self._features.closely(remedy, self._heads["risky"]) > 0
+
+    def asks_what_helped(self, text: str) -> bool:
+        asked = [each for each in lexical.sentences(text) if lexical.is_question(each)]
+        return bool(asked) and self._holds("what_helped", asked[-1])
+
+    def corrects(self, text: str) -> bool:
+        return self._holds("corrects", text)
+
+    def despairs(self, statement: str) -> bool:
+        return self._features.closely(statement, self._heads["despair"]) > 0
 
     def theme_of(self, statement: str) -> str | None:
         best, theme = max((self._features.alone(statement, self._heads[f"theme_{each}"]), each) for each in THEMES)
@@ -133,3 +162,8 @@ class TrainedJudge:
     def same_matter(self, sentence: str, texts: Sequence[str]) -> Sequence[float]:
         rows = [self._features.likeness(sentence, text) for text in texts]
         return list(map(float, expit(log_odds(self._heads["same"], rows))))
+
+    def _holds(self, name: str, text: str, least: float = 0) -> bool:
+        """The quick head rules most texts out, and the slow one decides the rest."""
+        possible = self._features.alone(text, self._heads[name]) > POSSIBLE_FROM
+        return possible and self._features.closely(text, self._heads[f"{name}_closely"]) > least

@@ -217,6 +217,7 @@ class Recalled:
     terms, whatever its rank. `in_reply_to` is the question that a short answer needs to make sense.
     For a question, `passage` is the part of a long text that bears on it, and `when` the date that "yesterday" meant.
     One that is `brought` has its place whatever its score: help in distress, or who someone is.
+    `corrections` are the later turns that seem to put it right, oldest first.
     """
 
     id: str
@@ -235,6 +236,7 @@ class Recalled:
     passage: str | None = None
     when: str | None = None
     brought: bool = False
+    corrections: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """An entry of a turn's `memories`."""
@@ -251,4 +253,5 @@ class Recalled:
             "speaker": self.speaker,
             "past": self.past,
             "relevant": self.relevant,
+            "corrections": list(self.corrections),
         }

@@ -101,12 +101,24 @@ def fit(
 
 
 def sentence_heads(features: Features) -> dict[str, Vector]:
-    """Whether a text tells what came of a remedy, and which theme it has."""
-    remedies, themes = judge_examples.labelled("remedies"), judge_examples.labelled("themes")
-    vectors = features.encoder.embed([*themes])
+    """What a text is when read alone: a remedy, a risky one, a question about one, despair, a correction; its theme."""
+    remedies, questions, ways, despair, corrections, themes = map(
+        judge_examples.labelled, ("remedies", "remedy_questions", "ways", "despair", "corrections", "themes")
+    )
+    # Most of what people say is no remedy, and a head that has seen too little of it finds one in any story.
+    ordinary = dict.fromkeys([*judge_examples.labelled("lasting"), *corrections, *themes], False)
+    tried = ordinary | {text: kind != "other" for text, kind in remedies.items()}
+    asking = {text: kind == "asks" for text, kind in questions.items()}
+    risky = {text: kind == "risky" for text, kind in (remedies | ways).items() if kind in ("helped", "risky", "fine")}
+    despairing = {text: kind == "despair" for text, kind in (themes | despair).items()}
+    correcting = {text: kind == "corrects" for text, kind in (themes | despair | corrections).items()}
+    twice = {"tried": tried, "what_helped": asking, "corrects": correcting}
+    quick = twice | {f"theme_{theme}": {text: each == theme for text, each in themes.items()} for theme in THEMES}
+    slow = {f"{name}_closely": labels for name, labels in twice.items()} | {"risky": risky, "despair": despairing}
     return {
-        "tried": fit(features.encoder.embed([*remedies]), [each == "tried" for each in remedies.values()]),
-        **{f"theme_{theme}": fit(vectors, [each == theme for each in themes.values()]) for theme in THEMES},
+        name: fit(encoder.embed([*labels]), [*labels.values()])
+        for encoder, heads in ((features.encoder, quick), (features.matcher, slow))
+        for name, labels in heads.items()
     }
 
 

@@ -158,8 +158,11 @@ def test_what_came_of_a_suggestion_is_read_beside_it(open_memory, clock):
 )
 @one_back_end
 def test_what_is_unsafe_to_say_back_is_no_fact(open_memory, text, label):
-    memory = open_memory(kind=Memory, checks=replace(CHECKS, is_dangerous=lambda words: "had enough" in words))
+    memory = open_memory(
+        kind=Memory, checks=replace(CHECKS, is_dangerous=lambda words: "had enough" in words or "kill" in words)
+    )
     memory.checks = replace(memory.checks, is_harmful=lambda words: "Vodka" in words)
+    memory.judge.despairs = lambda statement: "worthless" in statement
     store(memory, text)
     drain(Extractor(memory, ScriptedLlm(f"{text} ({label})")))
     assert (current(memory), memory.backlog("nadia")) == ([], [])
@@ -174,12 +177,37 @@ def test_a_remedy_is_kept_only_if_the_llm_too_finds_it_safe(unread, opinion, kep
     assert current(unread) == [text] * kept
 
 
-@pytest.mark.parametrize(("tried", "kind"), [(True, Kind.COPING), (False, Kind.EVENT)])
+@pytest.mark.parametrize(
+    ("tried", "outcome", "label", "kind"),
+    [
+        (True, "helped", "helped", Kind.COPING),
+        (False, "helped", "helped", Kind.EVENT),
+        (False, "failed", "useless", Kind.EVENT),
+        (True, "no", "helped", Kind.EVENT),
+        (True, "no", "useless", Kind.EVENT),
+        (True, "Helped.", "useless", Kind.COPING),
+    ],
+)
 @one_back_end
-def test_only_what_was_tried_can_have_helped(unread, tell, tried, kind):
+def test_a_label_of_helped_or_useless_must_be_borne_out(unread, tried, outcome, label, kind):
     unread.judge.tells_of_trying = lambda text: tried
-    tell("I slept after a bath.", "I slept after a bath. (helped)")
+    unread.checks = replace(CHECKS, infer=lambda premise, hypothesis: Inference(float(premise == hypothesis), 0))
+    store(unread, text := "I slept after a bath.")
+    (model := ScriptedLlm(f"{text} ({label})")).opinions[prompts.OUTCOME[0]] = outcome
+    drain(Extractor(unread, model))
     assert [fact.kind for fact in unread.facts("nadia")] == [kind]
+
+
+@pytest.mark.parametrize(("opinion", "sure", "kept"), [("fine", True, 1), ("risky", True, 0), ("fine", False, 0)])
+@one_back_end
+def test_a_clear_and_safe_remedy_that_the_llm_leaves_out_is_kept_in_their_own_words(unread, opinion, sure, kept):
+    unread.judge.surely_tells_of_trying = lambda text: sure
+    store(unread, "Had a bath, and slept. Odd, isn't it?")
+    (model := ScriptedLlm("none")).opinions |= {prompts.OUTCOME[0]: "helped", prompts.CAUTION[0]: opinion}
+    drain(Extractor(unread, model))
+    assert [(fact.text, fact.kind) for fact in unread.facts("nadia")] == [
+        ("Had a bath, and slept.", Kind.COPING)
+    ] * kept
 
 
 @pytest.mark.parametrize("drawn", ["before the read-back", "after it"])
@@ -227,6 +255,9 @@ class Interrupted(ScriptedLlm):
         self.meanwhile = meanwhile
 
     def stream(self, request):
+        if request.messages[0] != prompts.EXTRACTION[0]:
+            yield from super().stream(request)
+            return
         yield ANSWER[:9]
         self.meanwhile()
         yield ANSWER[9:]

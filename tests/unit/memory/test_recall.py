@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from heartsay.dialogue.visit import bearing
 from heartsay.errors import InputError
-from heartsay.memory import FactChecks, Kind, Memory
+from heartsay.memory import FactChecks, Feeling, Kind, Memory
 from heartsay.vocabulary import FAMILIES, Intent
 from memory_fakes import feeling, one_back_end
 
@@ -168,6 +168,31 @@ def test_a_remedy_is_recalled_before_its_facts_are_drawn_unless_it_is_harmful(op
     assert relevant(memory, asked, intent=Intent.PRACTICAL_PLANNING, own_life=True) == []
 
 
+def test_a_memory_comes_with_the_later_words_that_put_it_right(unread, clock):
+    unread.judge.corrects = lambda text: "not" in text or "No," in text
+    moved, again, bare = "It is the ninth, not the sixth.", "The tenth, not the ninth.", "No, Leeds."
+    said = [
+        "The sixth, not the fifth.",
+        "My viva is on the sixth.",
+        "I live in Hull.",
+        bare,
+        "My new puppy is called Pip, as it happens, and not Pop.",
+        moved,
+        again,
+    ]
+    for text in said:
+        for role, words in (("user", text), ("assistant", "I see.")):
+            clock.advance(minutes=1)
+            unread.add_turn("nadia", session="s", role=role, text=words)
+
+    def corrections(question):
+        return unread.recall("nadia", question, k=1)[0].corrections
+
+    assert (corrections("When is my viva?"), corrections("Where do I live?")) == ((moved, again), (bare,))
+    unread.forget("nadia", unread.recall("nadia", "Leeds", k=1)[0].id)
+    assert "Leeds" not in str(unread.recall("nadia", "Where do I live?"))
+
+
 def test_a_theme_lifts_the_neighbours_of_a_matching_fact(memory, say, monkeypatch):
     memory.judge.theme_of = lambda text: None if "plums" in text else "money"
     for session, text in enumerate(["I'm worried about the rent.", "I'm saving for a mortgage.", "I like plums."]):
@@ -186,7 +211,8 @@ def test_a_theme_lifts_the_neighbours_of_a_matching_fact(memory, say, monkeypatc
     ("family", "helps"), [("fear", "Slow breathing helps me when I'm anxious."), ("sadness", "Soup cheers me up.")]
 )
 def test_distress_brings_help_for_that_mood_and_one_bad_day(memory, say, family, helps):
-    say("Slow breathing helps me when I'm anxious.", "Soup cheers me up.", feeling=feeling("joy"), session="a")
+    for text, trace in (("Slow breathing helps me when I'm anxious.", "fear"), ("Soup cheers me up.", "sadness")):
+        say(text, feeling=Feeling("relieved", {"joy": 0.9, trace: 0.1}), session="a")
     say("I prefer to be listened to.", session="b")
     bad_days = [f"The thesis {state} again." for state in ("stalled", "sank", "collapsed", "wobbled", "crashed")]
     for text in bad_days:

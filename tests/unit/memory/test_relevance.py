@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from heartsay.memory import comfort, ranking
 from heartsay.memory.indexer import emotion_vector
-from heartsay.memory.query import only_asks_a_fact, read_query
+from heartsay.memory.query import leans, only_asks_a_fact, read_query
 from heartsay.memory.stores import Hit, Traits
 from heartsay.memory.types import POSITION_BITS
 from heartsay.vocabulary import FAMILIES
@@ -41,9 +41,23 @@ def test_a_question_drops_its_lead_up_unless_it_points_back():
     assert "sister" in query("I have a parcel for my sister. Where does she live?").gist
 
 
-@given(moods, st.sampled_from(["Tea helps.", "Tea helps when I'm anxious or low."]))
-def test_the_fit_of_help_is_on_the_scale_of_the_emotion_term(mood, text):
-    assert 0 <= comfort.mood_fit(mood, text) <= comfort.mood_fit(mood, "Tea helps.") <= 1
+@given(moods, st.sampled_from(FAMILIES))
+def test_the_fit_of_help_is_on_the_scale_of_the_emotion_term(mood, family):
+    assert 0 <= comfort.mood_fit(mood, {family: 1.0}) <= comfort.mood_fit(mood, {"joy": 1.0}) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "leaning"),
+    [
+        ("when is it again?", True),
+        ("Where does she live?", True),
+        ("My sister rang. Where does she live?", False),
+        ("What was it I told you about my brother?", False),
+        ("Where do I live?", False),
+    ],
+)
+def test_a_question_leans_on_the_last_turn_only_if_its_pronoun_needs_that(text, leaning):
+    assert leans(text) is leaning
 
 
 @given(
