@@ -9,7 +9,7 @@ from heartsay.dialogue.consent import read_consent
 from heartsay.errors import HeartsayError
 from heartsay.llm import Cancel
 from heartsay.memory import Extractor, FactChecks, Memory
-from heartsay.perception import ACT_FROM, Act, Fault, TextReader
+from heartsay.perception import Fault, TextReader
 from heartsay.text import EntailmentModel
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ def fact_checks(reader: TextReader, entailment: EntailmentModel) -> FactChecks:
         is_dangerous,
         advises=lambda sentence: reader.faults(sentence)[Fault.ADVISES] >= 1 / 2,
         is_harmful=lambda words: is_dangerous(words) or reader.faults(words)[Fault.HARMFUL] >= HARMFUL_FROM,
-        corrects=lambda words: reader.read(words).acts.get(Act.CORRECTION, 0) >= ACT_FROM,
     )
 
 

@@ -51,9 +51,7 @@ def _correction(told: Turn, search: Search, access: Access, user: str) -> Turn |
         return bare or not terms.isdisjoint(lexical.keywords(turn.text))
 
     def corrects(turn: Turn) -> bool:
-        """The text model and the judge miss different ones."""
-        found = search.checks.corrects(turn.text) or search.judge.corrects(turn.text)
-        return found and not search.checks.is_dangerous(turn.text)
+        return search.judge.corrects(turn.text) and not search.checks.is_dangerous(turn.text)
 
     return next(filter(corrects, islice(filter(is_about_it, later), MOST_READ)), None)
 

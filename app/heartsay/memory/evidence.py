@@ -45,8 +45,6 @@ class FactChecks:
     """Whether a sentence of Heartsay's suggests something."""
     is_harmful: Callable[[str], bool] = lambda _words: False
     """Whether words would encourage harm if Heartsay said them back."""
-    corrects: Callable[[str], bool] = lambda _words: False
-    """Whether a turn puts right something that was said before."""
 
 
 class Passage(NamedTuple):
