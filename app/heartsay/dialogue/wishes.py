@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from heartsay.perception import Act, TextReader
-from heartsay.text import sentences
+from heartsay.perception import PASSAGE_WORDS, Act, TextReader
+from heartsay.text import passages, sentences
 
 # A wish lasts, so it takes a surer reading than an act that passes with its turn.
 WISH_FROM = 0.7
@@ -44,8 +44,12 @@ class Wishes:
         passing = acts.get(Act.NO_ADVICE, 0) >= 1 / 2 and acts.get(Act.NEVER_ADVISE, 0) < WISH_FROM
         if acts.get(Act.WISH, 0) < WISH_FROM or passing:
             return self
-        parts = sentences(text, max_words=SENTENCE_WORDS)
-        words = " ".join([each for each in parts if reader.read(each).acts.get(Act.WISH, 0) >= 1 / 2] or parts)
+
+        def wishing(pieces: list[str]) -> str:
+            return " ".join([each for each in pieces if reader.read(each).acts.get(Act.WISH, 0) >= 1 / 2] or pieces)
+
+        # The passages have been read already, and they spare the reading of most of a long turn's sentences.
+        words = wishing(sentences(wishing(passages(text, max_words=PASSAGE_WORDS)), max_words=SENTENCE_WORDS))
         likeliest = (max(matter, key=lambda kind: acts.get(kind, 0)) for matter in _MATTERS)
         return self.adding(Wish(words, frozenset(kind for kind in likeliest if acts.get(kind, 0) >= 1 / 2), turn_id))
 

@@ -4,7 +4,7 @@ from heartsay.perception.danger import Danger, Known, RiskReading, Target
 from heartsay.perception.emotion import TextEmotion
 from heartsay.perception.fusion import EmotionState, Reading, Trajectory, fuse
 from heartsay.perception.labels import FAMILY_OF, LABELS, LABELS_BY_FAMILY, Act, Fault
-from heartsay.perception.model import TextModel, TextReader, TextReading
+from heartsay.perception.model import PASSAGE_WORDS, TextModel, TextReader, TextReading
 from heartsay.perception.perceiver import ACT_FROM, NOTHING_HEARD, Perceiver, Perception, tidy
 from heartsay.perception.phrases import explicit_risk, says_safe
 from heartsay.perception.tracker import Track
@@ -15,6 +15,7 @@ __all__ = [
     "LABELS",
     "LABELS_BY_FAMILY",
     "NOTHING_HEARD",
+    "PASSAGE_WORDS",
     "Act",
     "Danger",
     "EmotionState",

@@ -17,8 +17,8 @@ from onnx import helper, numpy_helper
 from heartsay.errors import ModelError
 from heartsay.text.encoder import MAX_TOKENS, Backbone, loading, open_session
 
-# The longest turn has about this many passages, and each is read twice.
-CACHED_PASSAGES = 200
+# The longest turn has about this many pieces, and several stages read each.
+CACHED_PASSAGES = 1000
 # Of the reply before a turn, the end is what the turn answers.
 BEFORE_TOKENS = 28
 RETRAIN = "retrain it with `heartsay train text`, or use the shipped one"
