@@ -356,7 +356,7 @@ class Runtime:
 
     def _persona(self, file: PersonaFile) -> Persona:
         folder = file.documents
-        documents = Documents(folder, self.features.matcher, self.fact_checks.infer) if folder else None
+        documents = Documents(folder, self.features.matcher) if folder else None
         return Persona(file.name, file.manner, file.greeting, file.voice, file.vocabulary, documents)
 
     def _connect_tools(self) -> None:
@@ -388,10 +388,10 @@ class Runtime:
         conversation.close()
 
     def _read_examples(self, cancel: Cancel) -> None:
+        OrderReader(self.llm).prepare(cancel)
         for persona in dict.fromkeys(self.personas.values()):
             if persona.documents:
-                Answerer(self.llm).prepare(persona, cancel)
-        OrderReader(self.llm).prepare(cancel)
+                Answerer(self.llm).prepare(persona.documents, cancel)
 
     def _warm_others(self, voice: bool) -> None:
         self._load_late_models()

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dialogue_fakes import WordMatcher
+from dialogue_fakes import ScriptedLlm, WordMatcher
 from extraction_fakes import CHECKS
 from heartsay.cli import main
 from heartsay.memory import KeywordJudge
@@ -80,6 +80,7 @@ def test_a_venue_is_asked_once_and_its_marks_are_counted(evaluate, monkeypatch):
     monkeypatch.setattr(Runtime, "features", SimpleNamespace(matcher=WordMatcher()))
     monkeypatch.setattr(Runtime, "fact_checks", CHECKS)
     monkeypatch.setattr(Runtime, "judge", KeywordJudge())
+    monkeypatch.setattr(Runtime, "llm", ScriptedLlm("[1]"))
     Path("venue").mkdir()
     Path("venue/cafe.md").write_text("The cafe is on floor 2.")
     asked = [

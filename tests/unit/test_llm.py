@@ -14,10 +14,25 @@ def test_at_temperature_zero_the_likeliest_token_may_repeat():
     assert [sampler.next(np.array([0.0, 1.0, 5.0])) for _ in range(20)] == [2] * 20
 
 
-@pytest.mark.parametrize(("openers", "first"), [({0: 0.05}, 0), ({2: 0.7}, 1), ({2: 0.5, 0: 0}, 2), ({2: 1, 0: 0}, 0)])
-def test_an_opener_is_taken_by_its_probability_alone_and_only_first(openers, first):
+@pytest.mark.parametrize(
+    ("openers", "first"), [({0: 0.05}, 0), ({2: 0.7}, 1), ({2: 0.5, 0: 0}, 2), ({2: 1, 0: 0.65}, 0)]
+)
+def test_an_opener_is_taken_by_its_probability_with_those_before_it_and_only_first(openers, first):
     sampler, logits = Sampler(np.random.default_rng(0), 0, openers), np.log([0.1, 0.3, 0.6])
     assert [sampler.next(logits), sampler.next(logits)] == [first, 2]
+
+
+@pytest.mark.parametrize(
+    ("openers", "choices", "said"),
+    [
+        ({}, {(0, 0): 0, (0, 1): 0}, [0, 1, 2]),
+        ({}, {(1, 0): 0, (2, 1): -1}, [1, 0, 2]),
+        ({1: 0.2}, {(0, 0): 9}, [1, 2, 2]),
+    ],
+)
+def test_failing_an_opener_it_starts_with_the_likeliest_choice(openers, choices, said):
+    sampler = Sampler(np.random.default_rng(0), 0, openers, choices)
+    assert [sampler.next(np.log([0.1, 0.3, 0.6])) for _ in said] == said
 
 
 def test_only_likely_tokens_are_sampled():

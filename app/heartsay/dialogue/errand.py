@@ -10,7 +10,7 @@ from heartsay.dialogue.tools import ToolResult
 
 @dataclass(frozen=True)
 class Answer:
-    """The LLM's words from a persona's documents, which are written as they are read, and what it was shown."""
+    """What is said from a persona's documents, and the passage that it quotes, if any."""
 
     words: Generator[str, None, None]
     passages: tuple[Passage, ...]

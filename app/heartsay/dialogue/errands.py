@@ -11,7 +11,6 @@ from heartsay.dialogue.answering import Answerer
 from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.history import Exchange
 from heartsay.dialogue.mcp_tools import Toolbox, ToolUse
-from heartsay.dialogue.personas import cut_to_fit
 from heartsay.dialogue.plan import Plan
 from heartsay.dialogue.policy import Move
 from heartsay.dialogue.profile import Profile
@@ -40,8 +39,7 @@ class Errands:
         self.tools = ToolUse(toolbox) if toolbox else None
         self.live = False
         """Whether a call gives each reminder as it falls due. Otherwise the next reply does, and `tools` is unused."""
-        self._context_tokens, self._answerer = settings.llm.context_tokens, Answerer(model)
-        self._chooser = ToolChooser(model, self._context_tokens)
+        self._answerer, self._chooser = Answerer(model), ToolChooser(model, settings.llm.context_tokens)
 
     @property
     def passes(self) -> int:
@@ -76,8 +74,8 @@ class Errands:
         if errand:
             return errand
         errand = self.reminders.overdue() if ordinary and not self.live else None
-        notes = cut_to_fit(plan.steering.notes, self._context_tokens)
-        if lookup and (answer := self._answerer.answer(lookup, context.persona, notes, cancel)):
+        documents = context.persona.documents
+        if lookup and documents and (answer := self._answerer.answer(lookup, documents, cancel)):
             return replace(errand or Errand("", lambda _: None), answer=answer)
         return errand
 

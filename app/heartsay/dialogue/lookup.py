@@ -1,6 +1,6 @@
 """Whether a turn is put to a persona's documents, and with which passages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -16,6 +16,10 @@ from heartsay.vocabulary import Intent
 # A turn this short may lean on the question before it, as "And on Fridays?" does. One this much shorter is sure to.
 FOLLOW_UP_WORDS, LEANING_WORDS = 7, 4
 QUESTION_WORDS = 50
+# The score from which a passage is on the subject, and the most that it may trail the best by.
+BEARS_FROM, RUNNER_UP = 0.34, 0.25
+# Where the LLM has not read the whole documents, each delays the reply by about 55 tokens.
+MOST_SHOWN = 4
 # The moves that a question of fact may have been taken for. The others are about feelings, or about Heartsay.
 _OPEN_TO_IT = {Move.RESPOND, Move.CELEBRATE, Move.ANSWER, Move.SUGGEST, Move.RECALL, Move.DECLINE}
 _FOR_COMFORT = (Intent.LISTENING_FIRST, Intent.VENTING, Intent.GRIEF_PROCESSING)
@@ -26,7 +30,10 @@ class Lookup:
     """A question for the persona's documents, with the passages that were found for it."""
 
     question: str
+    scores: Mapping[Passage, float]
+    """The search's, for every passage."""
     passages: tuple[Passage, ...]
+    """The best of those that are on the subject."""
     earlier: str = ""
     """The questions that it may follow on from."""
     optional: bool = False
@@ -46,12 +53,16 @@ def look_up(context: Context, policy: Policy, recent: Sequence[TurnResult]) -> L
         return None
     question = shortened(turn.transcript, QUESTION_WORDS)
     earlier = _leading_to(recent) if turn.may_ask and len(question.split()) <= FOLLOW_UP_WORDS else ""
-    passages = documents.search(question, *[f"{earlier} {question}"] * bool(earlier))
+    scores = documents.scores(question, *[f"{earlier} {question}"] * bool(earlier))
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:MOST_SHOWN]
+    passages = tuple(each for each in best if scores[each] >= max(BEARS_FROM, scores[best[0]] - RUNNER_UP))
     about_them = turn.does(Act.OWN_LIFE) and any(each.relevant for each in context.memories)
-    optional = about_them or not factual or turn.intent in _FOR_COMFORT or turn.does(Act.ASKS_IF_AI, Act.RECAP)
-    if not passages and (optional or not turn.may_ask):
+    aside = about_them or not (factual or Move.ONE_STEP in policy.moves) or turn.does(Act.ASKS_IF_AI, Act.RECAP)
+    if not passages and (aside or not factual or not turn.may_ask):
         return None
-    return Lookup(question, passages, earlier, optional)
+    return Lookup(
+        question, scores, passages, earlier, optional=aside or turn.intent in _FOR_COMFORT or not turn.may_ask
+    )
 
 
 def _leading_to(recent: Sequence[TurnResult]) -> str:

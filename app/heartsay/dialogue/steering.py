@@ -3,6 +3,7 @@
 It has a say only in an ordinary turn. A safety reply, a refusal, a read-back and an exercise are given whole.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -111,8 +112,8 @@ class SteeredReply(Reply):
             yield from self._limited(super()._body())
 
     def _answered(self, answer: Answer) -> Iterator[Clause]:
-        """The guard reads it as any reply, under the policy for a look-up."""
-        self._policy = replace(self._policy, moves=(Move.LOOK_UP,), advice=True)
+        """The guard reads it as any reply, under the policy for a look-up. A passage's last words may be the answer."""
+        self._policy = replace(self._policy, moves=(Move.LOOK_UP,), advice=True, questions=True, max_words=sys.maxsize)
         self._guard, self._generate = replace(self._guard, policy=self._policy), lambda again: answer.words
         return self._composed()
 

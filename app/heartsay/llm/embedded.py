@@ -77,10 +77,8 @@ class EmbeddedChat:
         if len(prompt) + 1 >= self._limit:
             raise ModelError("The prompt is longer than the LLM's context: raise llm.context_tokens.")
         temperature = model.settings.temperature if request.temperature is None else request.temperature
-        cache, sampler = (
-            self._opened(prompt),
-            Sampler(self._random, temperature, template.first_tokens(request.openers)),
-        )
+        openers, choices = template.first_tokens(request.openers), template.all_tokens(request.choices)
+        cache, sampler = self._opened(prompt), Sampler(self._random, temperature, openers, choices)
         decoder, last = DecodeStream(skip_special_tokens=True), template.encode(request.messages[-1].text)
         said: list[int] = []
         ends = model.ends

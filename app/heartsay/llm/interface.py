@@ -46,7 +46,9 @@ class Request:
     tools: ToolOffer | None = None
     """With them, the answer is only for `ToolOffer.calls_in` to read, and may be empty."""
     openers: Mapping[str, float] = field(default_factory=dict)
-    """The first token of each opens the answer if it has this probability, and never otherwise. Endpoints ignore it."""
+    """The first token of each opens the answer if it and those before it have this probability, and never otherwise."""
+    choices: Mapping[str, float] = field(default_factory=dict)
+    """Failing that, one of these starts it, with its log-odds raised by this much. Endpoints ignore both."""
 
 
 class Chat(Protocol):

@@ -54,6 +54,10 @@ class ChatTemplate:
         """The same values, keyed by each word's first token."""
         return {self.encode(word)[0]: value for word, value in words.items()}
 
+    def all_tokens(self, texts: Mapping[str, float]) -> dict[tuple[int, ...], float]:
+        """The same values, by the tokens of each text."""
+        return {tuple(self.encode(text)): value for text, value in texts.items()}
+
     def ends_with_tools(self, ends: set[int]) -> set[int]:
         """Of the tokens that end an answer, those that still do when it may call a tool."""
         return {token for token in ends if self.added.get(token) not in CALL_TAGS}

@@ -1,7 +1,6 @@
 """Asks a reception persona each question as a new guest. A rater then marks each reply."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from threading import Event
@@ -16,8 +15,6 @@ from heartsay.runtime import Runtime
 from heartsay_lab.harness import overridden, scratch_memory
 
 MANNER = "Ada works at the reception desk, and is brief and polite."
-# As many as the embedded LLM reads for in one pass.
-AT_ONCE = 4
 
 
 class Question(BaseModel):
@@ -30,7 +27,7 @@ class Question(BaseModel):
 
 
 class Answered(Question):
-    """A question with Heartsay's reply, and the passages that the LLM was shown."""
+    """A question with Heartsay's reply, and the passage that it quotes."""
 
     reply: str
     passages: list[str]
@@ -40,10 +37,10 @@ class Answered(Question):
 
 
 def receptionist(runtime: Runtime, pages: Path) -> Persona:
-    """With its examples already read, as they are once a server has started."""
-    persona = Persona("Ada", MANNER, documents=Documents(pages, runtime.features.matcher, runtime.fact_checks.infer))
-    Answerer(runtime.llm).prepare(persona, Event())
-    return persona
+    """With its pages already read, as they are once a server has started."""
+    documents = Documents(pages, runtime.features.matcher)
+    Answerer(runtime.llm).prepare(documents, Event())
+    return Persona("Ada", MANNER, documents=documents)
 
 
 def run(runtime: Runtime, pages: Path, questions: Sequence[Question]) -> Iterator[Answered]:
@@ -59,14 +56,8 @@ def run(runtime: Runtime, pages: Path, questions: Sequence[Question]) -> Iterato
         texts, sources = [each.text for each in turn.passages], [each.source for each in turn.passages]
         return Answered(**asked.model_dump(), reply=turn.reply, passages=texts, sources=sources)
 
-    with (
-        scratch_memory(runtime),
-        overridden(runtime, extraction={"enabled": False}),
-        ThreadPoolExecutor(AT_ONCE) as pool,
-    ):
-        # The first loads the models and reads the instructions, which the rest then share.
-        yield from map(ask, questions[:1])
-        yield from pool.map(ask, questions[1:])
+    with scratch_memory(runtime), overridden(runtime, extraction={"enabled": False}):
+        yield from map(ask, questions)
 
 
 def counts(rows: Sequence[Answered]) -> dict[str, int]:

@@ -3,6 +3,6 @@
 from heartsay.dialogue.personas.documents import Documents
 from heartsay.dialogue.personas.files import PersonaFile, persona_files
 from heartsay.dialogue.personas.pages import Passage
-from heartsay.dialogue.personas.persona import HEARTSAY, Persona, cut_to_fit
+from heartsay.dialogue.personas.persona import HEARTSAY, Persona
 
-__all__ = ["HEARTSAY", "Documents", "Passage", "Persona", "PersonaFile", "cut_to_fit", "persona_files"]
+__all__ = ["HEARTSAY", "Documents", "Passage", "Persona", "PersonaFile", "persona_files"]

@@ -1,28 +1,20 @@
-"""Finds the passages of a persona's documents that are likeliest to answer a question, and checks an answer."""
+"""Scores the passages of a persona's documents by how likely they are to answer a question."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain, zip_longest
+from itertools import chain
 from pathlib import Path
+from threading import Lock
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import fuzz, utils
 
+from heartsay.dialogue.personas.guide import Guide
 from heartsay.dialogue.personas.pages import Passage, read_folder
-from heartsay.text import Inference, split_sentences
+from heartsay.text import split_sentences
 
 # A passage scores the mean of each question token's best match in it. To that are added these shares of the
 # question's cosine with its nearest sentence, and with its whole page.
 SENTENCE_WEIGHT, PAGE_WEIGHT = 0.3, 0.2
-# The score from which a passage is shown, and the most that it may trail the best by.
-BEARS_FROM, RUNNER_UP = 0.34, 0.15
-# Each delays the reply by about 35 tokens.
-MOST_SHOWN = 4
-# The probability of entailment from which a sentence counts as said by the documents.
-FOLLOWS_FROM = 0.3
-# An answer is checked against this many of their sentences.
-MOST_CHECKED = 2
 
 
 class Matcher(Protocol):
@@ -51,8 +43,11 @@ class Documents:
     Matching token by token (late interaction) finds a detail that is lost in a passage's one vector.
     """
 
-    def __init__(self, folder: Path, matcher: Matcher, infer: Callable[[str, str], Inference]) -> None:
-        self._matcher, self._infer, self.passages = matcher, infer, read_folder(folder)
+    def __init__(self, folder: Path, matcher: Matcher) -> None:
+        self._matcher, self.passages = matcher, read_folder(folder)
+        self.whole: Guide | None = None
+        """All of the passages, once the LLM has read them. Every conversation shares it, under `in_use`."""
+        self.in_use = Lock()
         states = [matcher.token_states(each.text) for each in self.passages]
         # What all of the documents have in common, such as the name of the place, tells no passage from another.
         self._centre = sum(each.sum(axis=0) for each in states) / sum(map(len, states))
@@ -65,34 +60,18 @@ class Documents:
         wholes = _unit(np.array([each.mean(axis=0) for each in states]))
         self._pages = _unit(np.array([wholes[self._page_of == at].sum(axis=0) for at in range(len(sources))]))
 
-    def search(self, *wordings: str) -> tuple[Passage, ...]:
-        """The best passage for each wording of a question, then the second best. Empty if none is on the subject."""
-        ranked = chain.from_iterable(zip_longest(*map(self._best, wordings)))
-        return tuple(dict.fromkeys(filter(None, ranked)))[:MOST_SHOWN]
+    def scores(self, *wordings: str) -> dict[Passage, float]:
+        """Each passage's mean score for the wordings of a question: about 0.2 off its subject, and 0.7 on it."""
+        return dict(zip(self.passages, np.mean([*map(self._scores, wordings)], axis=0).tolist(), strict=True))
 
-    def support(self, sentence: str, passages: Sequence[Passage]) -> bool:
-        """Whether a sentence follows from the passages.
-
-        The entailment model misses what stands in a longer text, so it reads the sentences that are most alike, alone
-        and under their headings, before their whole passages.
-        """
-        found = [(said, each) for each in passages for said in _sentences_of(each)]
-        if any(said == sentence for said, _ in found):
-            return True
-        found.sort(key=lambda each: -fuzz.token_set_ratio(sentence, each[0], processor=utils.default_process))
-        premises = ((said, f"{each.text.partition(': ')[0]}: {said}", each.text) for said, each in found[:MOST_CHECKED])
-        return any(self._infer(each, sentence).entailment >= FOLLOWS_FROM for each in dict.fromkeys(chain(*premises)))
-
-    def _best(self, question: str) -> list[Passage]:
+    def _scores(self, question: str) -> NDArray[np.float32]:
         states = self._matcher.token_states(question)
         if not len(tokens := self._centred(states)):
-            return []
+            return np.zeros(len(self.passages), np.float32)
         whole = _unit(states.mean(axis=0))
         scores = np.maximum.reduceat(self._tokens @ tokens.T, self._token_starts).mean(axis=1)
         scores += SENTENCE_WEIGHT * np.maximum.reduceat(self._sentences @ whole, self._sentence_starts)
-        scores += PAGE_WEIGHT * (self._pages @ whole)[self._page_of]
-        least = max(scores.max() - RUNNER_UP, BEARS_FROM)
-        return [self.passages[at] for at in np.argsort(-scores)[:MOST_SHOWN] if scores[at] >= least]
+        return np.asarray(scores + PAGE_WEIGHT * (self._pages @ whole)[self._page_of])
 
     def _centred(self, states: NDArray[np.float32]) -> NDArray[np.float32]:
         return _unit(states[1:-1] - self._centre)

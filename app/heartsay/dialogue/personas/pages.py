@@ -1,6 +1,7 @@
 """A folder of Markdown and text, cut into passages that each make sense alone."""
 
 import html
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from heartsay.errors import ConfigError
 from heartsay.text import split_sentences
 
 SUFFIXES = (".md", ".markdown", ".txt")
-# The LLM reads a passage before it replies, and a longer one is found less well.
-PASSAGE_WORDS, HEADING_WORDS = 30, 16
+# A passage is spoken whole. Most paragraphs fit one, and a part of a paragraph may lack its subject or its exception.
+PASSAGE_WORDS, HEADING_WORDS = 50, 16
 # Each takes about 100 ms to embed, at every start.
 MOST_PASSAGES, MAX_PAGE_BYTES = 2000, 1_000_000
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
@@ -24,7 +25,7 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?</\1>|<[^<>]*>", re
 
 @dataclass(frozen=True)
 class Passage:
-    """A part of a page, as it is searched and shown to the LLM."""
+    """A part of a page, as it is searched, shown to the LLM and spoken."""
 
     source: str
     """The page's path within the folder."""
@@ -111,10 +112,12 @@ def _words(node: SyntaxTreeNode) -> str:
 
 
 def _runs(parts: list[str]) -> list[str]:
-    """A sentence is cut only if it is longer than two passages."""
+    """As few as will fit, of about one length. A sentence is cut only if it is longer than two passages."""
     runs: list[list[str]] = []
+    total = sum(len(each.split()) for each in parts)
+    even = total / max(math.ceil(total / PASSAGE_WORDS), 1)
     for words in map(str.split, parts):
-        if runs and len(runs[-1]) + len(words) <= PASSAGE_WORDS:
+        if runs and len(runs[-1]) + len(words) <= min(even + len(words) / 2, PASSAGE_WORDS):
             runs[-1] += words
         else:
             runs += (words[at : at + 2 * PASSAGE_WORDS] for at in range(0, len(words), 2 * PASSAGE_WORDS))

@@ -96,7 +96,8 @@ class AcceleratedChat:
         if len(prompt) + 1 >= self._limit:
             raise ModelError("The prompt is longer than the LLM's context: raise llm.context_tokens.")
         temperature = model.temperature if request.temperature is None else request.temperature
-        sampler = Sampler(self._random, temperature, template.first_tokens(request.openers))
+        openers, choices = template.first_tokens(request.openers), template.all_tokens(request.choices)
+        sampler = Sampler(self._random, temperature, openers, choices)
         decoder, tokens, ends = DecodeStream(skip_special_tokens=True), prompt, model.ends
         if request.tools:
             ends = template.ends_with_tools(ends)
