@@ -15,8 +15,19 @@ from heartsay.dialogue.profile import Profile
 from heartsay.dialogue.scripts import unheard
 from heartsay.dialogue.turn import TurnResult
 from heartsay.dialogue.wishes import Wishes
-from heartsay.memory import LAST_SAID, Fact, Forgetting, Kind, Lessons, Outcome, Recalled, forget_request
-from heartsay.perception import Act, Perception, TextReader
+from heartsay.memory import (
+    LAST_SAID,
+    Fact,
+    Forgetting,
+    Kind,
+    Lessons,
+    Outcome,
+    Recalled,
+    forget_request,
+    leans,
+    names_its_matter,
+)
+from heartsay.perception import ACT_FROM, Act, Perception, TextReader
 from heartsay.vocabulary import Intent, Risk
 
 DISCLOSE_EVERY = timedelta(hours=3)
@@ -26,8 +37,6 @@ RECENT_TURNS = 6
 SAFETY_REPLIES = 20
 # A memory that scores under this share of the best one only distracts a small model, and delays its reply.
 RUNNER_UP = 0.8
-# Asked about their life with nothing that clearly bears on it, the LLM is shown this many of the nearest memories.
-LONG_SHOTS = 2
 # A read-back that nobody asked for is alarming. Straight after an answer from memory, "delete that" is far likelier.
 FORGET_FROM, FORGET_ANSWER_FROM = 0.7, 0.25
 # From this chance, memory's judge is asked for a second opinion.
@@ -71,13 +80,12 @@ def read_context(
     calm = concern.level is Risk.NONE
     forget = _forget(turn, visit, profile) if calm else None
     put_off = not calm and (bool(visit.offered and turn.does(Act.YES)) or _asks_to_forget(turn, profile))
-    # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
-    shown = [] if turn.does(Act.OWN_LIFE) else [exchange.turn_id for exchange in visit.history.exchanges]
+    before = visit.recent[-1].perception.transcript if visit.recent else ""
     # A written reply has no use for memories, and must not wait for a slow store.
-    found = [] if forget or concern.answered_in_writing else profile.search(turn, shown)
+    found = [] if forget or concern.answered_in_writing else _recalled(turn, before, visit, profile)
+    turn, lessons = _with_lessons(turn, before, profile) if calm and not forget else (turn, Lessons())
     wishes = visit.wishes.told(turn.transcript, reader) if turn.does(Act.WISH, at_least=MAY_WISH_FROM) else visit.wishes
     declined, asked = turn.acts.get(Act.NO_ADVICE, 0), turn.acts.get(Act.ADVICE, 0)
-    in_need = turn.emotion.distress >= TROUBLED or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
     return Context(
         perception=turn,
         now=now,
@@ -90,11 +98,12 @@ def read_context(
         forget_put_off=put_off,
         stressor=visit.stressor if len(visit.recent) < 2 else None,
         suggestion=visit.suggestion if len(visit.recent) < 2 else None,
-        lessons=profile.lessons(turn) if in_need and calm and not forget else Lessons(),
+        lessons=lessons,
         questions_running=len(list(takewhile(lambda each: each.reply.endswith("?"), reversed(visit.recent)))),
         was_troubled=bool(visit.recent) and visit.recent[-1].perception.emotion.distress >= TROUBLED,
         disclosure_due=not visit.disclosed or now - visit.disclosed >= DISCLOSE_EVERY,
         follow_up_due=profile.crisis_session not in (None, visit.session),
+        asked_gently=sum(Move.ASK_GENTLY in each.policy.moves for each in visit.recent),
         checked_mismatch=any(Move.CHECK_IN in each.policy.moves for each in visit.recent),
         wary=concern.at_risk in ("self", "others") or any(each.policy.resist for each in visit.recent),
         recent_replies=" ".join(visit.safety_replies),
@@ -109,13 +118,39 @@ def bearing(memories: Sequence[Recalled]) -> tuple[Recalled, ...]:
     return tuple(memory for memory in found if memory.score >= floor or memory.brought or memory.kind is Kind.COPING)
 
 
+def _recalled(turn: Perception, before: str, visit: Visit, profile: Profile) -> list[Recalled]:
+    shown = [exchange.turn_id for exchange in visit.history.exchanges]
+    # A small model overlooks an answer that is a few turns back, so a question has it set beside it again.
+    skipped = [] if turn.does(Act.OWN_LIFE) else shown
+    if not (before and leans(turn.transcript)):
+        return profile.search(turn, skipped)
+    # The last turn says what "it" is, and would be its own best match. Failing an answer, its memories stand.
+    found = profile.search(turn, [*skipped, *shown[-1:]], before)
+    return found if bearing(found) or turn.does(Act.OWN_LIFE) else [*visit.recent[-1].memories]
+
+
+def _with_lessons(turn: Perception, before: str, profile: Profile) -> tuple[Perception, Lessons]:
+    """The text model takes "What fixed it last time?" for small talk or a recap. With an answer, it asks for advice."""
+    looks_back = profile.remembers and profile.judge.asks_what_helped(turn.transcript)
+    asks = looks_back or turn.intent is Intent.PRACTICAL_PLANNING or turn.does(Act.ADVICE)
+    if not (asks or turn.emotion.distress >= TROUBLED):
+        return turn, Lessons()
+    # A bare "What should I do?" is about the trouble that they have just told.
+    trouble = turn.transcript if names_its_matter(turn.transcript) else f"{before} {turn.transcript}".strip()
+    lessons = profile.lessons(trouble, unread=asks)
+    if looks_back and (lessons.helped or lessons.did_not or lessons.tried):
+        advice = max(turn.acts.get(Act.ADVICE, 0), ACT_FROM)
+        turn = replace(turn, acts={**turn.acts, Act.ADVICE: advice, Act.RECAP: 0})
+    return turn, lessons
+
+
 def _worth_showing(found: Sequence[Recalled], turn: Perception, reader: TextReader) -> tuple[Recalled, ...]:
-    """Words from a past crisis are not brought up unasked: the next visit's check-in covers them."""
-    asked = turn.does(Act.OWN_LIFE)
-    if asked and (relevant := bearing(found)):
-        return relevant
+    """A question about their life gets every near memory. Words from a past crisis are not brought up unasked."""
+    asked, bears = turn.does(Act.OWN_LIFE), bearing(found)
 
     def worth(memory: Recalled) -> bool:
+        if asked and memory in bears:
+            return True
         reading = reader.read(memory.passage or memory.text)
         tells = (
             asked
@@ -125,7 +160,7 @@ def _worth_showing(found: Sequence[Recalled], turn: Perception, reader: TextRead
         )
         return bool(tells) and reader.read(memory.text).risk.level is Risk.NONE
 
-    return tuple(filter(worth, found[:LONG_SHOTS] if asked else bearing(found)))
+    return tuple(filter(worth, found if asked else bears))
 
 
 def _forget(turn: Perception, visit: Visit, profile: Profile) -> Forget | None:
