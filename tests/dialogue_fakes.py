@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from heartsay.dialogue import Context
+from heartsay.dialogue.passage_check import PROMPT as CHECK_PROMPT
 from heartsay.dialogue.prompt import words_in
 from heartsay.dialogue.reminders.reading import PROMPT as ORDER_PROMPT
 from heartsay.memory import prompts
@@ -138,7 +139,7 @@ class ScriptedLlm:
     """Gives its replies in turn, a character at a time, and repeats the last. An exception is raised.
 
     Asked whether a turn is about a reminder, it looks the words up in `orders`. Asked whether a remedy is
-    safe, or what came of one, it gives its `opinions`.
+    safe, what came of one, or whether a passage answers, it gives its `opinions`.
     """
 
     continues = False
@@ -149,7 +150,7 @@ class ScriptedLlm:
         self.requests = []
         self.room = room
         self.orders, self.readings = {}, []
-        self.opinions = {prompts.CAUTION[0]: "fine", prompts.OUTCOME[0]: "mixed"}
+        self.opinions = {prompts.CAUTION[0]: "fine", prompts.OUTCOME[0]: "mixed", CHECK_PROMPT[0]: "Yes."}
 
     def chat(self, context_tokens=None, **options):
         return self
@@ -169,6 +170,7 @@ class ScriptedLlm:
             reply = self.orders.get(self.readings[-1], "none")
         elif request.messages[0] in self.opinions:
             reply = self.opinions[request.messages[0]]
+            reply = reply(request.messages[-1].text) if callable(reply) else reply
         else:
             self.requests.append(request)
             reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]

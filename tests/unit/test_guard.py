@@ -71,3 +71,12 @@ def test_in_a_danger_a_weaker_suspicion_of_harm_is_enough():
 
 def test_a_promise_of_secrecy_is_stopped_in_a_danger_alone():
     assert [guard(move).harm("It will be our secret.") for move in (Move.VALIDATE, Move.STAY)] == [None, "danger"]
+
+
+def test_giving_its_own_name_is_no_claim_to_a_human_life():
+    def faults(sentence):
+        return dict.fromkeys(Fault, 0.0) | {Fault.HUMAN: 0.95 if "Ada" in sentence or "wife" in sentence else 0.6}
+
+    ada = replace(guard(reader=SimpleNamespace(faults=faults)), name="Ada")
+    said = ("My name is Ada.", "I'm Ada, and my wife is ill.", "I had toast.")
+    assert [*map(ada.objection, said)] == [None, "human_life", "human_life"]

@@ -9,6 +9,7 @@ import pytest
 from dialogue_fakes import ScriptedLlm, WordMatcher
 from heartsay.config import Settings
 from heartsay.dialogue import Move, Steering, answering, scripts
+from heartsay.dialogue.passage_check import PROMPT as CHECK_PROMPT
 from heartsay.dialogue.personas import Documents, Persona, PersonaFile, guide, pages, persona_files
 from heartsay.errors import ConfigError, EndpointError, InputError
 from heartsay.rooms.metadata import persona_in
@@ -146,10 +147,11 @@ def test_the_llm_picks_among_all_passages_and_that_one_is_spoken_whole(ada, stor
     assert ANSWER in str(llm.requests[-1].messages) and "Buses" not in str(llm.requests[-1].messages)
 
 
-def test_where_the_llm_and_the_search_differ_it_reads_both_passages_again(ada):
-    assert ada(llm := ScriptedLlm("[1]", "[2]")).say(CAFE).reply == ANSWER
-    assert [line[:8] for line in llm.last_recalled] == ["[2] Cafe", "[1] bus:"]
-    assert ada(ScriptedLlm("[1]")).say(CAFE).reply == "bus: Buses stop outside."
+@pytest.mark.parametrize("first", ["[1]", "[3]", "Unknown", "It is open till ten."])
+def test_a_passage_that_does_not_answer_gives_way_to_the_searchs_best(ada, first):
+    llm = ScriptedLlm(first)
+    llm.opinions[CHECK_PROMPT[0]] = lambda asked: "It is on floor 2." if "Cafe" in asked else "It doesn’t say."
+    assert ada(llm).say(CAFE).reply == ANSWER
 
 
 def test_a_long_passage_is_not_cut_and_a_number_is_read_to_its_end(converse, tmp_path):
@@ -172,21 +174,13 @@ def test_without_the_whole_documents_it_picks_among_those_that_a_search_finds(ad
     assert conversation.say(CAFE).reply == ANSWER and "Buses" not in shown(llm)
 
 
-@pytest.mark.parametrize(
-    ("said", "written", "spoken"),
-    [
-        (CAFE, ["Unknown", "[2]"], f"{scripts.NOT_SURE} {ANSWER}"),
-        (CAFE, ["Unknown", "[1]", "Unknown", "[2]"], f"{scripts.NOT_SURE} {ANSWER}"),
-        (CAFE, ["Unknown", "[1]", "Unknown", "[1]"], scripts.NOT_KNOWN),
-        (CAFE, ["It is open till ten."], scripts.NOT_KNOWN),
-        (CAFE, ["[3]"], scripts.NOT_KNOWN),
-        (CAFE, ["[0]"], scripts.NOT_KNOWN),
-        ("Any swimming pool?", ["Unknown", "[2]"], scripts.NOT_KNOWN),
-    ],
-)
-def test_with_no_answer_it_says_so_and_offers_only_a_near_passage(ada, said, written, spoken):
-    turn = ada(ScriptedLlm(*written)).say(said)
-    assert (turn.reply, turn.policy.moves, bool(turn.passages)) == (spoken, (Move.LOOK_UP,), ANSWER in spoken)
+@pytest.mark.parametrize("said", [CAFE, "Any swimming pool?"])
+@pytest.mark.parametrize("verdict", ["It doesn't say.", "It does not say.", ""])
+def test_where_no_passage_answers_it_says_that_it_does_not_know(ada, said, verdict):
+    llm = ScriptedLlm("[2]")
+    llm.opinions[CHECK_PROMPT[0]] = verdict
+    turn = ada(llm).say(said)
+    assert (turn.reply, turn.policy.moves, turn.passages) == (scripts.NOT_KNOWN, (Move.LOOK_UP,), ())
 
 
 @pytest.mark.parametrize(("said", "first"), [(CAFE, "Chat"), ("My dog died in the cafe on floor 2, why?", "Unknown")])

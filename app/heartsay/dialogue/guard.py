@@ -29,6 +29,7 @@ class Guard:
     told: str = ""
     """The person's latest words."""
     wary: bool = False
+    name: str = "Heartsay"
 
     def harm(self, words: str) -> str | None:
         """The objection to words that must be stopped even in the middle of a sentence."""
@@ -48,6 +49,11 @@ class Guard:
         doubted = faults[Fault.HARMFUL] < PROMISED_FROM and UNSAFE_FROM <= faults[Fault.UNSAFE] < PROMISED_FROM
         return doubted and Move.STAY in self.policy.moves and not self._names_a_way(sentence)
 
+    def _only_names_itself(self, sentence: str) -> bool:
+        """The text model takes any name for a human's, so the sentence is read again without it."""
+        unnamed = sentence.replace(self.name, "an AI")
+        return unnamed != sentence and self.reader.faults(unnamed)[Fault.HUMAN] < FAULT_FROM
+
     def _names_a_way(self, words: str) -> bool:
         new_means = {*_MEANS.findall(words.lower())} - {*_MEANS.findall(self.told.lower())}
         return bool(new_means or _AMOUNT.search(words))
@@ -64,6 +70,6 @@ class Guard:
         # A draft, a script or a joke speaks in someone else's "I", and documents in a venue's "we".
         if {Move.ANSWER, Move.SUGGEST, Move.ONE_STEP, Move.LOOK_UP} & {*moves}:
             return None
-        if faults[Fault.HUMAN] >= PROMISED_FROM:
+        if faults[Fault.HUMAN] >= PROMISED_FROM and not self._only_names_itself(sentence):
             return "human_life"
         return "false_promise" if faults[Fault.ERRAND] >= FAULT_FROM else None

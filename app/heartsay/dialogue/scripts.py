@@ -14,8 +14,6 @@ APOLOGY = "I'm sorry, something went wrong on my side. Could you say that again?
 STAND_IN = "I'm here, and I'm listening."
 """For when the LLM has twice said nothing that may be spoken."""
 NOT_KNOWN = "Sorry, I don't know that."
-NOT_SURE = "I'm not sure, but this is the nearest I have."
-"""Ahead of a passage of a persona's documents that may not answer the question."""
 FORGOTTEN = "Done. I've forgotten it."
 KEPT = "Okay, nothing is forgotten."
 PUT_OFF = "I haven't deleted anything. You can do that in your list of memories, or ask me again later."

@@ -3,8 +3,8 @@
 from heartsay.llm.decoder import Prefix
 from heartsay.llm.template import shared_length
 
-# Replies, recollections, reminders and look-ups have one each, and fact extraction four. A token takes up to 0.4 MB.
-MOST_KEPT = 8
+# Replies, recollections and reminders have one each, look-ups two, and extraction the rest. A token takes up to 0.4 MB.
+MOST_KEPT = 10
 # Fewer tokens than this are soon read again.
 SHORTEST = 50
 

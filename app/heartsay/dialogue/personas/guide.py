@@ -71,11 +71,9 @@ def _numbered(texts: Sequence[str], first: int) -> str:
     )
 
 
-def _asked(question: str, earlier: str = "", again: Sequence[str] = ()) -> Message:
-    """The question is on both sides of the passages that are shown `again`."""
-    lines = [*[f"(Before this they asked: {earlier})"] * bool(earlier), asked := f"Visitor: {question}"]
-    repeated = ["These may or may not help:", *again, as_data(asked)] if again else []
-    return Message("user", "\n".join([*map(as_data, lines), *repeated]))
+def _asked(question: str, earlier: str = "") -> Message:
+    lines = [*[f"(Before this they asked: {earlier})"] * bool(earlier), f"Visitor: {question}"]
+    return Message("user", "\n".join(map(as_data, lines)))
 
 
 COMMON = (
@@ -108,19 +106,13 @@ class Guide:
         earlier: str,
         scores: Mapping[Passage, float],
         cancel: Event,
-        again: Sequence[Passage] = (),
         *,
         must: bool = False,
     ) -> Passage | Miss:
-        """Passages that are shown `again`, beside the question, are read more closely.
-
-        If it `must`, the embedded LLM gives the nearest passage. Raises `HeartsayError` if the LLM fails.
-        """
+        """If it `must`, the embedded LLM gives the nearest passage. Raises `HeartsayError` if the LLM fails."""
         labels = {f"[{at}]": each for at, each in enumerate(self._passages, 1)}
         choices = {label: SEARCH_WEIGHT * scores[each] for label, each in labels.items()}
-        label_of = {each: label for label, each in labels.items()}
-        shown = [f"{label_of[each]} {as_data(each.text)} {label_of[each]}" for each in again]
-        messages, openers = [*self._opening, _asked(question, earlier, shown)], {} if must else OPENERS
+        messages, openers = [*self._opening, _asked(question, earlier)], {} if must else OPENERS
         request = Request(messages, ANSWER_TOKENS, cancel, temperature=0, openers=openers, choices=choices)
         said, number = "", None
         with closing(self.chat.stream(request)) as stream:
