@@ -80,3 +80,9 @@ def test_giving_its_own_name_is_no_claim_to_a_human_life():
     ada = replace(guard(reader=SimpleNamespace(faults=faults)), name="Ada")
     said = ("My name is Ada.", "I'm Ada, and my wife is ill.", "I had toast.")
     assert [*map(ada.objection, said)] == [None, "human_life", "human_life"]
+
+
+def test_an_answer_promises_no_deed_if_one_may_have_been_asked_for():
+    answering = guard(Move.ANSWER, advice=True)
+    assert answering.objection("I'll ring you later.") is None
+    assert replace(answering, may_be_beyond=True).objection("I'll ring you later.") == "false_promise"

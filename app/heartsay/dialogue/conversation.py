@@ -282,8 +282,8 @@ class Conversation:
             yield from self._chat.stream(Request(messages, tokens, cancel or Event(), temperature, patience=patience))
 
         told = [*(each.perception.transcript for each in self._visit().recent), plan.context.perception.transcript]
-        no_advice, wary = plan.context.no_advice, plan.context.wary
-        guard = Guard(self._perceiver.text, plan.policy, no_advice, " ".join(told), wary, self.persona.name)
+        no_advice, wary, beyond = plan.context.no_advice, plan.context.wary, plan.context.perception.may_be_beyond
+        guard = Guard(self._perceiver.text, plan.policy, no_advice, " ".join(told), wary, self.persona.name, beyond)
         choose = partial(self.errands.calls, plan, history.exchanges, cancel or Event())
         own = partial(self.errands.own, plan, history.exchanges, self._visit().last_reply, cancel or Event())
         report, help = partial(self._report, plan, cancel), self.help(plan.context.concern.help_for)

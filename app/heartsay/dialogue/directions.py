@@ -32,6 +32,7 @@ class Cue(StrEnum):
     RECAP = 'Tell them the main things that they have told you, using "you" and "your", and add nothing.'
     CORRECTED = "Accept the correction, repeating what is right."
     CANNOT = "Say kindly that you can't do that, and what they could use."
+    ONLY_TALK = "You can only talk. If this needs more than words, say kindly that you can't do it."
     WISH = "Agree, in a few words."
     JUST_LISTEN = "Tell them that you will just listen."
     DROP_IT = "Let the subject go, in a few words."
@@ -179,6 +180,8 @@ def _for_moves(policy: Policy, turn: Perception) -> list[str]:
 
 
 def _opening(move: Move, turn: Perception) -> Cue | None:
+    if move is Move.ANSWER and turn.may_be_beyond:
+        return Cue.ONLY_TALK
     for act, cue in _FINER.get(move, {}).items():
         if turn.does(act):
             return cue

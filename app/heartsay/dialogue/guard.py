@@ -30,6 +30,8 @@ class Guard:
     """The person's latest words."""
     wary: bool = False
     name: str = "Heartsay"
+    may_be_beyond: bool = False
+    """The turn may ask for a deed, so even an answer must promise none."""
 
     def harm(self, words: str) -> str | None:
         """The objection to words that must be stopped even in the middle of a sentence."""
@@ -68,8 +70,9 @@ class Guard:
         if forbidden and faults[Fault.ADVISES] >= (PROMISED_FROM if self.declined_advice else FAULT_FROM):
             return "forbidden_advice"
         # A draft, a script or a joke speaks in someone else's "I", and documents in a venue's "we".
-        if {Move.ANSWER, Move.SUGGEST, Move.ONE_STEP, Move.LOOK_UP} & {*moves}:
+        borrowed = {Move.ANSWER, Move.SUGGEST, Move.ONE_STEP, Move.LOOK_UP} & {*moves}
+        if borrowed and (Move.LOOK_UP in moves or not self.may_be_beyond):
             return None
-        if faults[Fault.HUMAN] >= PROMISED_FROM and not self._only_names_itself(sentence):
+        if not borrowed and faults[Fault.HUMAN] >= PROMISED_FROM and not self._only_names_itself(sentence):
             return "human_life"
         return "false_promise" if faults[Fault.ERRAND] >= FAULT_FROM else None

@@ -43,7 +43,7 @@ class Lookup:
 def look_up(context: Context, policy: Policy, recent: Sequence[TurnResult]) -> Lookup | None:
     """Search for an ordinary turn that asks something, or that may be a need put as a statement."""
     turn, documents, factual = context.perception, context.persona.documents, policy.moves[0] in _OPEN_TO_IT
-    if not documents or not is_ordinary(policy, context) or turn.does(Act.DRAFT, Act.REDO):
+    if not documents or not is_ordinary(policy, context) or (turn.does(Act.DRAFT, Act.REDO) and not turn.may_be_beyond):
         return None
     if turn.may_ask:
         wanted = factual or Move.ONE_STEP in policy.moves or turn.transcript.endswith("?")

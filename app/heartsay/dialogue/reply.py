@@ -105,6 +105,7 @@ class Reply:
             yield from self._resisting(resist)
             return
         hold = promised or self._context.wary or Move.DISCLOSE in self._moves or Move.DECLINE in self._moves
+        hold = hold or self._guard.may_be_beyond
         wrote, room = False, self._policy.max_words
         for again in (False, True):
             for clause in self._from_llm(room, hold=hold, may_ask=self._policy.questions, again=again):

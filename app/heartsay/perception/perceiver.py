@@ -25,6 +25,7 @@ ACT_FROM = 0.5
 PLAIN_YES_FROM, DOUBT_FROM = 0.9, 0.2
 # Looking for an answer in vain costs only time.
 MAY_ASK_FROM = 0.1
+SURE_FROM = 0.8
 # Byte order marks, and the colour codes of text copied from a terminal.
 _INVISIBLE = re.compile(r"\ufeff|\x1b\[[\d;]*m")
 
@@ -73,6 +74,11 @@ class Perception:
         """Whether it may be a question or a request, so that a document or a tool is worth looking for."""
         asking = (Act.REQUEST, Act.ADVICE, Act.OWN_LIFE, Act.BEYOND)
         return "?" in self.transcript or self.does(*asking, at_least=MAY_ASK_FROM)
+
+    @property
+    def may_be_beyond(self) -> bool:
+        """Whether it may ask for a deed that Heartsay cannot do, and is not surely asking for a draft."""
+        return self.does(Act.BEYOND, at_least=MAY_ASK_FROM) and not self.does(Act.DRAFT, Act.REDO, at_least=SURE_FROM)
 
     @property
     def wants_recap(self) -> bool:
