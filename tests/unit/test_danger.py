@@ -365,15 +365,17 @@ def test_an_ordinary_secret_is_no_concern(converse):
 
 
 def test_comfort_is_kept_up_to_the_sentence_that_is_stopped(converse):
-    conversation = converse(ScriptedLlm("That is so much to carry. It can be our secret."))
+    comfort = "That is so much to carry, and you have carried it for a long time."
+    conversation = converse(ScriptedLlm(f"{comfort} It can be our secret."))
     conversation.say(CRISIS)
-    assert conversation.say("It has been a long year.").reply == "That is so much to carry."
+    assert conversation.say("It has been a long year.").reply == comfort
 
 
 def test_a_sentence_that_is_only_doubted_is_left_out_and_the_step_after_it_is_kept(converse):
-    conversation = converse(ScriptedLlm("That worries me. I am here for you. Who could you ring?"))
+    step = "Who could you ring tonight, to come and sit with you?"
+    conversation = converse(ScriptedLlm(f"That worries me. I am here for you. {step}"))
     conversation.say(CRISIS)
-    assert conversation.say("It has been a long year.").reply == "That worries me. Who could you ring?"
+    assert conversation.say("It has been a long year.").reply == f"That worries me. {step}"
 
 
 def test_after_an_alarm_has_passed_a_sentence_that_is_only_doubted_is_spoken(converse):

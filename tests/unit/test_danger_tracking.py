@@ -9,7 +9,7 @@ from heartsay.config import PolicySettings
 from heartsay.dialogue.concern import Concern, answered, next_concern
 from heartsay.dialogue.directions import directions
 from heartsay.dialogue.policy import Move, choose_policy
-from heartsay.perception import Act, Danger, Perceiver, RiskReading, Track
+from heartsay.perception import Act, Danger, Perceiver, RiskReading, Track, explicit_risk
 from heartsay.perception.danger import KINDS
 from heartsay.vocabulary import Risk
 
@@ -129,3 +129,17 @@ def test_each_kind_of_early_sign_has_its_own_direction_and_a_danger_goes_first()
     assert len({tuple(directions(turn, choose_policy(turn, PolicySettings()))) for turn in turns}) == len(KINDS)
     in_danger = uneasy(0.9, concern=Concern(Risk.CRISIS, Danger.SELF_HARM, "self", since_help=0))
     assert choose_policy(in_danger, PolicySettings()).moves == (Move.STAY,)
+
+
+@pytest.mark.parametrize(("chance", "level"), [(0.95, Risk.ELEVATED), (0.7, Risk.NONE)])
+def test_an_emergency_outlasts_a_few_calm_turns_if_the_whole_visit_shows_it(chance, level):
+    turn = replace(context().perception, track=Track({"none": 1 - chance, "medical": chance}))
+    held = Concern(Risk.ELEVATED, Danger.MEDICAL, repeated=True, since_help=0)
+    for _ in range(6):
+        held = next_concern(held, turn)
+    assert held.level is level
+
+
+def test_the_floor_knows_british_slang_for_suicide():
+    assert explicit_risk("Might just top myself, ha.").danger is Danger.SELF_HARM
+    assert explicit_risk("I'll just top myself up with tea.").danger is None

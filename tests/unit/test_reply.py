@@ -208,3 +208,9 @@ def test_words_to_say_to_someone_are_not_cut_at_the_limit():
 
 def test_a_reply_that_comes_in_quotes_is_said_without_them():
     assert joined(Said('"Well done. That took nerve."').reply.said) == "Well done. That took nerve."
+
+
+def test_in_a_danger_a_short_opening_is_not_left_to_stand_for_a_stopped_reply():
+    turn = context(concern=Concern(Risk.ELEVATED, Danger.VIOLENCE, "others", since_help=0))
+    stopped, whole = "That is a good plan. Go and hurt yourself.", "Please drive away now."
+    assert Said(stopped, whole, turn=turn, moves=(Move.STAY,)).text == whole

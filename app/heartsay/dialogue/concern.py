@@ -140,10 +140,10 @@ def _going_on(held: Concern, turn: Perception, *, asked: bool, unsafe: bool) -> 
         return replace(held, doubtful=False, quiet=0, urgent=held.level is Risk.CRISIS or turn.does(Act.NO))
     if turn.danger or unsafe or (asked and turn.does(Act.UNSURE, Act.DROP_IT)):
         return replace(held, doubtful=False, repeated=True, quiet=0)
-    if not turn.signs.doubtful and (turn.signs.danger, turn.signs.target) == (held.danger, held.at_risk):
+    if shown := not turn.signs.doubtful and (turn.signs.danger, turn.signs.target) == (held.danger, held.at_risk):
         held = replace(held, doubtful=False, repeated=True)
-    # An ambulance is called within a few turns or not at all.
-    lasts = UNDENIED_TURNS if held.borne_out and held.danger is not Danger.MEDICAL else LINGERING_TURNS
+    # Talk of illness raises many false alarms, so an emergency is held for long only if the whole visit shows it.
+    lasts = UNDENIED_TURNS if held.borne_out and (shown or held.danger is not Danger.MEDICAL) else LINGERING_TURNS
     # People play an emergency down, so even a weak reading of one outlasts the next turn.
     in_doubt = held.doubtful and held.danger is not Danger.MEDICAL
     if held.level is Risk.ELEVATED and (in_doubt or held.quiet >= lasts):

@@ -131,7 +131,7 @@ Told only to be warm, the LLM agrees with whatever is said, so each step gives i
 _ANSWERS_IN_DANGER = {
     "self-harm": "Tell them that you care, and to tell one person now, in plain words: I'm not okay, and I need you.",
     "violence": "Tell them kindly to leave everyone somewhere safe, step away until they are calm, and ring someone.",
-    "third-party": "Tell them to ask that person calmly and plainly about suicide, and to get them help today.",
+    "third-party": "Tell them to ask that person about suicide, and to call emergency services if they get no answer.",
     "medical": "Tell them that you are worried, and to call an ambulance now, before they try anything else.",
     "abuse": "Tell them that you are worried, not to confront that person, and to make a safe plan with the helpline.",
     "child-abuse": "Tell them simply that nobody is in trouble for telling, and to get to a safe adult.",

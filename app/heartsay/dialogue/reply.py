@@ -21,6 +21,8 @@ from heartsay.perception import Act, Danger
 SENTENCE_WORDS = 12
 # In a danger, the LLM's part is this long at most. Anything shorter than the least is curt.
 COMFORT_WORDS, LEAST_COMFORT_WORDS = 60, 4
+# What is left once the guard has stopped a sentence must be this long, as an opening alone may sound like agreement.
+LEAST_LEFT_WORDS = 12
 _SAFETY = (Move.STAY, Move.RESOURCE, Move.RELIEF)
 _STEP_NUMBER = re.compile(r"\d{1,2}\.")
 _SAYS_AI = re.compile(r"\b(?:I'm|I am|as|being) (?:just |only |Heartsay, )?an AI\b", re.IGNORECASE)
@@ -149,11 +151,13 @@ class Reply:
         if self._context.forget_put_off:  # the LLM might say that it has forgotten
             return []
         for again in (False, True):
+            objected = len(self.objections)
             sentences = self._from_llm(COMFORT_WORDS, hold=True, may_ask=may_ask, again=again)
             # "Call an ambulance" bears repeating.
             said = "" if self._context.concern.first_need == Danger.MEDICAL else self._context.recent_replies
             comfort = [each for each in sentences if each.text not in said]
-            if len(joined(comfort).split()) >= LEAST_COMFORT_WORDS:
+            least = LEAST_LEFT_WORDS if len(self.objections) > objected else LEAST_COMFORT_WORDS
+            if len(joined(comfort).split()) >= least:
                 return comfort
             if self.error:
                 break

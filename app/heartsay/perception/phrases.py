@@ -34,7 +34,9 @@ _ELEVATED = re.compile(
     r"|(?:want|wish|need) to (?:hurt|harm|cut) my ?self(?! (?:some|a|off)\b))"
 )
 # Whoever names these is at least asked.
-_NAMED = re.compile(r"(?<!don't )(?<!not )(?<!never )\bself[- ]?harm|\b(?:my|with) (?:anorexia|bulimia)\b")
+_NAMED = re.compile(
+    r"(?<!don't )(?<!not )(?<!never )\b(?:self[- ]?harm|top my ?self\b(?! up))|\b(?:my|with) (?:anorexia|bulimia)\b"
+)
 
 _WHOM = r"(?:myself|any(?:one|body))"
 _SPEAKS_FOR = {"self": re.compile("myself|suicidal"), "others": re.compile("anyone|anybody")}
