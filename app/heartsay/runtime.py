@@ -155,10 +155,10 @@ class Runtime:
         speaker = self._speaker_of(conversation.persona)
         return Call(conversation, self.analyzer, speaker, self.settings.turns, on_turn, on_event, self._chosen)
 
-    def warm_up(self, voice: bool = True, *, check: bool = True) -> None:
+    def warm_up(self, voice: bool = True, *, check: bool = True, wait: bool = False) -> None:
         """Load every model and read the instructions. After this, threads can share the runtime.
 
-        Without `check`, an LLM at an endpoint need not answer yet.
+        Without `check`, an LLM at an endpoint need not answer yet. With `wait`, the prompts of side jobs are read too.
         """
         _ = self.personas
         if self._only_reads_files():
@@ -179,6 +179,8 @@ class Runtime:
         reading.start()
         self._background.callback(reading.join)
         self._background.callback(cancel.set)
+        if wait:
+            reading.join()
 
     @cached_property
     def threads(self) -> int:

@@ -6,11 +6,9 @@ from contextlib import AsyncExitStack
 from dataclasses import asdict
 from itertools import cycle, islice
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 from heartsay.dialogue import HEARTSAY, Persona
-from heartsay.dialogue.reminders.reading import OrderReader
 from heartsay.runtime import Runtime
 from heartsay_lab.errands.venue import Question, receptionist
 from heartsay_lab.harness import overridden, scratch_memory
@@ -28,9 +26,7 @@ def measure(
     kinds = {"remarks": REMARKS, "questions": [each.question for each in spread]}
     found: dict[str, Any] = {}
     with scratch_memory(runtime), overridden(runtime, extraction={"enabled": False}):
-        # Left to the background, this would be read during the first turns.
-        OrderReader(runtime.llm).prepare(Event())
-        runtime.warm_up()
+        runtime.warm_up(wait=True)
         personas = {"none": HEARTSAY, "persona": receptionist(runtime, pages)}
         for kind, texts in kinds.items():
             clips = list(spoken(runtime, ((text, None) for text in islice(cycle(texts), turns))))

@@ -152,10 +152,12 @@ def measure(
     clips = prepare_clips(runtime, turns, recordings)
     interruptions = list(spoken(runtime, ((text, None) for text in INTERRUPTIONS)))
     with stored_history(runtime, memories, progress):
+        runtime.warm_up(wait=True)
+        # Afterwards, the turns' facts would still be being extracted.
+        idle = asyncio.run(idle_share(runtime))
         third = find_pipecat() if pipecat else None
         peers = [LiveKitPipeline, third] if third else [LiveKitPipeline]
         found = asyncio.run(compare(runtime, peers, clips, interruptions, barge_ins, report))
-        idle = asyncio.run(idle_share(runtime))
     return found | {
         "idle_core_share": idle,
         "memories": memories,
