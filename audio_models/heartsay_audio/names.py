@@ -20,6 +20,8 @@ LEAST_GAIN, MOST_GAIN = -15.0, 10.0
 LEAST_DOUBT = 0.05
 # Words that are less alike than this are never the name, however long it is.
 LEAST_LIKENESS = 0.4
+# "Garden" is very like "Gordon". Words with this log probability give way only to a name that adds at least this.
+SURE_FROM, LEAST_GAIN_IF_SURE = -1.5, -3.0
 # Each costs one more pass of the decoder over the words.
 MOST_TRIED, PLACES_A_NAME = 5, 2
 # A name that is misheard may become this many more words than it has: "she wore a conco".
@@ -40,6 +42,8 @@ class SoundAlike:
     end: int
     odds: float
     """The log odds of that, before Whisper has tried it."""
+    sure: bool = False
+    """Whether Whisper was sure of the words that are there."""
 
     @property
     def as_it_sounds(self) -> str:
@@ -81,9 +85,9 @@ def sound_alikes(text: str, names: Sequence[str], log_probability: Callable[[int
         for start, end, words, sounds in heard:
             fits = len(words) <= len(own) + EXTRA_WORDS and others.isdisjoint(map(str.casefold, words))
             if fits and (likeness := said.likeness(sounds)) >= LEAST_LIKENESS:
-                odds = _odds(likeness, len(said.sounds), log_probability(start, end))
+                odds = _odds(likeness, len(said.sounds), chance := log_probability(start, end))
                 if odds + GAIN_WEIGHT * MOST_GAIN > 0:
-                    yield SoundAlike(form, start, end, odds)
+                    yield SoundAlike(form, start, end, odds, chance >= SURE_FROM)
 
     absent = (form for form in forms if not re.search(rf"(?<!\w){re.escape(form)}(?!\w)", text))
     found = (place for form in absent for place in nlargest(PLACES_A_NAME, places(form), key=attrgetter("odds")))
@@ -96,7 +100,8 @@ def accepted(gains: Mapping[SoundAlike, float]) -> list[SoundAlike]:
     chosen: list[SoundAlike] = []
     # A whole name counts for each of its words, or else its best word alone would displace it.
     for place in sorted(odds, key=lambda place: -odds[place] * len(place.name.split())):
-        if odds[place] > 0 and not any(map(place.overlaps, chosen)):
+        overruled = place.sure and gains[place] < LEAST_GAIN_IF_SURE
+        if odds[place] > 0 and not overruled and not any(map(place.overlaps, chosen)):
             chosen.append(place)
     return chosen
 

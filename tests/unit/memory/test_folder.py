@@ -14,6 +14,7 @@ import pytest
 from extraction_fakes import PromptMemory
 from heartsay.errors import StoreError
 from heartsay.memory import MemorySettings
+from heartsay.memory.corrections import CORRECTING
 from heartsay.memory.stores import SqliteRecord
 from memory_fakes import WordEmbedder, feel
 
@@ -187,7 +188,7 @@ def test_a_damaged_index_is_rebuilt_without_the_model(tmp_path, victim):
     next(tmp_path.rglob(victim)).write_bytes(b"")
     with opened(tmp_path, embedder := WordEmbedder()) as memory:
         assert recalled(memory, "bees") == ["I keep bees."]
-    assert embedder.embedded == ["bees"]
+    assert embedder.embedded == ["bees", CORRECTING]
 
 
 def test_the_index_follows_a_record_restored_from_a_backup(tmp_path):

@@ -95,7 +95,7 @@ class Found(BaseModel):
     speaker: str | None
     past: bool = Field(description="It no longer holds.")
     relevant: bool = Field(description="It bears on the query, whatever its rank.")
-    corrections: list[str] = Field(description="Later turns that seem to put it right, oldest first.")
+    corrections: list[str] = Field([], description="Later turns that seem to put it right, oldest first.")
 
 
 class Results(BaseModel):
