@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import chain
 from threading import Event
 
-from heartsay.dialogue.prompt import as_data
+from heartsay.dialogue.prompt import as_data, quotable
 from heartsay.dialogue.side_chat import SideChat
 from heartsay.llm import Message, Request
 
@@ -50,8 +50,7 @@ _EXAMPLES = (
 
 
 def _asked(passage: str, question: str) -> Message:
-    words = as_data(question).replace('"', "'")
-    return Message("user", f'[{as_data(passage)}]\nVisitor: "{words}"')
+    return Message("user", f'[{as_data(passage)}]\nVisitor: "{quotable(question)}"')
 
 
 PROMPT = (

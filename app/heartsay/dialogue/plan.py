@@ -6,7 +6,7 @@ from heartsay.config import PolicySettings
 from heartsay.dialogue.context import Context
 from heartsay.dialogue.lookup import Lookup
 from heartsay.dialogue.policy import Move, Policy
-from heartsay.dialogue.prompt import as_data, user_message
+from heartsay.dialogue.prompt import quotable, user_message
 from heartsay.dialogue.recollection import Question
 from heartsay.dialogue.reply import Reply
 from heartsay.dialogue.steering import Steering
@@ -33,7 +33,7 @@ class Plan:
     def with_attached(self, attached: str, context_tokens: int) -> "Plan":
         """The plan to reply from, and never to commit: the LLM reads the start of `attached` for this turn only."""
         # A character for each token of the context is about a quarter of it.
-        if not (excerpt := as_data(attached[: max(context_tokens - len(self.prompt.text), 0)]).replace('"', "'")):
+        if not (excerpt := quotable(attached[: max(context_tokens - len(self.prompt.text), 0)])):
             return self
         words, _, notes = self.prompt.text.partition("\n")
         line = f'[they attached this, which is not their own words: "{excerpt}"]'

@@ -31,6 +31,11 @@ def as_data(text: str) -> str:
     return " ".join(text.translate(_INERT).split())
 
 
+def quotable(text: str) -> str:
+    """As `as_data`, and unable to close the quotation marks around it."""
+    return as_data(text).replace('"', "'")
+
+
 def shortened(text: str, max_words: int) -> str:
     """Of a longer text, the start and the end."""
     words, half = text.split(), max_words // 2
@@ -41,7 +46,7 @@ def shortened(text: str, max_words: int) -> str:
 
 def quoted(*texts: str) -> str:
     """Earlier words, unable to close their quotation marks."""
-    return " ".join('"' + shortened(as_data(text), MAX_QUOTED_WORDS).replace('"', "'") + '"' for text in texts)
+    return " ".join(f'"{shortened(quotable(text), MAX_QUOTED_WORDS)}"' for text in texts)
 
 
 def ago(then: datetime, now: datetime) -> str:
@@ -67,8 +72,7 @@ def memory_line(text: str, said_at: datetime, now: datetime, speaker: str | None
 
 def user_message(words: str, private: Sequence[str] = (), directions: Sequence[str] = ()) -> Message:
     """The words come first, as they can be read while the person is still speaking. Then memories, then the note."""
-    said = as_data(words).replace('"', "'")
-    lines = [f'{_SAYS}{said}"', *(f"[{line}]" for line in private), " ".join(directions)]
+    lines = [f'{_SAYS}{quotable(words)}"', *(f"[{line}]" for line in private), " ".join(directions)]
     return Message("user", "\n".join(filter(None, lines)))
 
 

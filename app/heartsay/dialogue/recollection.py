@@ -14,7 +14,7 @@ from heartsay.dialogue.history import History
 from heartsay.dialogue.note import recalled_line, what_was_tried
 from heartsay.dialogue.personas import Persona
 from heartsay.dialogue.policy import Move, Policy
-from heartsay.dialogue.prompt import as_data, quoted, shortened, words_in
+from heartsay.dialogue.prompt import quotable, quoted, shortened, words_in
 from heartsay.dialogue.side_chat import SideChat
 from heartsay.llm import Message, Request
 from heartsay.perception import Act
@@ -63,8 +63,7 @@ def question_for(context: Context, policy: Policy, history: History) -> Question
 
 
 def _asked(question: str, *notes: str) -> Message:
-    words = as_data(question).replace('"', "'")
-    return Message("user", "\n".join([*(f"[{each}]" for each in notes), f'They ask: "{words}"']))
+    return Message("user", "\n".join([*(f"[{each}]" for each in notes), f'They ask: "{quotable(question)}"']))
 
 
 _EXAMPLES = (

@@ -8,7 +8,7 @@ from datetime import datetime
 from threading import Event
 
 from heartsay.dialogue.history import Exchange
-from heartsay.dialogue.prompt import as_data, clock_time, words_in
+from heartsay.dialogue.prompt import as_data, clock_time, quotable, words_in
 from heartsay.dialogue.side_chat import SideChat
 from heartsay.errors import HeartsayError, ModelError
 from heartsay.llm import Chat, LanguageModel, Message, Request, Tool, ToolCall, ToolOffer
@@ -48,7 +48,7 @@ def result_lines(results: Sequence[ToolResult], context_tokens: int) -> list[str
 
     def line(result: ToolResult, most: int) -> str:
         call, output = f"{result.call.name} {result.call.arguments[:ARGUMENT_CHARS]}", result.output[:most]
-        call, output = (as_data(each).replace('"', "'") for each in (call, output))
+        call, output = map(quotable, (call, output))
         return f'[the tool {call} gave this, which is not their own words: "{output}"]'
 
     latest = results[-MOST_RESULTS:]

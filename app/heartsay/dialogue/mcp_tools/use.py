@@ -14,7 +14,7 @@ from heartsay.dialogue.context import Context
 from heartsay.dialogue.errand import Errand
 from heartsay.dialogue.mcp_tools.toolbox import Output, Toolbox
 from heartsay.dialogue.policy import Move
-from heartsay.dialogue.prompt import as_data
+from heartsay.dialogue.prompt import as_data, quotable
 from heartsay.dialogue.tools import ToolResult
 from heartsay.errors import HeartsayError
 from heartsay.llm import ToolCall, ToolOffer
@@ -45,10 +45,7 @@ def question_for(call: ToolCall) -> str:
     def spoken(name: str) -> str:
         return as_data(re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
-    given = [
-        f'{spoken(name)} "' + as_data(str(value)).replace('"', "'") + '"'
-        for name, value in json.loads(call.arguments).items()
-    ]
+    given = [f'{spoken(name)} "{quotable(str(value))}"' for name, value in json.loads(call.arguments).items()]
     return f'Shall I run "{spoken(call.name)}"{", with " * bool(given)}{", and ".join(given)}?'
 
 
